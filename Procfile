@@ -1,0 +1,2 @@
+web: verdict web
+worker: verdict worker

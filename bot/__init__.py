@@ -1,0 +1,1 @@
+"""Verdict: answers a bug report with evidence."""

@@ -1,0 +1,9 @@
+"""Errors that are meant for people."""
+
+
+class VerdictError(Exception):
+    """A problem the user can mend. The message is one line: the cause, then the next step."""
+
+
+class CancelledError(Exception):
+    """The run was told to stop."""

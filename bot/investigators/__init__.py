@@ -1,0 +1,1 @@
+"""Investigators propose tests and findings. They never decide a verdict."""

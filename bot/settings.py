@@ -1,0 +1,66 @@
+"""The deployment's settings, read once from the environment and then passed around."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import VerdictError
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        parts = urlsplit(value)
+        if parts.scheme not in schemes or not (parts.hostname or parts.scheme == "file"):
+            starts = " or ".join(f"{scheme}://" for scheme in schemes)
+            raise ValueError(f"it must be a URL that starts with {starts}")
+        return value.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "verdict"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="VERDICT_", env_ignore_empty=True, frozen=True)
+
+    app_id: str | None = None
+    private_key: SecretStr | None = None  # PEM text, or a path to it.
+    webhook_secret: SecretStr | None = None
+    github_token: SecretStr | None = Field(None, validation_alias="GITHUB_TOKEN")
+    github_api_url: Annotated[str, _url("https", "http")] = "https://api.github.com"
+    github_git_url: Annotated[str, _url("https", "http", "file")] | None = None
+
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
+        default_factory=_default_data_dir
+    )
+    database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
+    host: str = "0.0.0.0"
+    port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
+
+    model: str | None = None
+    model_base_url: Annotated[str, _url("https", "http")] | None = None
+    model_api_key: SecretStr | None = None
+    model_max_requests: int = Field(40, ge=1)
+    model_max_tokens: int = Field(2_000_000, ge=1)
+    model_max_usd: float = Field(2.0, gt=0)
+    model_max_seconds: int = Field(1200, ge=1)
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the environment, or raise a one-line error that names the wrong variable."""
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = str(problem["loc"][0])
+            name = key if key.isupper() else f"VERDICT_{key.upper()}"
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise VerdictError(
+                f"{name} is not valid: {reason[0].lower()}{reason[1:]}. Correct it or unset it."
+            ) from None

@@ -1,0 +1,1 @@
+"""The pipeline: an issue and a repository in, a report out."""

@@ -1,0 +1,1 @@
+"""Trusted code on disk, and the only place where code is run."""

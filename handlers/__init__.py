@@ -1,0 +1,1 @@
+"""Webhook payloads in, typed requests out."""

@@ -1,0 +1,216 @@
+"""The report: everything one triage found. `report.json` is this model, serialised.
+
+Stored reports must open in every later release, so fields are only ever added, with a default.
+
+Prose fields are plain text in which `backticks` mark code and a blank line ends a paragraph.
+Any string here may hold words from the issue or from a model: renderers treat all as untrusted.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict
+
+IssueType = Literal["bug", "feature", "question"]
+Confidence = Literal["high", "medium", "low", "undetermined"]
+ClaimStatus = Literal["verified", "refuted", "unverified"]
+
+
+class Verdict(StrEnum):
+    REPRODUCED = "reproduced"
+    PARTIALLY_REPRODUCED = "partially_reproduced"
+    ALREADY_FIXED = "already_fixed"
+    NOT_REPRODUCED = "not_reproduced"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def heading(self) -> str:
+        """The verdict as it is printed."""
+        return self.value.replace("_", " ").upper()
+
+    @property
+    def confirms_bug(self) -> bool:
+        return self in (Verdict.REPRODUCED, Verdict.PARTIALLY_REPRODUCED)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Subject(Section):
+    """The issue. One read from a file has only a title."""
+
+    title: str
+    number: int | None = None
+    url: str | None = None
+    repository: str | None = None  # OWNER/REPO
+    repository_url: str | None = None
+
+
+class Base(Section):
+    """The trusted commit that everything was run on."""
+
+    commit: str
+    branch: str | None = None
+
+
+class Rating(Section):
+    value: str
+    reason: str
+
+
+class Claim(Section):
+    text: str
+    status: ClaimStatus
+    evidence: str
+
+
+class Environment(Section):
+    system: str  # "Linux x86_64"
+    sandbox: str  # "bubblewrap 0.12.0"
+    runtime: str  # "Python 3.11.7"
+    test_runner: str  # "pytest 8.3.4"
+    dependencies: dict[str, str] = {}  # Name to version, where no lockfile fixes them.
+    lockfile: str | None = None
+    notes: list[str] = []
+
+
+class Reproduction(Section):
+    files: dict[str, str]  # New path to text. Empty when the test is one of the project's own.
+    command: list[str]  # Run at the root of an installed checkout.
+    setup: list[str] = []  # Shell lines that install a checkout.
+    expected: str = ""  # Prose.
+    actual: str = ""  # The test runner's output, verbatim.
+    inputs_from_issue: bool = False
+    warnings: list[str] = []  # Shown above the test, for those about to paste it.
+
+
+class Location(Section):
+    path: str
+    start_line: int
+    end_line: int
+    symbol: str | None = None
+    reason: str = ""
+    excerpt: str = ""  # Taken from the file, beginning at `start_line`.
+    commit: str | None = None  # Set when the lines are not the base commit's.
+
+
+class RootCause(Section):
+    confidence: Confidence
+    locations: list[Location]  # Best first.
+    explanation: str = ""
+
+
+class ProposedFix(Section):
+    text: str
+    patch: str = ""  # A unified diff. Present only if it turned the test from red to green.
+
+
+class Change(Section):
+    """The commit that introduced or fixed the bug."""
+
+    commit: str
+    subject: str = ""
+    pull_request: int | None = None
+    first_release: str | None = None
+
+
+class PullRequestReview(Section):
+    number: int
+    title: str
+    url: str
+    state: Literal["open", "closed", "merged"]
+    findings: list[str] = []
+
+
+class Run(Section):
+    """One observed run of the test."""
+
+    name: str  # "First checkout", "Release v1.2.0"
+    commit: str
+    result: str  # "1 failed, 1 passed"
+    failure: str = ""  # "KeyError: 'a'"
+    seconds: float = 0
+    log: str | None = None  # A path beside `report.json`.
+
+
+class Verification(Section):
+    summary: str
+    runs: list[Run] = []
+
+
+class RelatedIssue(Section):
+    number: int
+    title: str
+    url: str
+    state: Literal["open", "closed"]
+    reason: str
+
+
+class Cost(Section):
+    seconds: float = 0
+    stage_seconds: dict[str, float] = {}
+    model_requests: int = 0
+    input_tokens: int = 0  # Cached tokens included.
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None  # None when no model ran, or its price is unknown.
+
+
+class Appendix(Section):
+    investigator: Literal["built-in", "model"] = "built-in"  # Whose findings these are.
+    model: str | None = None  # Set whenever a model was asked.
+    commands: list[str] = []
+    not_seen: list[str] = []  # What could not be read, or was cut.
+    cost: Cost = Cost()
+
+
+class Excerpt(Section):
+    """Verbatim output under a caption, such as the end of a failed install's log."""
+
+    caption: str
+    text: str
+
+
+class Report(Section):
+    schema_version: Literal[1] = 1
+    issue: Subject
+    created_at: datetime
+    base: Base
+    issue_type: IssueType
+    priority: Rating | None = None
+    effort: Rating | None = None
+    areas: list[Rating] = []
+
+    # The first screen.
+    verdict: Verdict | None  # None for feature requests and questions.
+    summary: str
+    caveats: list[str] = []  # Such as: only the reporter's word says what the result should be.
+    next_step: str = ""
+    questions: list[str] = []  # What the reporter can supply. Any at all means `needs-info`.
+    supersedes: Verdict | None = None
+
+    claims: list[Claim] = []
+    tried: list[str] = []  # What was tried to no end, and what was not tested.
+    excerpts: list[Excerpt] = []  # Shown with `tried`.
+    environment: Environment | None = None
+    reproduction: Reproduction | None = None
+    root_cause: RootCause | None = None
+    proposed_fix: ProposedFix | None = None
+    introduced_by: Change | None = None
+    fixed_by: Change | None = None
+    pull_requests: list[PullRequestReview] = []
+    verification: Verification | None = None
+    related: list[RelatedIssue] = []
+    appendix: Appendix = Appendix()
+    suspected_vulnerability: bool = False
+
+    def permalink(self, location: Location) -> str | None:
+        """Link to the lines at the full commit, if the repository has a web address."""
+        if not self.issue.repository_url:
+            return None
+        commit = location.commit or self.base.commit
+        lines = f"L{location.start_line}-L{location.end_line}"
+        return f"{self.issue.repository_url}/blob/{commit}/{quote(location.path)}#{lines}"
