@@ -1,0 +1,123 @@
+"""One bare repository per project. It holds the default branch and tags: trusted code only."""
+
+import base64
+import fcntl
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from bot.errors import VerdictError
+from bot.workspace.git import GitError, git, git_text
+from bot.workspace.tree import Tree
+
+_BASE = "refs/heads/base"
+_FETCH_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a repository's trusted code comes from."""
+
+    key: str  # Stays the same when the repository is renamed.
+    url: str
+    branch: str | None = None  # None: whatever HEAD is.
+    token: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def local(cls, folder: Path) -> Self:
+        """A repository on this machine, at its HEAD commit. It is only ever read."""
+        if not folder.is_dir():
+            raise VerdictError(f"{folder} is not a folder. Give the path of a git repository.")
+
+        def ask(*question: str) -> str:
+            # The user named this folder, so it is trusted whoever owns it.
+            answer = git(folder, "rev-parse", *question, config={"safe.directory": "*"})
+            return answer.decode(errors="surrogateescape").strip()
+
+        try:
+            git_dir = ask("--absolute-git-dir")
+        except GitError:
+            raise VerdictError(
+                f"{folder} is not a git repository. Give the path of a clone, or run `git init`."
+            ) from None
+        try:
+            ask("--verify", "HEAD^{commit}")
+        except GitError:
+            raise VerdictError(f"{folder} has no commit yet. Commit the code first.") from None
+        return cls(key=git_dir, url=git_dir)
+
+
+@dataclass(frozen=True)
+class Tag:
+    name: str
+    commit: str
+
+
+class Mirror:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def sync(self, origin: Origin) -> str:
+        """Fetch the default branch and the tags, and return the branch's newest commit."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "sync.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            git(self.folder, "init", "--quiet", "--bare", "--template=")
+            self._fetch(origin)
+            return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
+
+    def _fetch(self, origin: Origin) -> None:
+        # Loose objects cost a file each, which makes the first fetch of a small history slow.
+        config = {"fetch.unpackLimit": "1"}
+        options = ["--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head"]
+        if origin.url.startswith(("/", "file:")):
+            options.append("--upload-pack=git -c safe.directory='*' upload-pack")
+        elif origin.token:
+            login = base64.b64encode(f"x-access-token:{origin.token}".encode()).decode()
+            config[f"http.{origin.url}.extraHeader"] = f"Authorization: Basic {login}"
+        branch = f"refs/heads/{origin.branch}" if origin.branch else "HEAD"
+        refs = [f"+{branch}:{_BASE}", "+refs/tags/*:refs/tags/*"]
+        try:
+            arguments = ["fetch", *options, "--", origin.url, *refs]
+            git(self.folder, *arguments, config=config, seconds=_FETCH_SECONDS)
+        except GitError as error:
+            raise GitError(
+                f"Can't fetch the repository ({error}). Check its address and your access to it."
+            ) from None
+
+    def tree(self, commit: str) -> Tree:
+        return Tree(self.folder, commit)
+
+    def tags(self, *, within: str | None = None) -> list[Tag]:
+        """Tags of commits, newest first. `within` keeps those in that commit's history."""
+        fields = "%(refname:strip=2) %(objecttype)%(*objecttype) %(objectname) %(*objectname)"
+        options = ["--sort=-version:refname", "--sort=-creatordate", f"--format={fields}"]
+        options += [f"--merged={within}"] if within else []
+        listing = git_text(self.folder, "for-each-ref", *options, "refs/tags")
+        rows = [line.split() for line in listing.splitlines()]
+        return [Tag(row[0], row[-1]) for row in rows if row[1].endswith("commit")]
+
+    def contains(self, tip: str, commit: str) -> bool:
+        """Whether `commit`, which may come from anywhere, is `tip` or an ancestor of it."""
+        if not re.fullmatch("[0-9a-f]{40}", commit):
+            return False
+        return git_text(self.folder, "merge-base", tip, commit, allow=(0, 1, 128)) == commit
+
+    def check_out(self, commit: str, target: Path, *, objects_at: str) -> None:
+        """Make a new clone at `commit`, which finds the mirror's objects at `objects_at`.
+
+        After this the host must not run git in `target`.
+        """
+        target.mkdir()
+        git(target, "init", "--quiet", "--template=")
+        alternates = target / ".git/objects/info/alternates"
+        alternates.write_text(f"{self.folder / 'objects'}\n")
+        if (self.folder / "shallow").exists():
+            shutil.copy(self.folder / "shallow", target / ".git")
+        # Builds take their version from the tags.
+        tags = git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (target / ".git/packed-refs").write_bytes(tags)
+        git(target, "checkout", "--quiet", "--detach", commit, seconds=_FETCH_SECONDS)
+        alternates.write_text(f"{objects_at}\n")

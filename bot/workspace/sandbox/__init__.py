@@ -1,0 +1,15 @@
+"""The security boundary: all repository code and all tests run in a sandbox."""
+
+from pathlib import Path
+
+from bot.workspace.files import make_data_dir
+from bot.workspace.sandbox.bubblewrap import Bubblewrap
+from bot.workspace.sandbox.protocol import Sandbox, SandboxError
+
+__all__ = ["Sandbox", "SandboxError", "probe"]
+
+
+def probe(data_dir: Path) -> Sandbox:
+    """Return a sandbox that has just been seen to work, or raise `SandboxError`."""
+    make_data_dir(data_dir)
+    return Bubblewrap(data_dir)

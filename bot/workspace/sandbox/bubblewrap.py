@@ -1,0 +1,169 @@
+"""The bubblewrap sandbox."""
+
+import math
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+from bot.workspace.files import remove_tree
+from bot.workspace.sandbox.protocol import Command, Completed, Mount, SandboxError
+from bot.workspace.sandbox.supervise import supervise
+
+# A root worker runs code as this otherwise unused user: root ignores the process limit and could
+# read root-only files.
+_UNPRIVILEGED_ID = 61_337
+
+# Not all of /usr: /usr/src and /usr/local/etc are where deployments keep their own files.
+_PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+_SYSTEM = (
+    *(f"{root}/{name}" for root in ("", "/usr", "/usr/local") for name in _PROGRAM_FOLDERS),
+    "/etc/alternatives",
+    "/etc/fonts",
+    "/etc/ld.so.cache",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/tls/certs",
+    "/etc/pki/ca-trust",
+)
+_NETWORK = ("/etc/resolv.conf", "/etc/hosts")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+class Bubblewrap:
+    """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
+
+    def __init__(self, data_dir: Path) -> None:
+        program = shutil.which("bwrap", path=os.pathsep.join([*os.get_exec_path(), os.defpath]))
+        if not program:
+            raise SandboxError(
+                "bubblewrap is not installed. Install it with `apt-get install bubblewrap`."
+            )
+        self._program = program
+        self._data_dir = data_dir.resolve()
+        self._is_root = os.geteuid() == 0
+        self._can_disable_userns = "--disable-userns" in self._ask("--help")
+        self.description = self._ask("--version").strip()
+        self.has_layers = self._layers_work()
+        if not self.has_layers and not (trial := self.run(Command(["true"]))).ok:
+            raise SandboxError(_remedy(trial.output))
+
+    def adopt(self, folder: Path) -> None:
+        if self._is_root:
+            owner = f"{_UNPRIVILEGED_ID}:{_UNPRIVILEGED_ID}"
+            subprocess.run(["chown", "-hRP", owner, folder], check=True)
+
+    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+        with ExitStack() as stack:
+            descriptors = []
+
+            def descriptor(text: str) -> str:
+                file = stack.enter_context(tempfile.TemporaryFile())
+                file.write(os.fsencode(text))
+                file.seek(0)
+                descriptors.append(file.fileno())
+                return str(file.fileno())
+
+            options = [*self._namespaces(command), *self._filesystem(command)]
+            for path, text in self._generated_files(command).items():
+                options += ["--perms", "0644", "--ro-bind-data", descriptor(text), path]
+            options += ["--remount-ro", "/dev", "--remount-ro", "/"]
+            for name, value in {"PATH": os.defpath, **command.env}.items():
+                options += ["--setenv", name, value]
+            if any("\0" in word for word in (*options, *command.cwd, *command.argv)):
+                return Completed(126, "A command can't contain a NUL character.", 0)
+            # Options go through a file, so that no process list shows an index's password.
+            argv = [self._program, "--args", descriptor("".join(f"{o}\0" for o in options))]
+            return supervise([*argv, *self._launch(command)], command, stop, pass_fds=descriptors)
+
+    def _ask(self, option: str) -> str:
+        return subprocess.run([self._program, option], capture_output=True, text=True).stdout
+
+    def _layers_work(self) -> bool:
+        """Overlays need bubblewrap 0.11, and a data folder that is not itself on an overlay."""
+        folder = Path(tempfile.mkdtemp(prefix="probe-", dir=self._data_dir))
+        try:
+            for name in ("source", "upper"):
+                (folder / name).mkdir()
+            self.adopt(folder)
+            mount = Mount(folder / "source", "/work", layer=folder)
+            return self.run(Command(["touch", "/work/probe"], mounts=[mount])).ok
+        finally:
+            remove_tree(folder)
+
+    def _namespaces(self, command: Command) -> Iterator[str]:
+        yield from ("--die-with-parent", "--new-session", "--cap-drop", "ALL")
+        yield from ("--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try")
+        yield from ("--unshare-uts", "--hostname", "sandbox")
+        if not command.network:
+            yield "--unshare-net"
+        if self._is_root:
+            yield from ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
+        else:
+            yield "--unshare-user"
+            if self._can_disable_userns:
+                yield "--disable-userns"
+
+    def _filesystem(self, command: Command) -> Iterator[str]:
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        for path in ("/tmp", "/dev/shm"):
+            yield from ("--perms", "1777", "--size", str(command.limits.disk_bytes))
+            yield from ("--tmpfs", path)
+        system = (*_SYSTEM, *(_NETWORK if command.network else ()))
+        mounts = [Mount(Path(path), path) for path in system if Path(path).exists()]
+        # No target lies below a folder that a job can write to. Before 0.12, bubblewrap follows
+        # links there (CVE-2026-87766).
+        for mount in (*mounts, *command.mounts):
+            yield from ("--perms", "0755", "--dir", str(PurePosixPath(mount.target).parent))
+            yield from _bind(mount)
+            source = mount.source.resolve()
+            if self._data_dir.is_relative_to(source):
+                yield from ("--tmpfs", f"{mount.target}/{self._data_dir.relative_to(source)}")
+
+    def _generated_files(self, command: Command) -> dict[str, str]:
+        uid, gid = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
+        home = command.env.get("HOME", "/tmp")
+        files = {
+            "/etc/passwd": f"sandbox:x:{uid}:{gid}::{home}:/bin/sh\n",
+            "/etc/group": f"sandbox:x:{gid}:\n",
+        }
+        if not command.network:
+            files["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
+        return files
+
+    def _launch(self, command: Command) -> Iterator[str]:
+        limits = command.limits
+        if self._is_root:
+            yield from ("/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all")
+            yield from (f"--reuid={_UNPRIVILEGED_ID}", f"--regid={_UNPRIVILEGED_ID}")
+        # DATA and not AS: WebAssembly reserves tens of gigabytes of address space.
+        yield from ("/usr/bin/prlimit", f"--data={limits.memory_bytes}", "--core=0")
+        yield from (f"--nproc={limits.processes}", f"--fsize={limits.disk_bytes}")
+        yield f"--cpu={math.ceil(limits.seconds) * (os.cpu_count() or 1) + 1}"
+        yield from ("/usr/bin/env", f"--chdir={command.cwd}", "--", *command.argv)
+
+
+def _bind(mount: Mount) -> tuple[str, ...]:
+    source = str(mount.source)
+    if mount.layer:
+        upper, work = mount.layer / "upper", mount.layer / "work"
+        work.mkdir(exist_ok=True)
+        return ("--overlay-src", source, "--overlay", str(upper), str(work), mount.target)
+    return ("--bind" if mount.writable else "--ro-bind", source, mount.target)
+
+
+def _remedy(output: str) -> str:
+    cause = " ".join(output.split()).removeprefix("bwrap: ").rstrip(".")[:200]
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        step = "AppArmor restricts user namespaces here: give `bwrap` a profile that allows them"
+    else:
+        step = "Allow user namespaces, or run Verdict on a Linux host or VM, not in a container"
+    return f"bubblewrap can't start ({cause}). {step}; see docs/security.md."

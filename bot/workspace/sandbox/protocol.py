@@ -1,0 +1,78 @@
+"""What every sandbox offers: one command, confined and limited."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from bot.errors import VerdictError
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+class SandboxError(VerdictError):
+    """The sandbox does not work on this machine. Never evidence about a bug."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 120
+    memory_bytes: int = 4 * GIB  # For each process.
+    processes: int = 1024  # Threads count.
+    disk_bytes: int = 2 * GIB  # Growth of the writable mounts, and the size of /tmp.
+    output_bytes: int = 256 * 1024  # The start and the end are kept.
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: str
+    writable: bool = False
+    # Writes land in `layer/upper` and leave `source` as it is. Needs `Sandbox.has_layers`.
+    layer: Path | None = None
+
+    @property
+    def written_folder(self) -> Path | None:
+        if self.layer:
+            return self.layer / "upper"
+        return self.source if self.writable else None
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: str = "/"
+    env: Mapping[str, str] = field(default_factory=dict)  # All of it: nothing is inherited.
+    mounts: Sequence[Mount] = ()
+    network: bool = False
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int
+    output: str  # Standard output and error together.
+    seconds: float
+    exceeded: Literal["time", "disk"] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and not self.exceeded
+
+
+class Sandbox(Protocol):
+    @property
+    def description(self) -> str:
+        """Name and version, for the report."""
+
+    @property
+    def has_layers(self) -> bool:
+        """Whether a mount may have a `layer`."""
+
+    def adopt(self, folder: Path) -> None:
+        """Make a folder that the host has just filled writable from inside."""
+
+    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+        """Run to the end, leaving no process behind. Raises `CancelledError` on `stop`."""

@@ -1,0 +1,111 @@
+"""Watch a running sandbox: keep its output bounded, and end it at a limit."""
+
+import os
+import selectors
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from bot.errors import CancelledError
+from bot.workspace.files import disk_usage
+from bot.workspace.sandbox.protocol import Command, Completed
+
+_POLL_SECONDS = 0.1
+_DISK_POLL_SECONDS = 0.5
+
+
+class _Output:
+    """The first quarter and the last three quarters of what fits in `limit` bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self._head_size = limit // 4
+        self._limit = limit
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if (excess := len(self._kept) - self._limit) > 0:
+            del self._kept[self._head_size : self._head_size + excess]
+            self._dropped += excess
+
+    def text(self) -> str:
+        gap = f"\n[{self._dropped} bytes of output left out]\n".encode() if self._dropped else b""
+        head, tail = self._kept[: self._head_size], self._kept[self._head_size :]
+        return (head + gap + tail).decode(errors="replace")
+
+
+class _DiskWatch:
+    """Measures the writable mounts now and then. A bound folder has no quota of its own."""
+
+    def __init__(self, command: Command) -> None:
+        self._folders = [folder for mount in command.mounts if (folder := mount.written_folder)]
+        self._allowed = disk_usage(self._folders) + command.limits.disk_bytes
+        self._due = time.monotonic() + _DISK_POLL_SECONDS
+
+    def exceeded(self) -> bool:
+        if (start := time.monotonic()) < self._due:
+            return False
+        used = disk_usage(self._folders)
+        end = time.monotonic()
+        self._due = end + max(_DISK_POLL_SECONDS, 20 * (end - start))  # At most 5% of the time.
+        return used > self._allowed
+
+
+def supervise(
+    argv: Sequence[str],
+    command: Command,
+    stop: threading.Event | None,
+    *,
+    pass_fds: Sequence[int] = (),
+) -> Completed:
+    """Run `argv`, a launcher whose death ends all it started, under `command`'s limits."""
+    disk = _DiskWatch(command)
+    output = _Output(command.limits.output_bytes)
+    exceeded: Literal["time", "disk"] | None = None
+    start = time.monotonic()
+    process = subprocess.Popen(
+        argv,
+        env={},  # The launcher is process 1 inside, where its environment can be read.
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        pass_fds=pass_fds,
+        start_new_session=True,
+    )
+    with process, selectors.DefaultSelector() as selector:
+        assert process.stdout
+        selector.register(process.stdout, selectors.EVENT_READ)
+        try:
+            while _pump(process, selector, output):
+                if stop and stop.is_set():
+                    raise CancelledError
+                if time.monotonic() - start > command.limits.seconds:
+                    exceeded = "time"
+                elif disk.exceeded():
+                    exceeded = "disk"
+                if exceeded:
+                    break
+        finally:
+            process.kill()
+    return Completed(process.returncode, output.text(), time.monotonic() - start, exceeded)
+
+
+def _pump(
+    process: subprocess.Popen[bytes], selector: selectors.BaseSelector, output: _Output
+) -> bool:
+    """Wait a moment for output or the exit, and tell whether there is more to come."""
+    if not selector.get_map():
+        try:
+            process.wait(_POLL_SECONDS)
+        except subprocess.TimeoutExpired:
+            return True
+        return False
+    for key, _ in selector.select(_POLL_SECONDS):
+        if data := os.read(key.fd, 1 << 16):
+            output.add(data)
+        else:
+            selector.unregister(key.fileobj)
+    return True

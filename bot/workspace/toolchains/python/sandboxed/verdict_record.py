@@ -1,0 +1,56 @@
+"""Writes what each test did to a file of JSON lines, whichever runner runs it."""
+
+from __future__ import annotations
+
+import json
+import os
+import traceback
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Iterator
+
+import verdict_stand_ins
+from verdict_trace import OUT, Tracer, repository_path
+
+CHILD_FLAG = "VERDICT_TRACE_CHILD"
+_MAX_FRAMES = 200
+_HERE = str(Path(__file__).parent)
+
+
+def emit(**record: Any) -> None:
+    # A raw descriptor, since a test may have left `open` patched.
+    file = os.open(f"{OUT}/records.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    os.write(file, f"{json.dumps(record)}\n".encode())
+    os.close(file)
+
+
+@contextmanager
+def observe(test_file: str | None) -> Iterator[None]:
+    """Record the lines and stand-ins of the test that runs inside the block."""
+    replaced: set[str] = set()
+    verdict_stand_ins.watch_patches(replaced)
+    os.environ[CHILD_FLAG] = "1"
+    tracer = Tracer(test_file)
+    tracer.start()
+    try:
+        yield
+    finally:
+        lines = tracer.stop()
+        os.environ.pop(CHILD_FLAG, None)
+        emit(lines=lines, replaced=sorted(replaced | verdict_stand_ins.replaced(test_file or "")))
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    frames = [
+        [repository_path(code.co_filename) or code.co_filename, line or 0, code.co_name]
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        for code in [frame.f_code]
+        if not code.co_filename.startswith(_HERE)
+    ]
+    # The end of a long stack is where it failed. Its start is the test.
+    del frames[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]
+    return {"kind": type(error).__name__, "message": message[:10_000], "frames": frames}

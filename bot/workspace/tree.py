@@ -1,0 +1,86 @@
+"""The files of one trusted commit, read from the mirror and never from a checkout."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from charset_normalizer import from_bytes
+
+from bot.workspace.git import git
+
+_MAX_FILE_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+class Tree:
+    def __init__(self, git_dir: Path, commit: str) -> None:
+        self.commit = commit
+        self._git_dir = git_dir
+        self._blobs: dict[str, tuple[str, int]] = {}
+        for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
+            details, _, path = entry.decode(errors="replace").partition("\t")
+            _, kind, name, size = details.split()
+            if kind == "blob":
+                self._blobs[path] = (name, int(size))
+        self.paths: Sequence[str] = tuple(self._blobs)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._blobs
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        direct = {path.rpartition("/")[0] for path in self.paths}
+        above = {str(parent) for folder in direct for parent in PurePosixPath(folder).parents}
+        return frozenset(direct | above) - {"", "."}
+
+    def read(self, path: str) -> str | None:
+        """A file's text. None if it is missing, binary or very large."""
+        return self.read_many([path]).get(path)
+
+    def read_many(self, paths: Iterable[str]) -> dict[str, str]:
+        """Like `read`, with one git process for all the files."""
+        wanted = [p for p in paths if p in self._blobs and self._blobs[p][1] <= _MAX_FILE_BYTES]
+        if not wanted:
+            return {}
+        request = "".join(f"{self._blobs[path][0]}\n" for path in wanted).encode()
+        answer = io.BytesIO(git(self._git_dir, "cat-file", "--batch", stdin=request))
+        texts = {}
+        for path in wanted:
+            answer.readline()
+            if (text := _decode(answer.read(self._blobs[path][1]))) is not None:
+                texts[path] = text
+            answer.readline()
+        return texts
+
+    def search(
+        self, pattern: str, *, regex: bool = False, ignore_case: bool = False
+    ) -> list[Match]:
+        """Lines that hold `pattern`, or any line of it. Raises `GitError` for a bad regex."""
+        lines = [line for line in pattern.replace("\0", "").splitlines() if line.strip()]
+        if not lines:
+            return []
+        options = ["-z", "-n", "-I", "-P" if regex else "-F", *(["-i"] if ignore_case else [])]
+        # The pattern is untrusted, so it travels as input and never as an argument.
+        patterns = "\n".join(lines).encode(errors="replace")
+        arguments = ["grep", *options, "-f", "-", self.commit]
+        found = git(self._git_dir, *arguments, stdin=patterns, allow=(0, 1), seconds=30)
+        rows = (line.split("\0", 2) for line in found.decode(errors="replace").split("\n"))
+        return [Match(row[0].partition(":")[2], int(row[1]), row[2]) for row in rows if row[2:]]
+
+
+def _decode(data: bytes) -> str | None:
+    if b"\0" in data[:8000] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return None
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        best = from_bytes(data).best()
+        return None if best is None else str(best)

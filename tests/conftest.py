@@ -1,0 +1,37 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from bot.config import RepositoryConfig
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.repos import Repo
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_outside(tmp_path_factory):
+    """No test may pick up a developer's real account, database or model."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            is_key = name.endswith("_API_KEY") or name in ("GITHUB_TOKEN", "DATABASE_URL", "PORT")
+            if is_key or name.startswith("VERDICT_"):
+                patch.delenv(name)
+        patch.setenv("VERDICT_DATA_DIR", str(tmp_path_factory.mktemp("default-data")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def make_bench(tmp_path_factory):
+    """Commit `files` to a new repository and install it. Lasts as long as the test module."""
+    with ExitStack() as stack:
+
+        def make(files):
+            folder = tmp_path_factory.mktemp("bench")
+            repo = Repo(folder / "repo")
+            repo.commit(files)
+            space = stack.enter_context(open_workspace(folder / "data", Origin.local(repo.path)))
+            config = RepositoryConfig.parse(space.base.read(".github/verdict.yml"))
+            return space.install(space.base.commit, config.toolchain)
+
+        yield make
