@@ -1,0 +1,161 @@
+"""Acting as the GitHub App: its key, its JWT and its installation tokens."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from cachetools import LRUCache, TLRUCache, TTLCache
+from gidgethub.apps import get_jwt
+
+from bot.errors import VerdictError
+from bot.github.account import Account, Sleep
+from bot.github.client import Client
+from bot.github.errors import RefusedError
+from bot.github.models import AccessToken, AppProfile
+from bot.github.transport import Credentials, new_session
+from bot.settings import Settings
+
+_HOUR = 3600
+_SPARE_SECONDS = 600  # What a token must have left when it is handed out: enough for a clone.
+
+# What to ask for, best first. Asking for more than an installation has granted fails outright.
+_PERMISSIONS = {
+    "api": [{"issues": "write", "pull_requests": "read"}, {"issues": "write"}],
+    "clone": [{"contents": "read"}],
+}
+
+
+class _Scope(NamedTuple):
+    installation_id: int
+    repository_id: int
+    purpose: Literal["api", "clone"]
+
+
+class App:
+    """One per process. It holds the caches, and checks the App's settings when it is made."""
+
+    def __init__(self, settings: Settings, *, sleep: Sleep = asyncio.sleep) -> None:
+        self._api_url = settings.github_api_url
+        self._sleep = sleep
+        self._jwt = _Jwt(settings)
+        self._login: str | None = None
+        self._accounts: LRUCache[int | None, Account] = LRUCache(maxsize=64)
+        self._tokens: TLRUCache[_Scope, AccessToken] = TLRUCache(
+            maxsize=1024,
+            ttu=lambda _scope, token, _now: token.expires_at.timestamp() - _SPARE_SECONDS,
+            timer=time.time,
+        )
+
+    async def login(self) -> str:
+        """The name that the App's comments appear under."""
+        if self._login is None:
+            async with self._client(self._jwt, None) as client:
+                self._login = f"{(await client.get(AppProfile, '/app')).slug}[bot]"
+        return self._login
+
+    @asynccontextmanager
+    async def client(self, installation_id: int, repository_id: int) -> AsyncIterator[Client]:
+        """A client that can work on the issues of one repository, and do nothing else."""
+        token = _InstallationToken(self, _Scope(installation_id, repository_id, "api"))
+        async with self._client(token, installation_id) as client:
+            yield client
+
+    async def clone_token(self, installation_id: int, repository_id: int) -> str:
+        """A token that can read the code of one repository, and do nothing else."""
+        return await self._token(_Scope(installation_id, repository_id, "clone"))
+
+    @asynccontextmanager
+    async def _client(
+        self, credentials: Credentials, installation_id: int | None
+    ) -> AsyncIterator[Client]:
+        if installation_id not in self._accounts:
+            self._accounts[installation_id] = Account(longest_wait=_HOUR + 60, sleep=self._sleep)
+        account = self._accounts[installation_id]
+        async with new_session() as session:
+            yield Client(session, self._api_url, credentials, account)
+
+    async def _token(self, scope: _Scope) -> str:
+        token = self._tokens.get(scope)
+        if token is None:
+            token = self._tokens[scope] = await self._mint(scope, _PERMISSIONS[scope.purpose])
+        return token.token.get_secret_value()
+
+    async def _mint(self, scope: _Scope, choices: list[dict[str, str]]) -> AccessToken:
+        try:
+            async with self._client(self._jwt, None) as client:
+                return await client.request(
+                    AccessToken,
+                    "/app/installations/{id}/access_tokens",
+                    {"repository_ids": [scope.repository_id], "permissions": choices[0]},
+                    id=scope.installation_id,
+                )
+        except RefusedError as error:
+            if error.status != 422 or len(choices) == 1:
+                raise
+            return await self._mint(scope, choices[1:])
+
+
+@dataclass
+class _InstallationToken:
+    """Looked up for each request, so that it is renewed in the middle of a job too."""
+
+    app: App
+    scope: _Scope
+
+    async def authorization(self) -> str:
+        return f"Bearer {await self.app._token(self.scope)}"
+
+    def discard(self) -> bool:
+        self.app._tokens.pop(self.scope, None)
+        return True
+
+
+class _Jwt:
+    def __init__(self, settings: Settings) -> None:
+        if not settings.app_id:
+            raise VerdictError("VERDICT_APP_ID is not set. Copy the App ID from the App's page.")
+        self._app_id = settings.app_id
+        self._key = _read_private_key(settings)
+        self._cache: TTLCache[str, str] = TTLCache(maxsize=1, ttl=5 * 60)
+        try:
+            self._sign()
+        except Exception:  # PyJWT and cryptography raise many kinds for a wrong key.
+            raise VerdictError(
+                "VERDICT_PRIVATE_KEY is not an unencrypted RSA private key in PEM form. "
+                "Generate one on the App's page."
+            ) from None
+
+    def _sign(self) -> str:
+        token = self._cache.get(self._app_id)
+        if token is None:
+            token = self._cache[self._app_id] = get_jwt(app_id=self._app_id, private_key=self._key)
+        return token
+
+    async def authorization(self) -> str:
+        return f"Bearer {self._sign()}"
+
+    def discard(self) -> bool:
+        self._cache.clear()
+        return False
+
+
+def _read_private_key(settings: Settings) -> bytes:
+    if settings.private_key is None:
+        raise VerdictError(
+            "VERDICT_PRIVATE_KEY is not set. Set it to the App's PEM file, or to that file's text."
+        )
+    value = settings.private_key.get_secret_value()
+    if "-----BEGIN" in value:
+        # Many hosts take only one line for a variable.
+        return value.replace("\\n", "\n").encode()
+    try:
+        return Path(value).expanduser().read_bytes()
+    except (OSError, RuntimeError):
+        # The value stays out of the message: it may be a key that was pasted wrongly.
+        raise VerdictError(
+            "VERDICT_PRIVATE_KEY is neither PEM text nor the path of a readable file. Correct it."
+        ) from None

@@ -1,0 +1,30 @@
+"""Where the other services of a GitHub are, given its REST API."""
+
+from urllib.parse import urlsplit
+
+from bot.settings import Settings
+
+_ENTERPRISE_SERVER_PATH = "/api/v3"
+
+
+def web_url(api_url: str) -> str | None:
+    """The site that people browse, or None for an API of unknown layout, such as a proxy."""
+    if api_url.endswith(_ENTERPRISE_SERVER_PATH):
+        return api_url.removesuffix(_ENTERPRISE_SERVER_PATH)
+    parts = urlsplit(api_url)
+    host = parts.netloc.lower()
+    if host == "api.github.com" or (host.startswith("api.") and host.endswith(".ghe.com")):
+        return f"{parts.scheme}://{host.removeprefix('api.')}"
+    return None
+
+
+def graphql_url(api_url: str) -> str:
+    if api_url.endswith(_ENTERPRISE_SERVER_PATH):
+        return f"{web_url(api_url)}/api/graphql"
+    return f"{api_url}/graphql"
+
+
+def clone_url(settings: Settings, repository: str) -> str:
+    """Built from the settings alone, so that no payload decides where a token is sent."""
+    api_url = settings.github_api_url
+    return f"{settings.github_git_url or web_url(api_url) or api_url}/{repository}.git"

@@ -1,0 +1,23 @@
+"""The hidden first line of Verdict's comment. Every later release must be able to read it."""
+
+import re
+
+from report_formats.model import Verdict
+
+_MARKER = re.compile(r"<!-- verdict:report v=\d+(?P<fields>( [a-z_]+=\S+)*) -->")
+
+
+def marker(verdict: Verdict | None) -> str:
+    return f"<!-- verdict:report v=1 verdict={verdict or 'none'} -->"
+
+
+def is_marked(body: str | None) -> bool:
+    """Anyone can paste a marker, so this says nothing about who wrote the comment."""
+    return _MARKER.match(body or "") is not None
+
+
+def marked_verdict(body: str | None) -> Verdict | None:
+    """Fields and verdicts that a later release added are passed over."""
+    match = _MARKER.match(body or "")
+    fields = match["fields"].split() if match else []
+    return next((verdict for verdict in Verdict if f"verdict={verdict}" in fields), None)

@@ -1,0 +1,33 @@
+"""Who is a maintainer. `author_association` cannot tell: a member may only be able to read."""
+
+from bot.github.errors import GitHubError, RefusedError
+from bot.github.models import Permission
+from bot.github.thread import Thread
+
+
+async def can_triage(thread: Thread, login: str) -> bool:
+    """Whether this person has the triage role, or more, in the issue's repository."""
+    path = thread.repository_path + "/collaborators/{login}/permission"
+    try:
+        return (await thread.client.get(Permission, path, login=login)).can_triage
+    except RefusedError as error:
+        if error.status == 404:
+            return False
+        raise
+
+
+class Maintainers:
+    """Asks once for each person, and stops asking once GitHub will not say."""
+
+    def __init__(self, thread: Thread) -> None:
+        self.incomplete = False
+        self._thread = thread
+        self._known: dict[str, bool] = {}
+
+    async def include(self, login: str) -> bool:
+        if login not in self._known and not self.incomplete:
+            try:
+                self._known[login] = await can_triage(self._thread, login)
+            except GitHubError:
+                self.incomplete = True
+        return self._known.get(login, False)

@@ -1,0 +1,119 @@
+"""The steps of a job. Any of them may run twice, and what they return is stored: never a token."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from bot import artifacts
+from bot.github import publishing
+from bot.github.app import App
+from bot.github.errors import GoneError
+from bot.github.models import Repository
+from bot.github.permissions import can_triage
+from bot.github.reading import read_snapshot
+from bot.github.thread import Thread, find_thread, origin_of
+from bot.settings import Settings
+from bot.triage.pipeline import Outcome, triage
+from bot.triage.snapshot import IssueSnapshot
+from handlers.requests import TriageRequest
+from report_formats.model import Report, Verdict
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+
+class _Reading(BaseModel):
+    issue: IssueSnapshot
+    repository: Repository
+    # Read before anything is written, so that a repeated write still knows what it replaces.
+    earlier_verdict: Verdict | None
+
+
+def report_folder(data_dir: Path, repository_id: int, number: int) -> Path:
+    """Where an issue's latest report is kept."""
+    return data_dir / "reports" / str(repository_id) / str(number)
+
+
+@dataclass(frozen=True)
+class Steps:
+    settings: Settings
+    app: App
+
+    async def admit(self, request: TriageRequest) -> bool:
+        """Check a command here, where a slow GitHub delays no webhook and loses no event."""
+        if request.command is None:
+            return True
+        async with self._thread(request) as thread:
+            if not await can_triage(thread, request.command.login):
+                log.info("%s: %s has no triage rights.", request, request.command.login)
+                return False
+            await publishing.acknowledge(thread, request.command.comment_id)
+        return True
+
+    async def read(self, request: TriageRequest) -> Json | None:
+        """Return None if there is no longer anything to triage."""
+        try:
+            async with self._thread(request) as thread:
+                if thread.issue.state == "closed" and request.command is None:
+                    log.info("%s: closed before its turn came.", request)
+                    return None
+                reading = _Reading(
+                    issue=await read_snapshot(thread),
+                    repository=thread.repository,
+                    earlier_verdict=await publishing.earlier_verdict(
+                        thread, await self.app.login()
+                    ),
+                )
+        except GoneError as error:
+            log.info("%s", error)
+            return None
+        return reading.model_dump(mode="json")
+
+    async def investigate(self, request: TriageRequest, stored_reading: Json) -> Json:
+        reading = _Reading.model_validate(stored_reading)
+        token = await self.app.clone_token(request.installation_id, request.repository_id)
+        stop = threading.Event()
+        try:
+            outcome = await asyncio.to_thread(
+                triage,
+                reading.issue,
+                origin_of(reading.repository, self.settings, token),
+                self.settings,
+                progress=lambda stage: log.info("%s: %s", request, stage),
+                stop=stop,
+            )
+        finally:
+            stop.set()  # Cancelling this task would leave the thread, and its sandbox, running.
+        report = publishing.superseding(outcome.report, reading.earlier_verdict)
+        folder = report_folder(self.settings.data_dir, request.repository_id, request.number)
+        await asyncio.to_thread(artifacts.write, Outcome(report, outcome.logs), folder)
+        return report.model_dump(mode="json")
+
+    async def publish(self, request: TriageRequest, stored_report: Json) -> None:
+        report = Report.model_validate(stored_report)
+        asked = request.command is not None
+        if not (asked or publishing.worth_posting_unasked(report)):
+            log.info("%s: done, with nothing worth posting.", request)
+            return
+        async with self._thread(request) as thread:
+            url = await publishing.publish(thread, await self.app.login(), report, asked=asked)
+        log.info("%s: done, see %s", request, url)
+
+    async def publish_failure(self, request: TriageRequest) -> None:
+        async with self._thread(request) as thread:
+            await publishing.publish_failure(thread, await self.app.login())
+
+    @asynccontextmanager
+    async def _thread(self, request: TriageRequest) -> AsyncIterator[Thread]:
+        async with self.app.client(request.installation_id, request.repository_id) as client:
+            yield await find_thread(
+                client, request.repository, request.number, repository_id=request.repository_id
+            )

@@ -1,0 +1,70 @@
+"""The order of a job's steps. dbos records each result, and a restart resumes after the last."""
+
+import logging
+
+from dbos import DBOS, SetEnqueueOptions
+
+from bot.errors import VerdictError
+from bot.github.errors import RefusedError
+from bot.jobs.database import INTAKE, TRIAGE
+from bot.jobs.steps import Json, Steps
+from handlers.requests import TriageRequest
+
+log = logging.getLogger(__name__)
+
+_MOST_RECOVERIES = 10  # A job that takes its worker down with it must not do so for ever.
+
+
+def _may_pass(error: BaseException) -> bool:
+    """An outage or a failed clone may pass. A refusal, or a fault in Verdict, will not."""
+    return isinstance(error, VerdictError) and not isinstance(error, RefusedError)
+
+
+def register_workflows(steps: Steps) -> None:
+    # Ten attempts span 17 minutes.
+    github_step = DBOS.step(
+        retries_allowed=True, should_retry=_may_pass, max_attempts=10, interval_seconds=2
+    )
+    long_step = DBOS.step(
+        retries_allowed=True, should_retry=_may_pass, interval_seconds=2, preemptible=True
+    )
+
+    @github_step
+    async def admit(request: TriageRequest) -> bool:
+        return await steps.admit(request)
+
+    @github_step
+    async def read(request: TriageRequest) -> Json | None:
+        return await steps.read(request)
+
+    @long_step
+    async def investigate(request: TriageRequest, reading: Json) -> Json:
+        return await steps.investigate(request, reading)
+
+    @github_step
+    async def publish(request: TriageRequest, report: Json) -> None:
+        await steps.publish(request, report)
+
+    @github_step
+    async def publish_failure(request: TriageRequest) -> None:
+        await steps.publish_failure(request)
+
+    @DBOS.workflow(name=TRIAGE, max_recovery_attempts=_MOST_RECOVERIES)
+    async def triage(stored_request: Json) -> None:
+        request = TriageRequest.model_validate(stored_request)
+        try:
+            if reading := await read(request):
+                await publish(request, await investigate(request, reading))
+        except Exception:
+            log.error("%s: the job failed.", request)
+            if request.command:
+                await publish_failure(request)
+            raise
+
+    @DBOS.workflow(name=INTAKE, max_recovery_attempts=_MOST_RECOVERIES)
+    async def intake(stored_request: Json) -> None:
+        """Apart from `triage`, so that a command is acknowledged while its issue is busy."""
+        request = TriageRequest.model_validate(stored_request)
+        if await admit(request):
+            with SetEnqueueOptions(queue_partition_key=f"{request.repository_id}#{request.number}"):
+                await DBOS.enqueue_workflow_async(TRIAGE, triage, stored_request)
