@@ -1,0 +1,41 @@
+"""The report in brief, as plain text: its first screen, then a line for each part."""
+
+import textwrap
+
+from report_formats.document import Block, Bullets, Callout, Code, Line, Paragraph, plain, words
+from report_formats.model import Report
+from report_formats.outline import outline
+
+_WIDTH = 80
+
+
+def render(report: Report) -> str:
+    document = outline(report)
+    gists = {part.title: plain(part.gist) for part in document.parts if part.gist}
+    column = max(map(len, gists), default=0)
+    pieces = [
+        f"{document.heading}\n{_wrap(words(report.issue.title))}",
+        *map(_block, document.opening),
+        "\n".join(f"  {title:{column}}  {gist}" for title, gist in gists.items()),
+        f"{plain(document.facts)}\n{_wrap(document.byline)}",
+    ]
+    return "\n\n".join(filter(None, pieces)) + "\n"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Paragraph):
+        return _wrap(block.line)
+    assert isinstance(block, Bullets | Callout), "The first screen has no table or listing."
+    bullet = "- " if isinstance(block, Bullets) else "! "
+    return "\n".join(_wrap(line, bullet) for line in block.lines)
+
+
+def _wrap(line: Line, bullet: str = "") -> str:
+    return textwrap.fill(
+        plain([f"`{it.text}`" if isinstance(it, Code) else it for it in line]),
+        _WIDTH,
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
