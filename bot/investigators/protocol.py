@@ -1,6 +1,6 @@
 """What an investigator is given, and what it may propose."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -8,7 +8,7 @@ from bot.config import RepositoryConfig
 from bot.triage.reading import Reading
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.bench import Bench
-from report_formats.model import Claim, Cost, Location
+from report_formats.model import Claim, Cost, Location, Verdict
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Explanation:
     """An investigator's account of its first candidate, or of why it has none."""
 
     summary: str = ""
+    # The verdicts that the summary was written for. Under any other it is left out.
+    verdicts: tuple[Verdict, ...] = ()
     claims: tuple[Claim, ...] = ()  # Beyond the checks. Each is tied to recorded evidence.
     cause: str = ""
     locations: tuple[Location, ...] = ()
@@ -79,6 +81,8 @@ class Brief:
     bench: Bench  # The base commit, installed.
     config: RepositoryConfig
     earlier: Investigation | None = None  # What the investigator before this one found.
+    # Tag to a function that installs it, newest first. The function raises `InstallError`.
+    releases: Mapping[str, Callable[[], Bench]] = field(default_factory=dict)
 
 
 class Investigator(Protocol):

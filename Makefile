@@ -1,0 +1,32 @@
+BIN := .venv/bin
+
+.PHONY: setup test check demo lock
+
+setup: .venv/.ready
+	@scripts/install-system-packages run
+
+.venv/.ready: pyproject.toml requirements.lock
+	@scripts/install-system-packages run
+	python3 -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --require-hashes -r requirements.lock
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@
+
+demo: setup
+	$(BIN)/python -m examples.demo
+
+check: .venv/.ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+test: setup check
+	@scripts/install-system-packages test
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# Not uv.lock, which records the address of whichever registry was used.
+lock: .venv/.ready
+	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --generate-hashes \
+		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock

@@ -1,0 +1,44 @@
+"""The installations of one triage: the base twice, and earlier commits on demand."""
+
+from concurrent.futures import Executor, Future
+
+from bot.config import ToolchainConfig
+from bot.workspace import toolchains
+from bot.workspace.bench import Bench
+from bot.workspace.toolchains.protocol import InstallError
+from bot.workspace.workspace import Workspace
+
+
+class Benches:
+    def __init__(self, space: Workspace, config: ToolchainConfig, pool: Executor) -> None:
+        """Install the first checkout, or raise `InstallError`. The second follows behind."""
+        self.space = space
+        self.pool = pool
+        self._config = config
+        self._earlier: dict[str, Bench | InstallError] = {}
+        base = space.base.commit
+        second: Future[Bench] | None = None
+        if toolchains.detect(space.base, config).locked:
+            second = pool.submit(space.install, base, config)
+        self.first = space.install(base, config)
+        self._second = second or pool.submit(
+            space.install, base, config, pins=self.first.project.pins
+        )
+
+    def second(self) -> Bench:
+        """Raises `InstallError`."""
+        return self._second.result()
+
+    def at(self, commit: str) -> Bench:
+        """An installation of a trusted commit, made once. Raises `InstallError`."""
+        if commit == self.space.base.commit:
+            return self.first
+        if commit not in self._earlier:
+            try:
+                self._earlier[commit] = self.space.install(commit, self._config)
+            except InstallError as error:
+                self._earlier[commit] = error
+        found = self._earlier[commit]
+        if isinstance(found, InstallError):
+            raise found
+        return found

@@ -1,0 +1,65 @@
+"""Tries the investigators' candidates in turn, and keeps the one whose evidence says most."""
+
+from dataclasses import replace
+
+from bot.investigators.protocol import Candidate, Investigation
+from bot.triage import history
+from bot.triage.benches import Benches
+from bot.triage.evidence import Evidence
+from bot.triage.locations import resolve
+from bot.triage.reading import Reading
+from bot.triage.stages import Stages
+from bot.triage.verdict import decide, passes_at_base
+from bot.triage.verify import misplaced, run_once, verify
+from bot.workspace.layout import is_production
+from bot.workspace.tree import Tree
+from report_formats.model import Verdict
+
+_MAX_CANDIDATES = 4
+
+
+def best_evidence(
+    benches: Benches,
+    past: history.Past,
+    reading: Reading,
+    investigation: Investigation,
+    stages: Stages,
+) -> Evidence | None:
+    tree = benches.space.base
+    candidates = [c for c in investigation.candidates if _only_adds_files(c, tree)]
+    if not candidates:
+        return None
+    reported_files = _reported_files(reading, tree)
+    fix = investigation.explanation.fixed_files if investigation.explanation else {}
+    gathered = []
+    stages.begin("Verifying in two clean checkouts")
+    for candidate in candidates[:_MAX_CANDIDATES]:
+        evidence = Evidence(*verify(benches, candidate), reported_files=reported_files)
+        if fix and candidate is investigation.candidates[0]:
+            evidence = replace(evidence, with_fix=run_once(benches.first, candidate, fix))
+        if decide(evidence).shown:
+            return evidence
+        gathered.append(evidence)
+    if passing := [index for index, evidence in enumerate(gathered) if passes_at_base(evidence)]:
+        stages.begin("Searching history")
+    for index in passing:
+        gathered[index] = history.search(benches, past, gathered[index])
+        if decide(gathered[index]).verdict is Verdict.ALREADY_FIXED:
+            return gathered[index]
+    # A lesser candidate's pass can't dismiss a report that the best one left open.
+    return gathered[0]
+
+
+def _only_adds_files(candidate: Candidate, tree: Tree) -> bool:
+    runnable = candidate.path in candidate.files or candidate.path in tree
+    return runnable and not any(misplaced(path, tree) for path in candidate.files)
+
+
+def _reported_files(reading: Reading, tree: Tree) -> frozenset[str]:
+    """The project's file in which each quoted traceback ends."""
+    files = set()
+    for error in reading.errors:
+        found = (resolve(tree, path) for path in dict.fromkeys(f.path for f in error.frames[::-1]))
+        if innermost := next((path for path in found if path and is_production(path)), None):
+            files.add(innermost)
+    return frozenset(files)

@@ -1,0 +1,62 @@
+"""Places in the trusted code. Every excerpt in a report is cut from the file here."""
+
+from bot.triage.symbols import enclosing, outline
+from bot.workspace.tree import Tree
+from report_formats.model import Location
+
+_EXCERPT_LINES = 14
+_LINE_LENGTH = 200
+
+
+def source_lines(text: str) -> list[str]:
+    """Split as git and compilers count lines. `str.splitlines` also splits at a form feed."""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
+
+
+def locate(tree: Tree, path: str, start: int, end: int, reason: str) -> Location | None:
+    """The lines `start` to `end` of `path`, or None if there are no such lines."""
+    text = tree.read(path)
+    if text is None or not 1 <= start <= end <= len(lines := source_lines(text)):
+        return None
+    symbols = outline(path, text)
+    symbol = enclosing(symbols, (start + end) // 2)
+    shown = lines[start - 1 : min(end, start + _EXCERPT_LINES - 1)]
+    return Location(
+        path=path,
+        start_line=start,
+        end_line=end,
+        symbol=symbol.name if symbol else None,
+        reason=reason,
+        excerpt="\n".join(line[:_LINE_LENGTH] for line in shown),
+    )
+
+
+def around(tree: Tree, path: str, line: int, reason: str) -> Location | None:
+    """`line` with a little of its function on either side."""
+    text = tree.read(path)
+    if text is None:
+        return None
+    symbol = enclosing(outline(path, text), line)
+    first, last = (symbol.start_line, symbol.end_line) if symbol else (line, line)
+    return locate(tree, path, max(first, line - 5), min(last, line + 3), reason)
+
+
+def resolve(tree: Tree, quoted: str) -> str | None:
+    """The repository's file that a path from someone else's machine most plausibly means."""
+    parts = quoted.replace("\\", "/").split("/")
+    best: list[str] = []
+    longest = 0
+    for path in tree.paths:
+        if path.rpartition("/")[2] != parts[-1]:
+            continue
+        own = path.split("/")
+        pairs = zip(reversed(own), reversed(parts), strict=False)
+        shared = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(own), len(parts)))
+        # A shared file name alone is chance, unless that is all there is of either path.
+        if shared == 1 and min(len(own), len(parts)) > 1:
+            continue
+        if shared > longest:
+            best, longest = [], shared
+        if shared == longest:
+            best.append(path)
+    return best[0] if len(best) == 1 else None
