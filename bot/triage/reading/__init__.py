@@ -1,0 +1,30 @@
+"""Reads an issue as people write one, into data that belongs to no programming language."""
+
+from bot.triage.reading.model import (
+    Block,
+    Exchange,
+    NamedTest,
+    QuotedFrame,
+    Reading,
+    Remark,
+    ReportedError,
+    Role,
+)
+from bot.triage.reading.read import read
+from bot.triage.reading.remarks import read_remark
+from bot.triage.reading.text import straighten, visible_text
+
+__all__ = [
+    "Block",
+    "Exchange",
+    "NamedTest",
+    "QuotedFrame",
+    "Reading",
+    "Remark",
+    "ReportedError",
+    "Role",
+    "read",
+    "read_remark",
+    "straighten",
+    "visible_text",
+]

@@ -1,0 +1,71 @@
+"""Words that tell the failing example from the working one, the wanted output and the patch."""
+
+import re
+
+from bot.triage.reading.model import Role
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z_])(?:{pattern})(?![A-Za-z_])", re.IGNORECASE)
+
+
+_NOT = r"(?:not|n't|n’t|nt|never|no longer|stopped)"
+CRASH = _words(
+    r"crash\w{0,3}|rais(?:es|ed|ing|e)|throw(?:s|n|ing)?|threw|exceptions?|errors?|tracebacks?"
+    r"|fail(?:s|ed|ing|ure)?|blows? up|breaks|fehler|erreur|erro|falla|ошибк\w{1,2}|报错|异常|エラー"
+)
+HANG = _words(
+    r"hang(?:s|ing)?(?! indent)|freezes?|(?:infinite|endless) loop|(?:runs?|loops?|takes?) forever"
+    rf"|\w{{0,5}}{_NOT} (?:terminates?|finish(?:es)?|halts?)|never (?:returns|ends|completes)"
+)
+WRONG = _words(
+    r"wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|inconsistent(?:ly)?|invalid|bugs?|broken"
+    r"|regression|instead|should(?:n't)?|expected|strange|weird|missing|lost|loses|ignore[sd]"
+    r"|drops|dropped|extra|trailing|spurious|mistaken\w{0,2}|accidentally|does(?: not|n't)|fails"
+    r"|falsch\w{0,2}|incorrect[oae]|faux|неверн\w{1,3}|错误"
+)
+INTERMITTENT = _words(
+    r"flak[ye]\w{0,5}|intermittent(?:ly)?|sporadic(?:ally)?|non-?deterministic(?:ally)?"
+    r"|(?:sometimes|occasionally|randomly) fails?|fails? (?:sometimes|occasionally|randomly)"
+)
+# Where two cues start together, the one listed first wins: "works as expected" is not a wish.
+_ROLES = {
+    Role.PATCH: (
+        r"work-? ?arounds?|(?:proposed|possible|suggested|potential|simple|easy|the|a|my) "
+        r"(?:fix|solution|patch)|(?:fix|fixes|fixed|solve[sd]?) (?:it|this|the \w{1,12}|by|with)"
+        r"|(?:source|code) (?:for|of) \S{1,60} is|culprit|offending (?:line|code)"
+    ),
+    Role.FAILING: (
+        rf"\w{{0,6}} ?{_NOT} work(?:s|ing)?(?: as expected)?|not (?:as |what (?:I |is )?)?expected"
+        r"|actual(?:ly)?|observed|current(?:ly)?|instead(?! of)|what happen(?:s|ed)|fail(?:s|ing)"
+        r"|crash(?:es)?|raises|throws|wrong(?:ly)?|incorrect(?:ly)?|broken|unexpected|buggy"
+        r"|(?:to )?reproduc\w{1,5}|but|however|got|(?:I|we) get|obtenido|obtenu|tatsächlich\w{0,2}"
+    ),
+    Role.WORKING: (
+        r"work(?:s|ed|ing)(?: \w{1,9})?(?: as expected)?|(?:is|are) (?:fine|ok|okay|correct)"
+        r"|correctly|as expected|passes|succeeds|no (?:problem|error|issue)s?|ok|fine"
+        r"|funciona|fonctionne|funktioniert"
+    ),
+    Role.EXPECTED: (
+        r"expe\w{0,2}ct\w{0,6}(?: to happen)?|expec\w{1,3}ed|should(?! not)|ought to|desired"
+        r"|want(?:ed)?|would (?:like|be)|correct (?:\w{1,9} )?(?:is|would be)|correct \w{1,9}"
+        r"|supposed to|ideally|esperad[oa]|attendu|erwartet\w{0,2}|ожида\w{1,8}|期望|预期"
+    ),
+    Role.ENVIRONMENT: r"environment|system info\w{0,8}|pip (?:list|freeze)|show_versions",
+}
+_CUE = _words("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
+_CODE_SPAN = re.compile(r"`[^`]{1,2000}+`")
+_OLD_RELEASE = re.compile(r"(?:in|on|with|before|until|under) \W{0,3}(?:version |v)?\d+\.\d")
+
+
+def role_of(words: str) -> Role:
+    """The role that `words` give to what follows them. The cue nearest to it decides."""
+    plain = _CODE_SPAN.sub("``", words)
+    roles = []
+    for cue in _CUE.finditer(plain):
+        # "Works in 1.2" is said of the failing code.
+        once_worked = cue[Role.WORKING] and _OLD_RELEASE.search(plain, cue.start(), cue.end() + 20)
+        roles.append(Role.FAILING if once_worked else Role(str(cue.lastgroup)))
+    if Role.PATCH in roles:
+        return Role.PATCH
+    return roles[-1] if roles else Role.NEUTRAL

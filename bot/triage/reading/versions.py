@@ -1,0 +1,80 @@
+"""Finds the version of the project on which the reporter saw the bug."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+_MAX_LINE = 2000
+_VERSION = re.compile(
+    r"(?<![\w.])v?(\d{1,4}(?:\.\d{1,4}){1,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|post)\.?\d{0,6})?)"
+    r"(?![\w]|\.\w)"
+)
+_GOOD_BEFORE = re.compile(
+    r"(?:(?<!not )(?<!n't )(?<!longer )\bwork(?:s|ed|ing)|\bfine|\bok|no such \w+|not? (?:happen|"
+    r"exist|reproduce|occur)\w*|n't (?:happen|exist|reproduce|occur)|(?:upgrad|updat)\w+ from"
+    r"|fixed in|downgrad\w+|before|prior to)(?:(?!\bbut\b|\bto \W?v?\d|\bfail)[^.,;\d]){0,40}$",
+    re.IGNORECASE,
+)
+_GOOD_AFTER = re.compile(
+    r"\W{0,3}(?:and (?:earlier|before|older) )?(?:(?:is|are|was|it) )?"
+    r"(?:work(?:s|ed)|fine|ok\b|unaffected|not affected)",
+    re.IGNORECASE,
+)
+_OTHER = re.compile(
+    r"python|node|npm|yarn|pip|\bos\b|ubuntu|debian|mac|windows|linux|chrome|firefox|safari",
+    re.IGNORECASE,
+)
+_UNNAMED = re.compile(
+    r"(?:^|\b(?:in|on|with|using|since|to|of|at|the|from)\b|[\[(])\W{0,6}"
+    r"(?:(?P<word>version|release)s?\W{0,6})?$",
+    re.IGNORECASE,
+)
+
+
+def reported_versions(text: str, names: Iterable[str]) -> list[str]:
+    known = "|".join(re.escape(name).replace(r"\-", "[-_]") for name in names if name) or "(?!)"
+    named = re.compile(
+        rf"(?<![\w-])(?:{known})(?:\.js)?(?:\W{{1,4}}(?:__)?version(?:__)?)?(?:\W{{1,8}}|$)"
+        r"(?:is )?$",
+        re.IGNORECASE,
+    )
+    mentioned = re.compile(rf"(?<![\w-])(?:{known})(?![\w-])", re.IGNORECASE)
+    ranks: dict[str, int] = {}
+    good = set()
+    for above, before, version, after in _mentions(text):
+        if _GOOD_BEFORE.search(before) or _GOOD_AFTER.match(after) or before.endswith(("<", "<=")):
+            good.add(version)
+        elif (rank := _rank(above, before, named, mentioned)) is not None:
+            ranks[version] = min(rank, ranks.get(version, rank))
+    seen = (version for version, rank in ranks.items() if version not in good or rank == 0)
+    return sorted(seen, key=lambda version: (version in good, ranks[version]))
+
+
+def _mentions(text: str) -> Iterator[tuple[str, str, str, str]]:
+    """Each version, with the line above it and the words on either side."""
+    above = ""
+    for whole in text.split("\n"):
+        line = whole[:_MAX_LINE].strip()
+        for found in _VERSION.finditer(line):
+            before = line[max(0, found.start() - 80) : found.start()]
+            yield above, before, found[1], line[found.end() : found.end() + 40]
+        if line and not line.startswith(("```", "~~~")):
+            above = line[:200]
+
+
+def _rank(
+    above: str, before: str, named: re.Pattern[str], mentioned: re.Pattern[str]
+) -> int | None:
+    """How surely a version is the project's: 0 is surest, None is somebody else's."""
+    if named.search(before):
+        return 0
+    if not any(character.isalnum() for character in before):
+        label = above.strip("#*:> ").lower()
+        if "version" not in label:
+            return None
+        if mentioned.search(label):
+            return 0
+        return 1 if label in ("version", "versions", "package version") else None
+    unnamed = _UNNAMED.search(before)
+    if not unnamed or _OTHER.search(before[-30:]) or "=" in before[-3:].replace(">=", ""):
+        return None
+    return 1 if unnamed["word"] else 2 if unnamed[0][:1].isalpha() else None
