@@ -26,7 +26,7 @@ _LIVE = re.compile(
     r"@\S|#\d|gh-\d|://|www\.|/(?:issues|pull|discussions)/\d|:[\w+-]++:", re.IGNORECASE
 )
 _MARKUP = re.compile(r"[\\`*\[\]~$]|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])|!$")
-_BLOCK_START = re.compile(r"^(\d+(?=[.)])|(?=[#>+=-]))")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=-]))")
 _ISSUE_ON_GITHUB = re.compile(r"^https://(?=github\.com/[^/]+/[^/]+/(?:issues|pull)/)")
 # Code is quoted exactly, but for two things that get a zero-width space: a copy of Verdict's
 # marker, and a run of backticks too long for GitHub's parser to fence.

@@ -233,7 +233,7 @@ def appendix(report: Report) -> Part:
         *_cost(report.appendix.cost),
     ]
     not_seen = lines_of(report.appendix.not_seen)
-    blocks = [*bullets(not_seen, "Not seen"), *paragraphs(_TRUST, "Trust:"), *bullets(about)]
+    blocks = [*bullets(not_seen, "Not seen"), *bullets(about, "Record"), *paragraphs(_TRUST, "Trust:")]
     if commands := listing("\n".join(report.appendix.commands), "sh"):
         blocks += [Paragraph([Strong("Commands run")]), *commands]
     gist: Line = [f"{_count(len(not_seen), 'thing')} not seen"] if not_seen else []
