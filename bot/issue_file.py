@@ -17,10 +17,8 @@ _OTHER_ENCODINGS = [
     *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("cp874", "cp932", "gb18030", "cp949", "cp950"),
 ]
-# Read as Western, UTF-16 gives NULs, and other alphabets runs of accents or signs inside words.
-_NOT_WESTERN = re.compile(
-    rb"\0|^\xff\xfe|[\xc0-\xff]{3}|[\x80-\xff]{5}|[a-z][\xa1-\xb3\xb9-\xbf][a-z]"
-)
+# What text turns into in the wrong code page: runs of accents, or signs inside words.
+_GARBLED = re.compile(r"\0|^ÿþ|[À-ÿ]{3}|[\x80-ÿ]{5}|[a-z][¡-³¹-¿][a-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _MAX_CONTROL_SHARE = 0.05  # Pasted output may hold a few.
 _FORM = 'Give a Markdown file: "# title", then the body.'
@@ -59,18 +57,21 @@ def _decoded(content: bytes, path: Path) -> str | None:
     with suppress(UnicodeDecodeError):
         if _is_text(text := content.decode()):
             return text
-    # Few issues are long enough for statistics to tell the Western code page from its neighbours.
-    if not _NOT_WESTERN.search(content):
-        encoding = "cp1252"
-    elif match := charset_normalizer.from_bytes(content, cp_isolation=_OTHER_ENCODINGS).best():
-        encoding = match.encoding
-    else:
-        return None
-    if not _is_text(text := content.decode(encoding, errors="replace")):
+    encoding = _likely_encoding(content)
+    if not encoding or not _is_text(text := content.decode(encoding, errors="replace")):
         return None
     if not encoding.startswith("utf"):
         _log.warning("%s was read as %s. If that is wrong, save it as UTF-8.", path, encoding)
     return text
+
+
+def _likely_encoding(content: bytes) -> str | None:
+    # Few issues are long enough for statistics to tell the Western code page from its neighbours.
+    if not _GARBLED.search(content.decode("latin_1")):
+        return "cp1252"
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_OTHER_ENCODINGS)
+    best = min(matches, key=lambda match: bool(_GARBLED.search(str(match))), default=None)
+    return best.encoding if best else None
 
 
 def _is_text(text: str) -> bool:
