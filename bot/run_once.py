@@ -11,7 +11,6 @@ import typer
 from bot import artifacts, console, issue_file
 from bot.errors import VerdictError
 from bot.settings import Settings
-from bot.triage.pipeline import triage
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
 from report_formats import terminal
@@ -40,6 +39,9 @@ def _run(
     issue: IssueSnapshot, origin: Origin, settings: Settings, out: Path, stop: threading.Event
 ) -> Report:
     artifacts.prepare(out)
+
+    from bot.triage.pipeline import triage  # Slow to import, so a mistake is reported first.
+
     with console.stages() as begin:
         outcome = triage(issue, origin, settings, progress=begin, stop=stop)
     artifacts.write(outcome, out)
