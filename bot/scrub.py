@@ -22,7 +22,7 @@ REDACTED = "[redacted]"
 # From this length on, a secret does not turn up in other text by chance.
 _UNMISTAKABLE_LENGTH = 16
 # Blanking a password such as "postgres" in every sentence would give it away.
-_PLAIN_WORD = re.compile(r"[a-z]{1,8}|\d{1,4}")
+_PLAIN_WORD = re.compile(r"[A-Za-z]{1,8}|\d{1,4}")
 
 _TOKEN = re.compile(
     r"""
