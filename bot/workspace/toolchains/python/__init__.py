@@ -4,8 +4,9 @@ from bot.config import ToolchainConfig
 from bot.workspace.toolchains.python.toolchain import PythonToolchain
 from bot.workspace.tree import Tree
 
+_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+
 
 def detect(tree: Tree, config: ToolchainConfig) -> PythonToolchain | None:
-    if any(name in tree for name in ("pyproject.toml", "setup.py", "setup.cfg")):
-        return PythonToolchain(tree)
-    return None
+    """Raises `InstallError` for a Python project whose manifest can't be read."""
+    return PythonToolchain(tree, config) if any(name in tree for name in _SIGNS) else None

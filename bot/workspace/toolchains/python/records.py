@@ -1,11 +1,12 @@
 """Reads what `sandboxed/verdict_record.py` wrote. The test could have written any of it."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
 from bot.workspace.layout import is_production
-from bot.workspace.results import CaseResult, Failure, Frame, Outcome
+from bot.workspace.results import CaseResult, Failure, Frame, Lines, Outcome
 
 
 class _Failure(BaseModel):
@@ -18,7 +19,7 @@ class _Failure(BaseModel):
 
 
 class _Record(BaseModel):
-    """A result, a problem, or lines that belong to the next result."""
+    """A result, a problem, or lines. Those of a child process belong to the next `id`."""
 
     id: str = ""
     name: str = ""
@@ -47,8 +48,24 @@ def read_records(text: str, added: frozenset[str]) -> tuple[tuple[CaseResult, ..
         replaced += [name for name in record.replaced if is_production(name.rpartition(":")[0])]
         if record.outcome:
             failure = record.failure.result() if record.failure else None
-            result = CaseResult(record.name, record.outcome, failure, dict(lines), tuple(replaced))
-            cases[record.id] = result
+            latest = CaseResult(record.name, record.outcome, failure, {})
+            cases[record.id] = _after(cases.get(record.id), latest)
+        if record.id in cases:
+            cases[record.id] = _with(cases[record.id], lines, replaced)
             lines.clear()
             replaced.clear()
     return tuple(cases.values()), None
+
+
+def _after(earlier: CaseResult | None, latest: CaseResult) -> CaseResult:
+    """Subtests and tear-down report too. An error outweighs all else, then the first failure."""
+    if earlier is None:
+        return latest
+    kept = earlier if earlier.failure and latest.outcome != "error" else latest
+    return replace(kept, lines=earlier.lines, replaced=earlier.replaced)
+
+
+def _with(case: CaseResult, lines: Lines, replaced: list[str]) -> CaseResult:
+    known = case.lines or {}
+    merged = {**known, **{p: found | known.get(p, frozenset()) for p, found in lines.items()}}
+    return replace(case, lines=merged, replaced=(*case.replaced, *replaced))

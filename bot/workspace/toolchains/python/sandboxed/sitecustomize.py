@@ -1,9 +1,13 @@
-"""Traces a Python process that a test starts, so that a command-line test counts its lines."""
+"""Starts recording in a runner that has no plugins, and in a process that a test starts."""
 
 import atexit
 import os
 
-if os.environ.get("VERDICT_TRACE_CHILD"):
+if os.environ.pop("VERDICT_RECORD_UNITTEST", None):
+    import verdict_unittest
+
+    verdict_unittest.start()
+elif os.environ.get("VERDICT_TRACE_CHILD"):
     from verdict_record import emit
     from verdict_trace import Tracer
 

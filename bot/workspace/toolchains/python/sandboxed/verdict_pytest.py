@@ -14,9 +14,18 @@ os.environ.pop("PYTEST_PLUGINS", None)
 os.environ.pop("PYTEST_ADDOPTS", None)
 
 
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
+    """Run every test, and in this process, whatever the project's options say."""
+    config.option.maxfail = 0
+    if hasattr(config.option, "numprocesses"):
+        config.option.numprocesses, config.option.dist = 0, "no"
+    yield
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
-    with observe(repository_path(str(item.fspath))):
+    with observe(item.nodeid, repository_path(str(item.fspath))):
         yield
 
 
@@ -25,7 +34,11 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
     report = (yield).get_result()
     if call.when == "call" or not report.passed:
         outcome = "error" if report.failed and call.when != "call" else report.outcome
-        failure = describe(call.excinfo.value) if report.failed and call.excinfo else None
+        raised = call.excinfo if report.failed else None
+        failure = describe(raised.value, raised.tb) if raised else None
+        # pytest runs a TestCase's set-up and tear-down as part of the call.
+        if failure and getattr(item, "cls", None) and _is_outside_body(failure["frames"]):
+            outcome = "error"
         if failure and failure["kind"] == "Failed":  # From `pytest.fail` and `pytest.raises`.
             failure["kind"] = "AssertionError"
         emit(name=item.name, id=item.nodeid, outcome=outcome, failure=failure)
@@ -34,3 +47,8 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
         emit(problem="the test file could not be loaded")
+
+
+def _is_outside_body(frames: list[Any]) -> bool:
+    steps = (function for _, _, function in frames if function.startswith("_call"))
+    return next(steps, None) in ("_callSetUp", "_callTearDown", "_callCleanup")

@@ -7,6 +7,7 @@ import os
 import traceback
 from contextlib import contextmanager
 from pathlib import Path
+from types import TracebackType
 from typing import Any, Iterator
 
 import verdict_stand_ins
@@ -25,7 +26,7 @@ def emit(**record: Any) -> None:
 
 
 @contextmanager
-def observe(test_file: str | None) -> Iterator[None]:
+def observe(test_id: str, test_file: str | None) -> Iterator[None]:
     """Record the lines and stand-ins of the test that runs inside the block."""
     replaced: set[str] = set()
     verdict_stand_ins.watch_patches(replaced)
@@ -37,17 +38,18 @@ def observe(test_file: str | None) -> Iterator[None]:
     finally:
         lines = tracer.stop()
         os.environ.pop(CHILD_FLAG, None)
-        emit(lines=lines, replaced=sorted(replaced | verdict_stand_ins.replaced(test_file or "")))
+        replaced |= verdict_stand_ins.replaced(test_file or "")
+        emit(id=test_id, lines=lines, replaced=sorted(replaced))
 
 
-def describe(error: BaseException) -> dict[str, Any]:
+def describe(error: BaseException, stack: TracebackType | None) -> dict[str, Any]:
     try:
         message = str(error)
     except Exception:
         message = ""
     frames = [
         [repository_path(code.co_filename) or code.co_filename, line or 0, code.co_name]
-        for frame, line in traceback.walk_tb(error.__traceback__)
+        for frame, line in traceback.walk_tb(stack)
         for code in [frame.f_code]
         if not code.co_filename.startswith(_HERE)
     ]

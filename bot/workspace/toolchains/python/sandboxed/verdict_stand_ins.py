@@ -30,7 +30,7 @@ def _attributes(test_file: str) -> Iterator[tuple[str, str, object]]:
             for name, value in list(vars(module).items()):
                 yield path, name, value
                 if issubclass(type(value), type) and _home(value) == path:
-                    yield from ((path, *member) for member in list(vars(value).items()))
+                    yield from ((path, key, member) for key, member in list(vars(value).items()))
 
 
 def replaced(test_file: str) -> set[str]:

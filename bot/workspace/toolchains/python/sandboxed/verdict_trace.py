@@ -9,18 +9,25 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from contextlib import suppress
+from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
 REPO = "/work/repo/"
 OUT = "/work/out"
+_ENV = "/work/env/"
 # Tracing a line costs far more than running it. By this many, a function has shown its paths.
 _LINES_PER_FUNCTION = 20_000
 
 
+@lru_cache(maxsize=None)
 def repository_path(filename: str) -> str | None:
     if filename.startswith("<"):
         return None
+    if filename.startswith(_ENV):
+        with suppress(OSError):  # The survey has made each installed copy a link to its source.
+            filename = os.readlink(filename)
     path = os.path.normpath(os.path.join(REPO, filename))  # noqa: PTH118
     return path[len(REPO) :] if path.startswith(REPO) else None
 

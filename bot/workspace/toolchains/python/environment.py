@@ -1,0 +1,107 @@
+"""The virtual environment in a checkout, and the programs that fill it."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from bot.config import PATH
+from bot.workspace.checkout import CACHE, ENV, SYSTEM_PATH, Checkout
+from bot.workspace.sandbox.protocol import Completed, Mount
+from bot.workspace.toolchains.protocol import InstallError
+from bot.workspace.toolchains.python.interpreters import Interpreter
+
+HELPERS = "/verdict/python"
+_TOOLS = "/verdict/bin"
+_LOG_LINES = 40
+_INSTALL_ENV = {
+    "UV_CACHE_DIR": f"{CACHE}/uv",
+    "UV_LINK_MODE": "copy",  # Through a hard link, a build could change the cache's copy.
+    "UV_PROJECT_ENVIRONMENT": ENV,
+    "UV_PYTHON_DOWNLOADS": "never",
+    "PIP_CACHE_DIR": f"{CACHE}/pip",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "POETRY_CACHE_DIR": f"{CACHE}/poetry",
+    "POETRY_KEYRING_ENABLED": "false",
+    "PDM_CACHE_DIR": f"{CACHE}/pdm",
+    "PDM_CHECK_UPDATE": "false",
+}
+_REMEDIES = {
+    r"\.h: No such file|(gcc|g\+\+|cc|pg_config|pkg-config|cargo)\W.*(not found|No such file)": (
+        "Install the compiler or system library that the log names on the worker."
+    ),
+    r"invalid peer certificate|CERTIFICATE_VERIFY_FAILED": (
+        "Set `SSL_CERT_FILE` and `PIP_CERT` on the worker to the registry's certificates."
+    ),
+    r"dns error|Connection refused|Temporary failure in name resolution": (
+        "Let the worker reach the registry, or set `PIP_INDEX_URL` or `HTTPS_PROXY` on it."
+    ),
+}
+
+
+class Environment:
+    """Each method raises `InstallError`, or adds to `lines` what a maintainer would type."""
+
+    def __init__(self, checkout: Checkout, python: Interpreter) -> None:
+        self.python = python
+        self.lines = [f"python{python.name} -m venv .venv && . .venv/bin/activate"]
+        self._checkout = checkout
+        self._has_pip = False
+        checkout.tools += [
+            *python.mounts,
+            Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"),
+            Mount(Path(__file__).with_name("sandboxed"), HELPERS),
+        ]
+        checkout.env |= {"VIRTUAL_ENV": ENV, "PATH": f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"}
+        self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
+
+    def run(self, *argv: str, shown: Sequence[str] = ()) -> None:
+        if not (done := self._attempt(argv)).ok:
+            raise _failure(done)
+        self.lines += shown
+
+    def install(self, *arguments: str, show: bool = True) -> None:
+        """Install with uv, or else with pip, which builds old projects that uv can't."""
+        if not (done := self._attempt(["uv", "pip", "install", *arguments])).ok:
+            if done.exceeded:
+                raise _failure(done)
+            self.add_pip()
+            if not self._attempt(["python", "-m", "pip", "install", *arguments]).ok:
+                raise _failure(done)  # uv's account is the shorter and the clearer.
+        if show:
+            self.lines.append(shlex.join(["pip", "install", *arguments]))
+
+    def add_pip(self) -> None:
+        if not self._has_pip:
+            self.add_bundled("pip", "pip")
+            self._has_pip = True
+
+    def add_bundled(self, package: str, otherwise: str) -> None:
+        """Add what `python -m venv` adds and uv leaves out, unless it is there by now."""
+        wheel = self.python.bundled(package)
+        source = (
+            ["--no-index", "--find-links", str(wheel.parent), package] if wheel else [otherwise]
+        )
+        self.run("uv", "pip", "install", "--no-config", *source)
+
+    def _attempt(self, argv: Sequence[str]) -> Completed:
+        env = dict(_INSTALL_ENV)
+        # uv ignores pip's setting, and would quietly go to the public registry.
+        if index := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"):
+            env["UV_DEFAULT_INDEX"] = index
+        return self._checkout.setup(argv, env=env)
+
+
+def _failure(done: Completed) -> InstallError:
+    problem = "The project could not be installed."
+    if done.exceeded:
+        problem = f"The install was stopped at the {done.exceeded} limit."
+    remedy = next(
+        (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, done.output)),
+        f"Give the command that installs it as `toolchain.install` in `{PATH}`.",
+    )
+    lines = [line for line in done.output.splitlines() if line.strip()]
+    return InstallError(problem, remedy, "\n".join(lines[-_LOG_LINES:]))

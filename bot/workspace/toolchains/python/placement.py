@@ -1,0 +1,55 @@
+"""Where a new test belongs."""
+
+import re
+from collections import Counter
+from itertools import count
+from pathlib import PurePosixPath
+
+from bot.workspace import layout
+from bot.workspace.tree import Tree
+
+_FIXTURES = re.compile(r"(^|/)(\w*data|fixtures?|roots|examples?\w*|templates?|_?vendor\w*)(/|$)")
+_FILLER = {"", "test", "tests", "testing", "unittest", "src", "lib", "init", "py"}
+
+
+def folders(tree: Tree, near: str | None) -> list[str]:
+    """Best first: beside the tests of `near`, with the project's tests, and at the root."""
+    tests = [PurePosixPath(path) for path in layout.test_files(tree) if path.endswith(".py")]
+    sizes = Counter(test.parent for test in tests)
+    tests = [test for test in tests if _marks_a_place(test, sizes[test.parent])]
+    places = (test.parent for test in tests)
+    main = str(min(places, key=lambda place: (len(place.parts), -sizes[place]), default="tests"))
+    found = [main, "."]
+    if near and tests:
+        best = max(tests, key=lambda test: _closeness(test, PurePosixPath(near)))
+        if _closeness(best, PurePosixPath(near))[0]:
+            found.insert(0, str(best.parent))
+    return [folder for folder in dict.fromkeys(found) if folder not in tree]
+
+
+def unused_path(tree: Tree, folder: str, stem: str) -> str:
+    # Unused in any folder: pytest can't load two files of one name from outside packages.
+    taken = {path.rpartition("/")[2] for path in tree.paths}
+    names = (f"test_{stem}.py" if n == 1 else f"test_{stem}_{n}.py" for n in count(1))
+    return str(PurePosixPath(folder, next(name for name in names if name not in taken)))
+
+
+def _marks_a_place(test: PurePosixPath, in_folder: int) -> bool:
+    """Not test data, nor a module such as `test_utils.py` alone among the sources."""
+    if _FIXTURES.search(str(test.parent)):
+        return False
+    in_test_folder = layout.is_test(f"{test.parent}/_")
+    return in_test_folder or in_folder > 1 or test.stem == "tests" or len(test.parts) == 1
+
+
+def _closeness(test: PurePosixPath, source: PurePosixPath) -> tuple[int, int]:
+    """How much of the source's path the test's path repeats, then how little else it has."""
+    place, test_place = _words(str(source.parent)), _words(str(test.parent))
+    if test_place - place - _words(source.stem):
+        return 0, 0  # The tests of some other part.
+    same_name = _words(test.stem) == _words(source.stem)
+    return 2 * len(test_place) + same_name, -len(test.parts)
+
+
+def _words(path: str) -> set[str]:
+    return set(re.split(r"[\W_]+", path.lower())) - _FILLER
