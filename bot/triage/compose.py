@@ -171,7 +171,7 @@ def _appendix(dossier: Dossier, stages: Stages) -> Appendix:
     by_model = dossier.explanation or (judgement and judgement.by_model)
     return Appendix(
         investigator="model" if by_model else "built-in",
-        model=dossier.model,
+        model=dossier.model if dossier.project else None,
         commands=commands,
         not_seen=[*dossier.issue.not_seen, *dossier.reading.cut],
         cost=dossier.investigation.cost.model_copy(update=timing),

@@ -43,12 +43,13 @@ class Past:
             before.pop(0)
         return cls(tuple(before), reported, named)
 
-    def worth_trying(self) -> Iterator[Release]:
+    def worth_trying(self, hint: str | None) -> Iterator[Release]:
         """The reporter's release, then later ones, since only those can show a newer fix."""
         if self.reporters_release:
             yield self.reporters_release
         later = [r for r in self.releases if self.reported is None or r.version > self.reported]
-        yield from (later[step] for step in _STEPS_BACK if step < len(later))
+        hinted = [release for release in later if release.name == hint]
+        yield from dict.fromkeys(hinted + [later[n] for n in _STEPS_BACK if n < len(later)])
 
 
 def search(benches: Benches, past: Past, evidence: Evidence) -> Evidence:
@@ -57,7 +58,7 @@ def search(benches: Benches, past: Past, evidence: Evidence) -> Evidence:
     if past.reporters_release and past.reporters_release.commit == base:
         return evidence
     evidence = replace(evidence, reporters_version=str(past.reported) if past.reported else None)
-    for release in past.worth_trying():
+    for release in past.worth_trying(evidence.candidate.failed_at):
         trial = EarlierTrial(
             f"release `{release.name}`",
             release.commit,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot import config
-from bot.errors import CancelledError
+from bot.errors import CancelledError, VerdictError
 from bot.investigators.builtin import BuiltinInvestigator
 from bot.investigators.protocol import Brief, Investigation, Investigator
 from bot.scrub import Scrubber
@@ -52,7 +52,7 @@ def triage(
 ) -> Outcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early."""
     stop = stop or threading.Event()
-    model = None
+    model = model_investigator(settings, stop)
     stages = Stages(progress)
     stages.begin("Reading the issue")
     reading = read(issue)
@@ -61,7 +61,7 @@ def triage(
     stages.begin("Fetching the repository")
     with open_workspace(settings.data_dir, origin, stop) as space, ThreadPoolExecutor(2) as pool:
         base = Base(commit=space.base.commit, branch=origin.branch)
-        dossier = Dossier(issue, reading, issue_type, base)
+        dossier = Dossier(issue, reading, issue_type, base, settings.model)
         try:
             if issue_type == "bug":
                 _examine(dossier, space, pool, model, stages)
@@ -73,6 +73,15 @@ def triage(
     scrubber = Scrubber.for_settings(settings, secrets=[origin.token] if origin.token else [])
     logs = {path: scrubber.text(text) for path, text in dossier.logs.items()}
     return Outcome(scrubber.report(compose(dossier, stages)), logs)
+
+
+def model_investigator(settings: Settings, stop: threading.Event) -> Investigator | None:
+    """The configured model, if any. Raises `VerdictError` for settings that can't work."""
+    if not settings.model:
+        return None
+    from bot.investigators.model import ModelInvestigator
+
+    return ModelInvestigator(settings, stop)
 
 
 def _examine(
@@ -125,7 +134,7 @@ def _ask(investigator: Investigator, brief: Brief) -> Investigation:
     """An investigator's own fault must not cost the maintainer the rest of the report."""
     try:
         return investigator.investigate(brief)
-    except CancelledError:
+    except (CancelledError, VerdictError):
         raise
     except Exception as error:
         _log.exception("An investigator failed")

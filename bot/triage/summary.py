@@ -27,7 +27,7 @@ def summary(dossier: Dossier) -> str:
 def _observed(dossier: Dossier) -> str:
     judgement = dossier.judgement
     if judgement is None:
-        return "Verdict could not write a test from this report, so it is neither confirmed nor ruled out."
+        return "No test could be made from this report, so it is neither confirmed nor ruled out."
     decision, candidate = judgement.decision, judgement.evidence.candidate
     base = f"`{dossier.base.branch or dossier.base.commit[:12]}`"
     # An investigator's own summary has said what goes wrong already.

@@ -42,8 +42,7 @@ def outline(path: str, text: str) -> list[Symbol]:
             with warnings.catch_warnings(action="ignore"):
                 return list(_python(ast.parse(text), ""))
         if suffix in _GRAMMARS:
-            tree = Parser(Language(_GRAMMARS[suffix]())).parse(text.encode())
-            return list(_javascript(tree.root_node, ""))
+            return list(_javascript(_parse(suffix, text), ""))
     except (SyntaxError, ValueError, RecursionError):
         pass
     return []
@@ -52,6 +51,34 @@ def outline(path: str, text: str) -> list[Symbol]:
 def enclosing(symbols: list[Symbol], line: int) -> Symbol | None:
     """The innermost symbol that holds `line`."""
     return next((s for s in reversed(symbols) if s.start_line <= line <= s.end_line), None)
+
+
+def source_of_test(path: str, text: str, name: str) -> str | None:
+    """The lines of the test that a runner calls `name`, from its `def` or its `it(` on."""
+    lines = text.split("\n")
+    suffix = path.rpartition(".")[2]
+    if suffix in _GRAMMARS:
+        spans = [_call_titled(_parse(suffix, text), name)]
+    else:
+        function = name.partition("[")[0]
+        symbols = (s for s in outline(path, text) if s.name.rpartition(".")[2] == function)
+        spans = [(symbol.start_line, symbol.end_line) for symbol in symbols]
+    return next(("\n".join(lines[span[0] - 1 : span[1]]) for span in spans if span), None)
+
+
+def _parse(suffix: str, text: str) -> Node:
+    return Parser(Language(_GRAMMARS[suffix]())).parse(text.encode(errors="replace")).root_node
+
+
+def _call_titled(root: Node, title: str) -> tuple[int, int] | None:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        first = node.named_child(0) if node.type == "arguments" and node.named_child_count else None
+        if first and first.text and first.text[1:-1].decode(errors="replace") == title:
+            return node.start_point.row + 1, node.end_point.row + 1
+        pending += node.named_children
+    return None
 
 
 def _python(node: ast.AST, prefix: str) -> Iterator[Symbol]:

@@ -22,13 +22,17 @@ def is_test(path: str) -> bool:
     return bool(_TEST_NAME.search(path) or _TEST_FOLDER.search(path))
 
 
+def holds_tests(path: str) -> bool:
+    """Whether the name is that of a test file, and not of a fixture or a helper."""
+    return bool(_TEST_NAME.search(path))
+
+
 def is_production(path: str) -> bool:
     return not (path.startswith(("/", "<")) or is_test(path) or _NOT_PRODUCT.search(path))
 
 
 def test_files(tree: Tree) -> list[str]:
-    """The files whose names say that they hold tests."""
-    return [p for p in tree.paths if _TEST_NAME.search(p) and not _NOT_PRODUCT.search(p)]
+    return [p for p in tree.paths if holds_tests(p) and not _NOT_PRODUCT.search(p)]
 
 
 def source_files(tree: Tree) -> list[str]:

@@ -1,0 +1,97 @@
+"""What the model hands in. The descriptions are its instructions, and nothing here is trusted."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from report_formats.model import ClaimStatus
+
+Sentence = Annotated[str, Field(max_length=600)]
+Paragraphs = Annotated[str, Field(max_length=2500)]
+
+
+class Citation(BaseModel):
+    """Lines of a file at the base commit."""
+
+    path: str
+    start_line: int
+    end_line: int
+    reason: Sentence = Field(description="What these lines do that matters. One sentence.")
+
+
+class Misbehaviour(BaseModel):
+    claim: Sentence = Field(description="The reported misbehaviour, as one sentence.")
+    quote: Sentence = Field(description="A few words of the issue that report it, verbatim.")
+    test: str = Field(description="The test that fails while it exists, named as in the results.")
+    error: str = Field(description="The class it fails with. AssertionError for a wrong result.")
+    message: Sentence = Field(
+        "", description="A short, stable part of the failure's message that shows this symptom."
+    )
+
+
+class Reproduction(BaseModel):
+    run: int = Field(description="The id of the `run_test` of the final test file, at the base.")
+    misbehaviours: list[Misbehaviour] = Field(min_length=1, max_length=5)
+    control: str | None = Field(
+        description="The test in that file that passes with and without the bug. "
+        "Null only if the file is one of the project's own."
+    )
+    expected: Sentence = Field(description="What should happen, as one sentence.")
+    expected_because: Literal["crash", "project", "reporter"] = Field(
+        description="crash: an unintended error speaks for itself. project: its documentation, "
+        "tests or a standard it implements say so. reporter: only the issue says so."
+    )
+    departures: list[Sentence] = Field(
+        [],
+        max_length=3,
+        description="Each material way that the test's steps differ from the report's.",
+    )
+    not_covered: list[Sentence] = Field(
+        [],
+        max_length=5,
+        description="Separate misbehaviours that the issue reports and no test shows. Any makes the "
+        "verdict PARTIALLY REPRODUCED. Not further examples or consequences of the same bug.",
+    )
+    intermittent: bool = Field(False, description="The test fails only in some runs.")
+
+
+class OtherClaim(BaseModel):
+    text: Sentence
+    status: ClaimStatus
+    evidence: Sentence
+    runs: list[int] = Field([], description="Ids of the runs that show it.")
+    code: list[Citation] = Field([], max_length=3)
+
+
+class Findings(BaseModel):
+    """Hand in your findings. Code checks them, and sends back what does not hold."""
+
+    conclusion: Literal["reproduced", "already_fixed", "not_reproduced", "intended", "inconclusive"]
+    summary: Paragraphs = Field(
+        description="The TL;DR, 2 to 4 sentences: what goes wrong, when, and why. No run ids."
+    )
+    reproduction: Reproduction | None = Field(
+        None, description="Needed for reproduced, already_fixed and not_reproduced."
+    )
+    claims: list[OtherClaim] = Field(
+        [],
+        max_length=8,
+        description="The issue's other material claims, such as its diagnosis. "
+        "One without a run or code is recorded as unverified.",
+    )
+    cause: Paragraphs = Field(
+        "", description="The root cause. For intended: what shows that it is deliberate."
+    )
+    locations: list[Citation] = Field(
+        [], max_length=5, description="The cause's places, best first."
+    )
+    fix: Paragraphs = Field("", description="The proposed fix, or else the next experiment.")
+    fix_run: int | None = Field(None, description="The id of the `try_fix` that turned it green.")
+    not_tested: list[Sentence] = Field(
+        [], max_length=4, description="Limits a maintainer should know."
+    )
+    questions: list[Sentence] = Field(
+        [],
+        max_length=2,
+        description="If inconclusive: specific things only the reporter can supply.",
+    )
