@@ -36,7 +36,11 @@ def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:
 
 def _line_openings(paragraph: str) -> Iterator[str]:
     """The plain text that opens each line. A code span can run over several lines."""
-    spans = MarkdownIt("zero").enable(["backticks", "escape", "newline"]).parseInline(paragraph)
+    spans = (
+        MarkdownIt("zero", {"html": True})
+        .enable(["backticks", "escape", "html_inline", "newline"])
+        .parseInline(paragraph)
+    )
     opens_line = True
     for span in spans[0].children or []:
         if opens_line and span.type == "text":

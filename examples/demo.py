@@ -1,0 +1,86 @@
+"""`make demo`: the real server, queue and sandbox answer five issues on a local fake GitHub."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from bot import issue_file
+from bot.jobs.steps import report_folder
+from examples import project
+from tests.fake_github.deployment import Deployment
+from tests.fake_github.server import FakeGitHub
+from tests.fake_github.state import Issue
+
+REPOSITORY = "example/durations"
+ISSUES = Path(__file__).with_name("demo_issues")
+OUTPUT = Path(__file__).resolve().parents[1] / "demo-output"
+
+# Verdict never sees these. They are what the demo checks its answers against.
+RIGHT_LABELS = {
+    "crash": "confirmed-repro",
+    "wrong-value": "confirmed-repro",
+    "fixed-since": "already-fixed",
+    "does-not-reproduce": "no-repro",
+    "vague": "needs-info",
+}
+
+
+def main(output: Path = OUTPUT) -> int:
+    shutil.rmtree(output, ignore_errors=True)
+    output.mkdir()
+    issues = triage_all(output)
+    for issue in issues.values():
+        print(f"\n{'=' * 100}\n#{issue.number} {issue.title}\n{'=' * 100}")
+        for comment in issue.comments:
+            print(f"{comment.author} commented:\n\n{comment.body}")
+
+    print(f"\n{'=' * 100}")
+    for name, issue in issues.items():
+        print(f"#{issue.number} {issue.title}  [{', '.join(issue.labels) or 'no label'}]")
+        if (page := output / name / "report.html").exists():
+            print(f"   {page}")
+
+    wrong = {
+        name: issue
+        for name, issue in issues.items()
+        if issue.labels != [RIGHT_LABELS[name]] or len(issue.comments) != 1
+    }
+    for name, issue in wrong.items():
+        problem = f"#{issue.number} should have one comment and the label {RIGHT_LABELS[name]}."
+        print(f"{problem} See {output / 'verdict.log'}.", file=sys.stderr)
+    return 1 if wrong else 0
+
+
+def triage_all(output: Path) -> dict[str, Issue]:
+    """Open each issue by signed webhook, and copy the reports and the server's log to `output`."""
+    with (
+        tempfile.TemporaryDirectory(prefix="verdict-demo-") as scratch,
+        FakeGitHub() as github,
+        Deployment(Path(scratch), github.environment()) as verdict,
+    ):
+        project.build(verdict.git_dir / f"{REPOSITORY}.git")
+        repository = github.add_repository(REPOSITORY)
+        verdict.start("serve")
+        github.webhook_url = verdict.webhook_url
+        print(f"A fake GitHub at {github.url} sends its webhooks to {verdict.webhook_url}.")
+
+        issues = {}
+        for name in RIGHT_LABELS:
+            text = issue_file.read(ISSUES / f"{name}.md")
+            issues[name] = github.open_issue(repository, text.title, text.body)
+            print(f"Opened #{issues[name].number}: {text.title}")
+        print("\nThe server's log:", flush=True)
+        with verdict.log.open() as log:
+            verdict.finish_jobs(meanwhile=lambda: print(log.read(), end="", flush=True))
+
+        shutil.copy(verdict.log, output)
+        for name, issue in issues.items():
+            folder = report_folder(verdict.data_dir, repository.id, issue.number)
+            if folder.exists():
+                shutil.copytree(folder, output / name)
+        return issues
+
+
+if __name__ == "__main__":
+    sys.exit(main())

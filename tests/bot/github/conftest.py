@@ -1,0 +1,35 @@
+import pytest
+
+from bot.github.app import App
+from bot.github.thread import find_thread
+from tests.fake_github.fixtures import github, repository, settings  # noqa: F401
+
+
+@pytest.fixture
+def waits():
+    """Each time the client slept, in seconds. No time passes."""
+    return []
+
+
+@pytest.fixture
+def app(settings, waits):  # noqa: F811
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    return App(settings, sleep=sleep)
+
+
+@pytest.fixture
+async def client(app, github, repository):  # noqa: F811
+    async with app.client(github.installation_id, repository.id) as client:
+        yield client
+
+
+@pytest.fixture
+def issue(repository):  # noqa: F811
+    return repository.add_issue()
+
+
+@pytest.fixture
+def thread_of(client):
+    return lambda issue: find_thread(client, issue.repository.full_name, issue.number)

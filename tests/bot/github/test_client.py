@@ -1,0 +1,109 @@
+import time
+
+import pytest
+
+from bot.github.errors import RefusedError, UnavailableError
+from bot.github.models import Comment, Issue, Repository
+from tests.fake_github.server import FakeGitHub
+
+REPOSITORY = "/repos/acme/widgets"
+COMMENTS = f"{REPOSITORY}/issues/1/comments"
+SECONDARY = "You have exceeded a secondary rate limit."
+
+
+async def test_an_unchanged_answer_comes_from_the_cache(client, github, issue):
+    titles = [(await client.get(Issue, f"{REPOSITORY}/issues/1")).title for _ in range(2)]
+    issue.title = "Edited"
+    titles.append((await client.get(Issue, f"{REPOSITORY}/issues/1")).title)
+    assert titles == ["It breaks", "It breaks", "Edited"]
+    assert [call.status for call in github.calls_to("GET")] == [200, 304, 200]
+
+
+async def test_the_cache_does_not_hide_a_page_that_follows_a_full_one(client, issue):
+    for number in range(100):
+        issue.add_comment("reporter", str(number))
+    await client.pages(Comment, COMMENTS)
+    issue.add_comment("reporter", "100")
+    assert [each.body for each in await client.pages(Comment, COMMENTS)] == list(
+        map(str, range(101))
+    )
+
+
+@pytest.mark.parametrize("status", [403, 429])
+@pytest.mark.parametrize(
+    ("headers", "expected"),
+    [({"Retry-After": "7", "X-RateLimit-Remaining": "0"}, [7, 7]), ({}, [60, 120])],
+)
+async def test_a_rate_limit_is_waited_out(client, github, waits, status, headers, expected):
+    github.fail("GET", status, times=2, headers=headers, message=SECONDARY)
+    assert (await client.get(Repository, REPOSITORY)).full_name == "acme/widgets"
+    assert waits == expected
+
+
+async def test_a_used_up_quota_is_waited_out_until_its_reset(client, github, waits):
+    reset = int(time.time()) + 1800
+    github.fail("GET", 403, headers={"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(reset)})
+    await client.get(Repository, REPOSITORY)
+    assert waits == [pytest.approx(1800, abs=120)]
+
+
+@pytest.mark.parametrize("status", [429, 502, None])
+async def test_tries_are_bounded(client, github, status):
+    github.fail("GET", status, times=100)
+    with pytest.raises(UnavailableError):
+        await client.get(Repository, REPOSITORY)
+    # aiohttp itself repeats a read once when the connection is dropped.
+    assert 4 <= len(github.calls_to("GET")) <= (4 if status else 8)
+
+
+async def test_any_other_403_is_final_and_names_the_permission(client, github):
+    github.fail("GET", 403, headers={"X-Accepted-GitHub-Permissions": "issues=read"})
+    with pytest.raises(RefusedError, match="permission issues=read"):
+        await client.get(Repository, REPOSITORY)
+    assert len(github.calls_to("GET")) == 1
+
+
+@pytest.mark.parametrize("status", [500, 503, 520])
+async def test_a_read_is_repeated_after_a_server_error(client, github, waits, status):
+    github.fail("GET", status, times=2)
+    assert (await client.get(Repository, REPOSITORY)).full_name == "acme/widgets"
+    assert waits == [1, 2]
+
+
+async def test_a_creation_is_not_repeated_blindly(client, github, issue):
+    github.fail("POST .*/comments", 502, after_effect=True)
+    with pytest.raises(UnavailableError):
+        await client.create(Comment, COMMENTS, {"body": "Hello"})
+    assert len(issue.comments) == 1
+
+
+async def test_a_creation_that_met_a_rate_limit_is_repeated(client, github, issue):
+    github.fail("POST .*/comments", 403, message=SECONDARY)
+    await client.create(Comment, COMMENTS, {"body": "Hello"})
+    assert len(issue.comments) == 1
+
+
+async def test_a_redirected_write_is_not_taken_for_a_success(client, repository, issue):
+    repository.rename("acme/gadgets")
+    with pytest.raises(RefusedError, match="301"):
+        await client.post(f"{REPOSITORY}/issues/1/labels", {"labels": ["bug"]})
+    assert issue.labels == []
+
+
+@pytest.mark.parametrize("header", ["Location", "Link"])
+async def test_no_request_follows_a_pointer_to_another_server(client, github, issue, header):
+    with FakeGitHub() as other:
+        if header == "Location":
+            github.fail("GET", 302, headers={header: other.url + COMMENTS})
+        else:
+            link = f'<{other.url}{COMMENTS}>; rel="next"'
+            github.fail("GET", 200, headers={header: link}, document=[])
+        with pytest.raises(RefusedError, match="pointed to"):
+            await client.pages(Comment, COMMENTS)
+    assert other.calls == []
+
+
+async def test_an_answer_that_is_not_githubs_is_one_clear_error(client, github):
+    github.fail("GET", 200)
+    with pytest.raises(UnavailableError, match="Check VERDICT_GITHUB_API_URL"):
+        await client.get(Repository, REPOSITORY)

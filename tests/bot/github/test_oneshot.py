@@ -1,0 +1,133 @@
+import socket
+import time
+
+import pytest
+
+from bot.errors import VerdictError
+from bot.github.oneshot import IssueReference, fetch, parse_reference, post
+from bot.settings import Settings
+from report_formats.model import Verdict
+from tests.support.reports import bare_report
+
+FIRST = IssueReference("acme/widgets", 1)
+
+
+def settings_for(github, token=None):
+    return Settings.load(github_api_url=github.url, GITHUB_TOKEN=token)
+
+
+@pytest.mark.parametrize(
+    ("text", "host"),
+    [
+        ("acme/my.widgets#12", None),
+        (" acme/my.widgets#12\n", None),
+        ("https://github.com/acme/my.widgets/issues/12", "github.com"),
+        ("https://www.github.com/acme/my.widgets/issues/12/", "github.com"),
+        ("https://github.com/acme/my.widgets/issues/12#issuecomment-5", "github.com"),
+        ("http://git.example:8080/acme/my.widgets/pull/12?x=1", "git.example"),
+    ],
+)
+def test_references(text, host):
+    assert parse_reference(text) == IssueReference("acme/my.widgets", 12, host)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "acme/widgets",
+        "widgets#1",
+        "a/b#0",
+        "a/b#x",
+        "a/..#1",
+        "a/b/c#1",
+        "https://x.example/a/b",
+    ],
+)
+def test_what_is_no_reference(text):
+    with pytest.raises(VerdictError, match="Give OWNER/REPO#N"):
+        parse_reference(text)
+
+
+def test_a_public_issue_needs_no_token(github, issue):
+    issue.add_comment("maintainer", "I see it too")
+    snapshot, origin = fetch(FIRST, settings_for(github))
+    assert (snapshot.title, snapshot.comments[0].role) == ("It breaks", "other")
+    assert len(snapshot.not_seen) == 2
+    assert (origin.url, origin.branch, origin.token) == (
+        f"{github.url}/acme/widgets.git",
+        "main",
+        None,
+    )
+    assert github.calls_to("POST") == []
+
+
+def test_a_token_opens_a_private_issue_and_its_code(github, issue):
+    issue.repository.private = True
+    token = github.add_token("maintainer")
+    snapshot, origin = fetch(FIRST, settings_for(github, token))
+    assert (snapshot.private, snapshot.not_seen, origin.token) == (True, (), token)
+    assert github.writes() == []
+
+
+@pytest.mark.parametrize(
+    ("number", "token", "complaint"),
+    [
+        (9, None, "acme/widgets#9 was not found"),
+        (1, None, "acme/widgets#1 was deleted"),
+        (2, None, "acme/widgets#2 is a pull request"),
+        (1, "ghp_wrong", r"401 \(Bad credentials\).*Check GITHUB_TOKEN"),
+    ],
+)
+def test_each_failure_is_one_clear_line(github, issue, number, token, complaint):
+    issue.deleted = True
+    issue.repository.add_pull()
+    with pytest.raises(VerdictError, match=complaint) as caught:
+        fetch(IssueReference("acme/widgets", number), settings_for(github, token))
+    assert "\n" not in str(caught.value)
+
+
+def test_an_unreachable_host():
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        with pytest.raises(VerdictError, match=f"Could not reach {url}"):
+            fetch(FIRST, Settings.load(github_api_url=url))
+
+
+def test_a_long_rate_limit_is_reported_and_not_waited_for(github, issue):
+    reset = str(int(time.time()) + 3000)
+    github.fail("GET", 403, headers={"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset})
+    with pytest.raises(VerdictError, match="rate limit is used up"):
+        fetch(FIRST, settings_for(github))
+
+
+def test_a_url_of_another_server_is_not_looked_up_on_this_one(github):
+    settings = Settings.load(github_api_url=f"{github.url}/api/v3")
+    with pytest.raises(VerdictError, match=r"is on git\.example.*VERDICT_GITHUB_API_URL"):
+        fetch(parse_reference("https://git.example/acme/widgets/issues/1"), settings)
+    assert github.calls == []
+
+
+def test_posting_needs_a_token(github, issue):
+    with pytest.raises(VerdictError, match="Set GITHUB_TOKEN"):
+        post(FIRST, bare_report(verdict=Verdict.REPRODUCED), settings_for(github))
+    assert github.calls == []
+
+
+@pytest.mark.parametrize(
+    ("login", "has_graphql"),
+    [("maintainer", True), ("release-app[bot]", True), ("github-actions[bot]", False)],
+)
+def test_posting_twice_edits_one_comment(github, issue, login, has_graphql):
+    if not has_graphql:
+        github.fail("/graphql", 404, times=100)
+    settings = settings_for(github, github.add_token(login))
+    issue.repository.labels["no-repro"] = {}
+    post(FIRST, bare_report(verdict=Verdict.NOT_REPRODUCED), settings)
+    url = post(FIRST, bare_report(verdict=Verdict.INCONCLUSIVE), settings)
+    (comment,) = issue.comments
+    assert (comment.author, url.rpartition("-")[2]) == (login, str(comment.id))
+    assert "INCONCLUSIVE" in comment.body
+    assert "NOT REPRODUCED" in comment.body
+    assert issue.labels == []

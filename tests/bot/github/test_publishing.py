@@ -1,0 +1,185 @@
+import pytest
+
+from bot.github import publishing
+from bot.github.errors import RefusedError
+from bot.github.marker import marker
+from report_formats.model import Claim, RelatedIssue, Reproduction, Verdict
+from tests.support.reports import bare_report
+
+TEST = Reproduction(files={"test_it.py": "assert secret_trick()"}, command=["pytest"])
+
+
+def report(verdict=Verdict.REPRODUCED, **changes):
+    return bare_report(verdict=verdict, **changes)
+
+
+@pytest.fixture
+def publish(github, issue, thread_of):
+    async def publish(report, *, asked=False):
+        thread = await thread_of(issue)
+        earlier = await publishing.earlier_verdict(thread, github.bot)
+        report = publishing.superseding(report, earlier)
+        return await publishing.publish(thread, github.bot, report, asked=asked)
+
+    return publish
+
+
+@pytest.mark.parametrize(
+    ("verdict", "questions", "labels"),
+    [
+        (Verdict.REPRODUCED, [], ["confirmed-repro"]),
+        (Verdict.PARTIALLY_REPRODUCED, [], ["partial-repro"]),
+        (Verdict.ALREADY_FIXED, [], ["already-fixed"]),
+        (Verdict.NOT_REPRODUCED, ["Which version?"], ["no-repro"]),
+        (Verdict.INCONCLUSIVE, ["Which version?"], ["needs-info"]),
+        (Verdict.INCONCLUSIVE, [], []),
+    ],
+)
+async def test_one_comment_and_its_label(github, issue, publish, verdict, questions, labels):
+    url = await publish(report(verdict, questions=questions))
+    (comment,) = issue.comments_by(github.bot)
+    assert url.endswith(f"/issues/1#issuecomment-{comment.id}")
+    assert comment.body.startswith(marker(verdict) + "\n\n")
+    assert verdict.heading in comment.body
+    assert issue.labels == list(issue.repository.labels) == labels
+    assert all(label["description"] for label in issue.repository.labels.values())
+
+
+async def test_a_new_verdict_replaces_the_old_in_place(issue, publish):
+    issue.labels.append("parser")
+    first = await publish(report(Verdict.NOT_REPRODUCED))
+    second = await publish(report(Verdict.ALREADY_FIXED))
+    (comment,) = issue.comments
+    assert first == second
+    assert comment.body.startswith(marker(Verdict.ALREADY_FIXED))
+    assert "NOT REPRODUCED" in comment.body
+    assert issue.labels == ["parser", "already-fixed"]
+
+
+async def test_the_same_report_again_writes_nothing(github, publish):
+    await publish(report())
+    written = github.writes()
+    await publish(report())
+    assert github.writes() == written
+
+
+async def test_a_pasted_marker_is_not_our_comment(github, issue, publish):
+    forged = f"{marker(Verdict.ALREADY_FIXED)}\n\nMine"
+    for login in ("stranger", "other-app[bot]", github.slug, None):
+        issue.add_comment(login, forged)
+    unmarked = issue.add_comment(github.bot, "Something else that the App said")
+    await publish(report())
+    assert [comment.body for comment in issue.comments[:5]] == [forged] * 4 + [unmarked.body]
+    assert "ALREADY FIXED" not in issue.comments[5].body
+
+
+@pytest.mark.parametrize("after_effect", [True, False])
+@pytest.mark.parametrize("status", [502, None])
+async def test_a_lost_answer_never_doubles_the_comment(
+    github, issue, publish, status, after_effect
+):
+    github.fail("POST .*/comments", status, after_effect=after_effect)
+    await publish(report())
+    assert (len(issue.comments), issue.labels) == (1, ["confirmed-repro"])
+
+
+async def test_a_comment_deleted_during_the_edit_is_posted_anew(github, issue, publish):
+    await publish(report(Verdict.NOT_REPRODUCED))
+    github.fail("PATCH", 404)
+    await publish(report())
+    assert issue.comments[-1].body.startswith(marker(Verdict.REPRODUCED))
+
+
+async def test_a_locked_issue_is_tried_once_and_gets_no_bare_label(github, issue, publish):
+    issue.locked = True
+    with pytest.raises(RefusedError, match="locked"):
+        await publish(report())
+    assert github.writes() == ["POST /repos/acme/widgets/issues/1/comments"]
+
+
+async def test_labels_are_matched_in_any_letter_case(github, repository, issue, publish):
+    repository.labels = {"Confirmed-Repro": {"color": "000000"}, "Needs-Info": {}}
+    issue.labels = ["Needs-Info", "no-repro"]
+    await publish(report())
+    assert issue.labels == ["Confirmed-Repro"]
+    assert github.calls_to("POST /repos/acme/widgets/labels") == []
+
+
+async def test_races_over_labels_do_no_harm(github, issue, publish):
+    issue.labels = ["no-repro"]
+    github.fail("POST /repos/acme/widgets/labels", 422, after_effect=True)
+    github.fail("DELETE", 404, after_effect=True)
+    await publish(report())
+    assert issue.labels == ["confirmed-repro"]
+
+
+async def test_no_verdict_removes_only_a_label_that_an_earlier_verdict_set(issue, publish):
+    issue.labels = ["needs-info"]
+    await publish(report(None, issue_type="feature"), asked=True)
+    assert issue.labels == ["needs-info"]
+    await publish(report())
+    await publish(report(None, issue_type="feature"), asked=True)
+    assert issue.labels == []
+
+
+@pytest.mark.parametrize(
+    ("private", "asked", "shown"), [(False, False, False), (False, True, True), (True, False, True)]
+)
+async def test_a_suspected_vulnerability(issue, publish, private, asked, shown):
+    issue.repository.private = private
+    await publish(report(reproduction=TEST, suspected_vulnerability=True), asked=asked)
+    assert ("secret_trick" in issue.comments[0].body) is shown
+
+
+async def test_a_failure_notice_keeps_the_report_and_fits_above_any(
+    github, issue, publish, thread_of
+):
+    claims = [Claim(text=f"{n} " + "x" * 90, status="verified", evidence="y") for n in range(900)]
+    await publish(report(claims=claims))
+    before = issue.comments[0].body
+    for _ in range(2):
+        await publishing.publish_failure(await thread_of(issue), github.bot)
+    (comment,) = issue.comments
+    first_line, _, text = before.partition("\n")
+    assert comment.body.startswith(first_line)
+    assert comment.body.endswith(text)
+    assert comment.body.count("could not finish") == len(github.calls_to("PATCH")) == 1
+
+    await publish(report())
+    assert "could not finish" not in comment.body
+
+
+async def test_a_refused_reaction_stops_nothing(github, issue, thread_of):
+    command = issue.add_comment("maintainer", "/triage")
+    github.fail("/reactions", 404)
+    await publishing.acknowledge(await thread_of(issue), command.id)
+    assert command.reactions == []
+    await publishing.acknowledge(await thread_of(issue), command.id)
+    assert command.reactions == ["eyes"]
+
+
+def _claims(status):
+    return {"claims": [Claim(text="It breaks", status=status, evidence="")]}
+
+
+RELATED = RelatedIssue(
+    number=2, title="Same", url="https://x.example", state="open", reason="Alike"
+)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "changes", "posted"),
+    [
+        (None, {"issue_type": "feature"}, False),
+        (None, {"issue_type": "question", "related": [RELATED]}, False),
+        (Verdict.INCONCLUSIVE, {}, False),
+        (Verdict.INCONCLUSIVE, _claims("unverified"), False),
+        (Verdict.INCONCLUSIVE, _claims("verified"), True),
+        (Verdict.INCONCLUSIVE, _claims("refuted"), True),
+        (Verdict.INCONCLUSIVE, {"questions": ["Which version?"]}, True),
+        (Verdict.INCONCLUSIVE, {"related": [RELATED]}, True),
+        (Verdict.NOT_REPRODUCED, {}, True),
+    ],
+)
+def test_when_an_automatic_run_speaks(verdict, changes, posted):
+    assert publishing.worth_posting_unasked(report(verdict, **changes)) is posted

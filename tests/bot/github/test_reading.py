@@ -1,0 +1,188 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from bot.github.marker import marker
+from bot.github.permissions import can_triage
+from bot.github.reading import read_snapshot
+from bot.triage.snapshot import IssueSnapshot, LinkedPullRequest
+from tests.fake_github.state import Event
+
+MERGE = "a" * 40
+
+
+@pytest.fixture
+def read(issue, thread_of):
+    async def read():
+        return await read_snapshot(await thread_of(issue))
+
+    return read
+
+
+async def test_the_issue_itself(issue, read):
+    issue.body, issue.type, issue.labels = None, "Bug", ["parser"]
+    issue.repository.private = True
+    assert await read() == IssueSnapshot(
+        title="It breaks",
+        body="",
+        labels=("parser",),
+        type_name="Bug",
+        created_at=datetime(2026, 1, 5, 10, tzinfo=UTC),
+        number=1,
+        url="https://github.example/acme/widgets/issues/1",
+        repository="acme/widgets",
+        repository_url="https://github.example/acme/widgets",
+        private=True,
+    )
+
+
+async def test_comments_carry_roles_and_none_is_a_bots(github, issue, read):
+    for login in ("reporter", "maintainer", "stranger", None, "helper[bot]", "maintainer"):
+        issue.add_comment(login, f"By {login}")
+    issue.add_comment("maintainer", f"{marker(None)}\n\nPosted with a person's token.")
+    assert [(comment.body, comment.role) for comment in (await read()).comments] == [
+        ("By reporter", "author"),
+        ("By maintainer", "maintainer"),
+        ("By stranger", "other"),
+        ("By None", "other"),
+        ("By maintainer", "maintainer"),
+    ]
+    assert len(github.calls_to("/permission")) == 2
+
+
+@pytest.mark.parametrize("deleted", [None, "ghost"])
+async def test_deleted_accounts_are_not_one_person(issue, read, deleted):
+    issue.author = deleted
+    issue.add_comment(deleted, "Me too")
+    assert (await read()).comments[0].role == "other"
+
+
+@pytest.mark.parametrize(
+    ("role", "allowed"),
+    [
+        ("admin", True),
+        ("maintain", True),
+        ("write", True),
+        ("triage", True),
+        ("gardener", True),
+        ("read", False),
+        (None, False),
+    ],
+)
+async def test_who_can_triage(repository, issue, thread_of, role, allowed):
+    repository.private = True
+    repository.roles = {"someone": role} if role else {}
+    assert await can_triage(await thread_of(issue), "someone") is allowed
+
+
+async def test_refused_permissions_make_nobody_a_maintainer(github, issue, read):
+    issue.add_comment("maintainer", "One")
+    issue.add_comment("stranger", "Two")
+    github.fail("/permission", 403)
+    snapshot = await read()
+    assert [comment.role for comment in snapshot.comments] == ["other", "other"]
+    assert "who maintains" in snapshot.not_seen[0]
+    assert len(github.calls_to("/permission")) == 1
+
+
+async def test_every_page_is_read(repository, issue, read):
+    files = tuple(f"src/{number}.py" for number in range(101))
+    for number in range(101):
+        issue.add_comment("reporter", str(number))
+    issue.events += [Event("an_event_of_the_future")] * 100
+    issue.events.append(Event("cross-referenced", source=repository.add_pull(files=files)))
+    snapshot = await read()
+    assert len(snapshot.comments) == 101
+    assert snapshot.pull_requests[0].files == files
+
+
+async def test_a_mention_is_not_a_fix_and_a_test_merge_is_not_a_merge(repository, issue, read):
+    pull = repository.add_pull("Tidy", "See #1", files=("a.py",))
+    issue.events += [Event("cross-referenced", source=pull)] * 2
+    assert (await read()).pull_requests == (
+        LinkedPullRequest(
+            number=2,
+            title="Tidy",
+            url="https://github.example/acme/widgets/pull/2",
+            state="open",
+            files=("a.py",),
+        ),
+    )
+
+
+async def test_issues_and_other_repositories_are_left_out(github, repository, issue, read):
+    foreign = github.add_repository("acme/secret", private=True)
+    foreign.add_issue()
+    theirs = foreign.add_pull(merged=True)
+    repository.add_pull("Has the same number by chance")
+    issue.closing_pulls.append(theirs)
+    for source in (theirs, repository.add_issue()):
+        issue.events.append(Event("cross-referenced", source=source))
+    snapshot = await read()
+    assert (snapshot.pull_requests, snapshot.not_seen) == ((), ())
+
+
+async def test_the_pull_request_that_closed_the_issue(repository, issue, read):
+    issue.events.append(Event("closed", commit="b" * 40))
+    issue.events.append(
+        Event("closed", source=repository.add_pull(merged=True, merge_commit=MERGE))
+    )
+    (pull,) = (await read()).pull_requests
+    assert (pull.state, pull.merge_commit, pull.closes_issue) == ("merged", MERGE, True)
+
+
+@pytest.mark.parametrize(("linker", "trusted"), [("maintainer", True), ("stranger", False)])
+async def test_a_pull_request_linked_by_hand(repository, issue, read, linker, trusted):
+    linked, unlinked_again = repository.add_pull(state="closed"), repository.add_pull()
+    issue.closing_pulls.append(linked)
+    issue.events += [Event("connected", linker, source) for source in (linked, unlinked_again)]
+    (pull,) = (await read()).pull_requests
+    assert (pull.number, pull.state, pull.linked_by_maintainer) == (2, "closed", trusted)
+
+
+@pytest.mark.parametrize(
+    ("body", "more", "closes"),
+    [
+        ("Fixes #1.", {}, True),
+        ("resolves: acme/widgets#1", {}, True),
+        ("Closes https://github.example/acme/widgets/issues/1", {}, True),
+        ("No keyword", {"merged": True, "merge_commit": MERGE}, True),
+        ("Fixes #12", {}, False),
+        ("Prefixes #1", {}, False),
+        ("Fixes acme/other#1", {}, False),
+        ("Fixes #1", {"base": "release"}, False),
+    ],
+)
+async def test_without_graphql_keywords_decide(github, repository, issue, read, body, more, closes):
+    github.fail("/graphql", 404)
+    issue.events.append(Event("cross-referenced", source=repository.add_pull(body=body, **more)))
+    issue.events.append(Event("closed", commit=MERGE))
+    snapshot = await read()
+    assert snapshot.pull_requests[0].closes_issue is closes
+    assert "GraphQL" in snapshot.not_seen[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "status", "document", "sentence"),
+    [
+        ("/timeline", 404, None, "timeline could not be read"),
+        ("/timeline", 502, None, "timeline could not be read"),
+        ("/graphql", 403, None, "GraphQL API was not available"),
+        ("/graphql", 200, {"errors": [{"message": "No"}]}, "GraphQL API was not available"),
+        ("/graphql", 200, {"data": {"repository": None}}, "GraphQL API was not available"),
+        ("/pulls/", 403, None, "Pull request 2 is linked to the issue but could not be read"),
+    ],
+)
+async def test_what_is_refused_is_named(github, issue, read, pattern, status, document, sentence):
+    issue.events.append(Event("cross-referenced", source=issue.repository.add_pull()))
+    github.fail(pattern, status, times=100, document=document)
+    (not_seen,) = (await read()).not_seen
+    assert sentence in not_seen
+
+
+async def test_many_mentions_do_not_crowd_out_the_fix(repository, issue, read):
+    issue.closing_pulls.append(repository.add_pull())
+    issue.events += [Event("cross-referenced", source=repository.add_pull()) for _ in range(20)]
+    snapshot = await read()
+    assert [pull.number for pull in snapshot.pull_requests] == [2, *range(4, 23)]
+    assert snapshot.not_seen == ("Only 20 of 21 linked pull requests were read.",)

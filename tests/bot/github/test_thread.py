@@ -1,0 +1,26 @@
+import pytest
+
+from bot.github.errors import GoneError
+from bot.github.thread import find_thread, origin_of
+
+
+async def test_a_renamed_repository_keeps_its_mirror(client, repository, issue, settings, github):
+    before = origin_of((await find_thread(client, "acme/widgets", 1)).repository, settings, None)
+    repository.rename("acme/gadgets")
+    thread = await find_thread(client, "acme/widgets", 1, repository_id=repository.id)
+    after = origin_of(thread.repository, settings, None)
+    assert thread.path == "/repos/acme/gadgets/issues/1"
+    assert (after.key, after.url) == (before.key, f"{github.url}/acme/gadgets.git")
+
+
+async def test_another_repository_under_the_old_name_is_left_alone(client, github, repository):
+    repository.rename("acme/gadgets")
+    github.add_repository("acme/widgets").add_issue()
+    with pytest.raises(GoneError, match="another repository"):
+        await find_thread(client, "acme/widgets", 1, repository_id=repository.id)
+
+
+async def test_a_transferred_issue_is_not_followed(github, issue, thread_of):
+    issue.moved_to = github.add_repository("acme/other").add_issue()
+    with pytest.raises(GoneError, match=r"transferred\. Use https://.*/acme/other/issues/1"):
+        await thread_of(issue)

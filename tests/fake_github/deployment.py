@@ -1,0 +1,97 @@
+"""Real Verdict processes, for tests and the demo."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from dbos import DBOSClient, DBOSPortableJSONSerializer
+
+_PATIENCE_SECONDS = 300
+
+
+class Deployment:
+    """Everything is kept under `folder`. Repositories are cloned from `folder`/git."""
+
+    def __init__(self, folder, environment):
+        self.data_dir = folder / "data"
+        self.git_dir = folder / "git"
+        self.log = folder / "verdict.log"
+        self.processes = []
+        self.webhook_url = None
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("VERDICT_") and name not in ("DATABASE_URL", "GITHUB_TOKEN")
+        }
+        self.environment = {
+            **inherited,
+            "VERDICT_DATA_DIR": str(self.data_dir),
+            "VERDICT_GITHUB_GIT_URL": self.git_dir.as_uri(),
+            "VERDICT_HOST": "127.0.0.1",
+            "PORT": "0",
+            **environment,
+        }
+
+    def __enter__(self):
+        self.log.touch()
+        return self
+
+    def __exit__(self, *_):
+        for process in list(self.processes):
+            self.stop(process)
+
+    def start(self, role):
+        """Run `verdict serve`, `web` or `worker`, and return once it is ready."""
+        seen = len(self.log.read_text())
+        with self.log.open("a") as log:
+            command = [Path(sys.executable).with_name("verdict"), role]
+            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+        self.processes.append(process)
+
+        def logged(pattern):
+            return self.wait_for(lambda: re.search(pattern, self.log.read_text()[seen:]))
+
+        if role != "worker":
+            self.webhook_url = logged(r"Listening on (\S+)\n")[1]
+        if role != "web":
+            logged("Taking jobs")
+        return process
+
+    def stop(self, process, how=subprocess.Popen.terminate):
+        """Return the exit status."""
+        self.processes.remove(process)
+        how(process)
+        try:
+            return process.wait(_PATIENCE_SECONDS)
+        finally:
+            process.kill()
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not (result := condition()):
+            if time.monotonic() > deadline or any(p.poll() is not None for p in self.processes):
+                raise RuntimeError(f"Verdict stopped or hung. Its log:\n{self.log.read_text()}")
+            time.sleep(0.2)
+        return result
+
+    def finish_jobs(self, meanwhile=lambda: None):
+        """Wait until the queue is empty, and return every job that it has ever held."""
+        default = f"sqlite:///{self.data_dir / 'queue.sqlite'}"
+        client = DBOSClient(
+            system_database_url=self.environment.get("DATABASE_URL", default),
+            serializer=DBOSPortableJSONSerializer(),
+        )
+
+        def idle():
+            unfinished = client.list_workflows(status=["ENQUEUED", "PENDING"])
+            meanwhile()
+            return not unfinished
+
+        try:
+            self.wait_for(idle)
+            return client.list_workflows()
+        finally:
+            client.destroy()

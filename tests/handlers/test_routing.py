@@ -1,0 +1,73 @@
+import pytest
+
+from handlers.issue_comment import CommentEvent
+from handlers.payloads import IssueEvent
+from handlers.requests import Command, TriageRequest
+from handlers.routing import route
+from tests.fake_github.schemas import example_payloads
+
+
+def example(event, action, **changes):
+    payload = next(each for each in example_payloads()[event] if each["action"] == action)
+    return payload | {"installation": {"id": 5}} | changes
+
+
+def command(**changes):
+    return example("issue_comment", "created", comment={"id": 9, "body": "/triage"}) | changes
+
+
+@pytest.mark.parametrize(
+    ("event", "model"), [("issues", IssueEvent), ("issue_comment", CommentEvent)]
+)
+def test_every_real_payload_parses(event, model):
+    payloads = example_payloads()[event]
+    numbers = [model.model_validate(payload).issue.number for payload in payloads]
+    assert numbers == [payload["issue"]["number"] for payload in payloads]
+    assert len(numbers) > 5
+
+
+def test_of_all_real_payloads_only_an_opened_issue_asks_for_work():
+    asking = {
+        (event, payload["action"])
+        for event, payloads in example_payloads().items()
+        for payload in payloads
+        if route(event, payload | {"installation": {"id": 5}})
+    }
+    assert asking == {("issues", "opened")}
+
+
+def test_an_opened_issue_asks_for_an_automatic_run():
+    assert route("issues", example("issues", "opened")) == TriageRequest(
+        installation_id=5, repository_id=186853002, repository="Codertocat/Hello-World", number=1
+    )
+
+
+def test_a_command_names_its_writer_and_its_comment():
+    assert route("issue_comment", command()).command == Command(login="Codertocat", comment_id=9)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"issue": {"number": 1, "pull_request": {}}},
+        {"sender": {"login": "helper", "type": "Bot"}},
+        {"sender": {"login": "helper[bot]"}},
+        {"installation": None},
+        {"action": "edited"},
+        {"action": ["created"]},
+        {"comment": {"id": 9, "body": None}},
+    ],
+)
+def test_commands_that_are_dropped(changes):
+    assert route("issue_comment", command(**changes)) is None
+
+
+def test_an_issue_opened_by_a_bot_is_dropped():
+    sender = {"login": "helper[bot]", "type": "Bot"}
+    assert route("issues", example("issues", "opened", sender=sender)) is None
+
+
+@pytest.mark.parametrize("payload", [None, [], "opened", {"action": "opened"}])
+def test_a_malformed_payload_is_an_error(payload):
+    with pytest.raises(ValueError, match=r"JSON object|validation error"):
+        route("issues", payload)
