@@ -1,0 +1,52 @@
+// Records the tests of Mocha, which is given this file with --require.
+"use strict";
+
+const { createRequire } = require("node:module");
+const { beginBody, endBody, start } = require("./observe.cjs");
+const { emitLoadFailure, emitResult } = require("./record.cjs");
+
+const exported = createRequire(`${process.cwd()}/`)("mocha");
+const { Runner } = exported.default ?? exported;
+const { run, runTest } = Runner.prototype;
+
+const ids = new Map();
+
+function idOf(test) {
+  const original = test.retriedTest?.() ?? test;
+  if (!ids.has(original)) ids.set(original, `${ids.size}`);
+  return ids.get(original);
+}
+
+function record(test, outcome, error) {
+  emitResult(idOf(test), test.title, outcome, error);
+}
+
+function recordFailure(runnable, error) {
+  if (runnable.type === "test") return record(runnable, "failed", error);
+  if (runnable.type !== "hook") return emitLoadFailure(error);
+  // Mocha gives up on the rest of a suite whose hook has failed.
+  const isAfterAll = runnable.title.startsWith('"after all"');
+  runnable.parent.eachTest((test) => {
+    const isAffected = isAfterAll || !test.state || test === runnable.ctx.currentTest;
+    if (isAffected && !test.isPending()) record(test, "error", error);
+  });
+}
+
+Runner.prototype.run = function (...parameters) {
+  this.on("pass", (test) => record(test, "passed"));
+  this.on("pending", (test) => record(test, "skipped"));
+  // Ahead of the reporter, which rewrites the error.
+  this.prependListener("fail", recordFailure);
+  return run.apply(this, parameters);
+};
+
+Runner.prototype.runTest = function (done) {
+  const id = idOf(this.test);
+  beginBody(id);
+  return runTest.call(this, (error) => {
+    endBody(id);
+    done(error);
+  });
+};
+
+start();

@@ -1,0 +1,120 @@
+// Watches the body of a test: the lines that it runs, imports aside, and what it replaces.
+"use strict";
+
+const { realpathSync } = require("node:fs");
+const Module = require("node:module");
+const { promiseHooks } = require("node:v8");
+const engine = require("./engine.cjs");
+const { linesOf, loadsModule } = require("./lines.cjs");
+const { emit } = require("./record.cjs");
+const { isProject, read, toPath } = require("./sources.cjs");
+const standIns = require("./stand-ins.cjs");
+
+const TEST_FILE = process.env.VERDICT_TEST_FILE;
+const MAX_AWAITS = 200; // Each costs a few milliseconds, and a test may await in a long loop.
+
+const bodies = new Map(); // Test id to the counts of each stretch of its body so far.
+let importDepth = 0;
+let importsLate = false;
+
+/** Ends a stretch: what ran since the last one belongs to the bodies that are running. */
+function cut() {
+  const counts = engine.takeCounts();
+  if (importDepth === 0) for (const stretches of bodies.values()) stretches.push(counts);
+}
+
+/** Runs `load`, which imports a module before it returns, and leaves its lines out. */
+function importing(path, load) {
+  if (bodies.size === 0 || importDepth > 0 || !isProject(path)) return load();
+  cut();
+  importDepth += 1;
+  try {
+    return load();
+  } finally {
+    cut();
+    importDepth -= 1;
+  }
+}
+
+function isCalledByTest() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_error, sites) => sites, stackTraceLimit: 4 });
+  const sites = new Error().stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  const names = sites.map((site) => toPath(site.getFileName() ?? ""));
+  return names.find((name) => name.startsWith("/work/")) === TEST_FILE;
+}
+
+/** `import()` has no hook. Cutting where the test waits and resumes gives it its own stretch. */
+function cutAtAwaits() {
+  const awaited = new WeakSet();
+  const hasRoom = () => [...bodies.values()].some((stretches) => stretches.length < MAX_AWAITS);
+  promiseHooks.onInit((promise) => {
+    if (!hasRoom() || !isCalledByTest()) return;
+    awaited.add(promise);
+    cut();
+  });
+  promiseHooks.onBefore((promise) => awaited.has(promise) && hasRoom() && cut());
+}
+
+function startCounting() {
+  engine.startCounting();
+  const compile = Module.prototype._compile;
+  Module.prototype._compile = function (code, path, ...rest) {
+    const load = () => compile.call(this, code, path, ...rest);
+    return this.id === "." ? load() : importing(path, load);
+  };
+}
+
+/** Call this once in the process that runs the tests, before the project's code is loaded. */
+function start() {
+  startCounting();
+  importsLate = /\bimport(Actual)?\s*\(/.test(read(TEST_FILE) ?? "");
+  if (importsLate) cutAtAwaits();
+}
+
+function beginBody(id) {
+  cut();
+  bodies.set(id, []);
+  process.env.VERDICT_TEST_ID = id;
+}
+
+/** `modules` holds `[path, exports]` of what a runner has loaded in a way of its own. */
+function endBody(id, modules = []) {
+  if (!bodies.has(id)) return;
+  cut();
+  const stretches = bodies.get(id);
+  bodies.delete(id);
+  delete process.env.VERDICT_TEST_ID;
+  engine.withScripts((scripts) => {
+    const own = stretches.filter((counts) => !(importsLate && loadsModule(counts)));
+    emit({ id, lines: linesOf(own.flat()), replaced: standIns.take(scripts, modules) });
+  });
+}
+
+/** Calls `body`, and watches until it returns or, if that is a promise, until it settles. */
+function observe(id, body, modules = () => []) {
+  const end = () => endBody(id, modules());
+  let result;
+  beginBody(id);
+  try {
+    result = body();
+  } finally {
+    if (typeof result?.then === "function") result = Promise.resolve(result).finally(end);
+    else end();
+  }
+  return result;
+}
+
+/** In a process that a test started, all that is not an import belongs to that test. */
+function observeChild(id) {
+  startCounting();
+  bodies.set(id, []);
+  process.on("exit", () => {
+    cut();
+    const program = read(process.argv[1]) === null ? null : realpathSync(process.argv[1]);
+    engine.withScripts(() => emit({ id, lines: linesOf(bodies.get(id).flat(), program) }));
+  });
+}
+
+module.exports = { beginBody, endBody, importing, observe, observeChild, start };

@@ -1,0 +1,73 @@
+// Writes what each test did to a file of JSON lines, whichever runner runs it.
+"use strict";
+
+// Taken now, since a test may leave `fs` mocked.
+const { openSync, writeSync } = require("node:fs");
+const { origins } = require("./sources.cjs");
+
+const FRAME = /^\s+at (?:async )?(?:(.*?) \()?((?:file:\/\/|\/|node:).*?):(\d+):(\d+)\)?$/;
+const ASSERTION_CLASS = /Assert(ion)?Error$|^JestExtendError$/;
+// Some failed expectations of Jest and vitest are plain errors.
+const ASSERTION_TEXT =
+  /^(expect[.(]|promise resolved .* instead of|Snapshot .* mismatched|expected (number of|any) )/s;
+
+let file;
+
+function emit(record) {
+  file ??= openSync("/work/out/records.jsonl", "a");
+  writeSync(file, `${JSON.stringify(record)}\n`);
+}
+
+function className(error) {
+  // vitest hands over a copy, whose constructor is the text "Function<Name>".
+  const made = error.constructor;
+  const name = typeof made === "string" ? made.slice("Function<".length, -1) : made?.name;
+  const isTelling = /.(Error|Exception)$/.test(name ?? "") && name !== "NodeError";
+  return isTelling ? name : String(error.name ?? "Error");
+}
+
+function isAssertion(error, message, frames) {
+  const thrower = frames.at(-1)?.places[0][0] ?? "";
+  return (
+    ASSERTION_CLASS.test(className(error)) ||
+    "matcherResult" in error ||
+    "showDiff" in error ||
+    (className(error) === "Error" && ASSERTION_TEXT.test(message)) ||
+    /\/node_modules\/(expect\.js|unexpected|@hapi\/code|uvu\/assert)\//.test(thrower)
+  );
+}
+
+function framesOf(stack, message) {
+  // A message can quote another error's stack.
+  const own = message && stack.includes(message) ? stack.split(message).slice(1).join(message) : stack;
+  return own
+    .split("\n")
+    .map((line) => FRAME.exec(line))
+    .filter((found) => found && !found[2].startsWith(__dirname))
+    .map(([, name = "", url, line, column]) => ({
+      function: name.replace(/^new | \[as .*/g, "").split(".").at(-1),
+      places: origins(url, Number(line), Number(column) - 1),
+    }))
+    .reverse();
+}
+
+/** A thrown value as a record's `failure`. */
+function describe(thrown) {
+  const error = typeof thrown === "object" && thrown !== null ? thrown : { message: `${thrown}` };
+  const { stripVTControlCharacters: plain } = require("node:util");
+  const message = plain(String(error.message ?? ""));
+  const frames = framesOf(plain(String(error.stack ?? "")), message);
+  const kind = isAssertion(error, message, frames) ? "AssertionError" : className(error);
+  return { kind, message: message.slice(0, 10_000), frames };
+}
+
+function emitResult(id, name, outcome, error) {
+  const hasFailure = outcome === "failed" || outcome === "error";
+  emit({ id, name, outcome, failure: hasFailure ? describe(error) : null });
+}
+
+function emitLoadFailure(error) {
+  emit({ unloadable: describe(error) });
+}
+
+module.exports = { emit, emitLoadFailure, emitResult };
