@@ -1,0 +1,94 @@
+"""Adds up words and clues, and picks the best place in each file."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.triage.likely.clues import Clue, Source
+from bot.triage.likely.mentions import named_definitions, quoted_places
+from bot.triage.likely.sections import Section, sections
+from bot.triage.likely.sources import read_sources
+from bot.triage.likely.words import Query, bm25
+from bot.triage.reading import Reading
+from bot.triage.snapshot import IssueSnapshot
+from bot.workspace.tree import Tree
+
+_SHORTLIST = 40  # Files that are read function by function.
+_PATH_WEIGHT = 0.5
+_WORDS_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """The likeliest place in one file."""
+
+    path: str
+    line: int
+    score: float
+    clues: tuple[Clue, ...]  # Those that point at this function or its file, strongest first.
+    words: tuple[str, ...]  # The report's words that it shares, most telling first.
+
+
+def likely_files(tree: Tree, issue: IssueSnapshot, reading: Reading) -> list[str]:
+    """Production files by the report's text alone, best first."""
+    return [suspect.path for suspect in rank(tree, reading)]
+
+
+def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Suspect]:
+    """Best first. `observed` are clues from outside the report, such as a failing run's."""
+    texts = read_sources(tree)
+    query = Query(reading)
+    clues = [*(c for c in observed if c.path in texts), *quoted_places(tree, reading, texts)]
+
+    files = {path: query.bag(text) for path, text in texts.items()}
+    paths = {path: query.bag(path.rpartition(".")[0]) for path in texts}
+    values = query.values(files)
+    by_text, by_path = bm25(files, values), bm25(paths, query.values(paths))
+    wording = {path: by_text[path] + _PATH_WEIGHT * by_path[path] for path in texts}
+
+    pointing = _by_file(clues)
+    shortlist = heapq.nlargest(_SHORTLIST, texts, lambda p: wording[p] + _weight(pointing[p]))
+    parts = {path: sections(path, texts[path]) for path in shortlist}
+    bags = {part: query.bag("\n".join(part.lines)) for own in parts.values() for part in own}
+    by_section = bm25(bags, values)
+    pointing = _by_file([*clues, *named_definitions(reading, bags)])
+
+    suspects = []
+    for path, own in parts.items():
+        best = max(own, key=lambda part: by_section[part] + _weight(_at(part, pointing[path])))
+        here = _strongest(_at(best, pointing[path]))
+        score = wording[path] + by_section[best] + _weight(pointing[path])
+        terms = sorted(bags[best].counts, key=lambda term: -values[term])
+        words = tuple(dict.fromkeys(query.spelling[term] for term in terms))[:_WORDS_SHOWN]
+        line = next((c.line for c in here if c.line), None) or _best_line(best, query, values)
+        if score:
+            suspects.append(Suspect(path, line, score, tuple(here), words))
+    return sorted(suspects, key=lambda suspect: -suspect.score)
+
+
+def _by_file(clues: Iterable[Clue]) -> Mapping[str, list[Clue]]:
+    grouped = defaultdict(list)
+    for clue in clues:
+        grouped[clue.path].append(clue)
+    return grouped
+
+
+def _at(section: Section, clues: Iterable[Clue]) -> list[Clue]:
+    return [clue for clue in clues if clue.line is None or clue.line in section]
+
+
+def _strongest(clues: Iterable[Clue]) -> list[Clue]:
+    best: dict[Source, Clue] = {}
+    for clue in sorted(clues, key=lambda clue: -clue.weight):
+        best.setdefault(clue.source, clue)
+    return list(best.values())
+
+
+def _weight(clues: Iterable[Clue]) -> float:
+    return sum(clue.weight for clue in _strongest(clues))
+
+
+def _best_line(section: Section, query: Query, values: Mapping[str, float]) -> int:
+    worth = [sum(values[term] for term in query.bag(line).counts) for line in section.lines]
+    return section.start_line + worth.index(max(worth))
