@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from handlers.requests import Command, TriageRequest
 
 
-class Sender(BaseModel):
+class User(BaseModel):
     login: str
     type: str = "User"
 
@@ -35,7 +35,7 @@ class IssueEvent(BaseModel):
 
     issue: Issue
     repository: Repository
-    sender: Sender
+    sender: User
     installation: Installation | None = None  # A plain repository webhook has none.
 
     def request(self, command: Command | None = None) -> TriageRequest | None:

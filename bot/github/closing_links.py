@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import AliasPath, BaseModel, Field
 
-from bot.github.models import User
 from bot.github.thread import Thread
+from handlers.payloads import User
 
 _QUERY = """
 query ($owner: String!, $name: String!, $number: Int!) {

@@ -5,14 +5,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, SecretStr
 
-
-class User(BaseModel):
-    login: str
-    type: str = "User"
-
-    @property
-    def is_bot(self) -> bool:
-        return self.type == "Bot" or self.login.endswith("[bot]")
+from handlers.payloads import User
 
 
 class AppProfile(BaseModel):

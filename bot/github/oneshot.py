@@ -14,7 +14,6 @@ from bot.github.account import Account
 from bot.github.client import Client
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.hosts import web_url
-from bot.github.models import User
 from bot.github.publishing import earlier_verdict, publish, superseding
 from bot.github.reading import read_snapshot
 from bot.github.thread import Thread, find_thread, origin_of
@@ -22,6 +21,7 @@ from bot.github.transport import new_session
 from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
+from handlers.payloads import User
 from report_formats.model import Report
 
 _REPOSITORY = r"(?P<repository>\w[\w-]*/(?!\.\.?[/#])[\w.-]+)"

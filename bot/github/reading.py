@@ -4,10 +4,10 @@ from typing import Literal
 
 from bot.github.linked_pulls import read_linked_pulls
 from bot.github.marker import is_marked
-from bot.github.models import User
 from bot.github.permissions import Maintainers
 from bot.github.thread import Thread
 from bot.triage.snapshot import Comment, IssueSnapshot
+from handlers.payloads import User
 
 _DELETED_ACCOUNT = "ghost"  # All deleted accounts share this login.
 

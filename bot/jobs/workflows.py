@@ -1,6 +1,7 @@
 """The order of a job's steps. dbos records each result, and a restart resumes after the last."""
 
 import logging
+from functools import partial
 
 from dbos import DBOS, SetEnqueueOptions
 
@@ -21,31 +22,27 @@ def _may_pass(error: BaseException) -> bool:
 
 
 def register_workflows(steps: Steps) -> None:
-    # Ten attempts span 17 minutes.
-    github_step = DBOS.step(
-        retries_allowed=True, should_retry=_may_pass, max_attempts=10, interval_seconds=2
-    )
-    long_step = DBOS.step(
-        retries_allowed=True, should_retry=_may_pass, interval_seconds=2, preemptible=True
-    )
+    # The names are stored with each result, so they are given here and not left to dbos.
+    step = partial(DBOS.step, retries_allowed=True, should_retry=_may_pass, interval_seconds=2)
+    github_step = partial(step, max_attempts=10)  # The pauses between ten add up to 17 minutes.
 
-    @github_step
+    @github_step(name="admit")
     async def admit(request: TriageRequest) -> bool:
         return await steps.admit(request)
 
-    @github_step
+    @github_step(name="read")
     async def read(request: TriageRequest) -> Json | None:
         return await steps.read(request)
 
-    @long_step
+    @step(name="investigate", max_attempts=3, preemptible=True)
     async def investigate(request: TriageRequest, reading: Json) -> Json:
         return await steps.investigate(request, reading)
 
-    @github_step
+    @github_step(name="publish")
     async def publish(request: TriageRequest, report: Json) -> None:
         await steps.publish(request, report)
 
-    @github_step
+    @github_step(name="publish_failure")
     async def publish_failure(request: TriageRequest) -> None:
         await steps.publish_failure(request)
 

@@ -12,6 +12,7 @@ from bot.errors import VerdictError
 from bot.github.app import App
 from bot.jobs.database import prepare_database
 from bot.jobs.inbox import Inbox
+from bot.server.logs import configure_logging
 from bot.server.routes import create_app
 from bot.settings import Settings
 
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     """Run until SIGTERM or SIGINT. Each role asks only for the settings that it uses."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    configure_logging()
     secret = _webhook_secret(settings) if web else None
     app = App(settings) if worker else None
     database_url = prepare_database(settings)

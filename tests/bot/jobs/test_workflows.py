@@ -1,5 +1,8 @@
 """What one running `verdict serve` does with each kind of event."""
 
+import os
+import shutil
+
 import pytest
 
 from bot.jobs.steps import report_folder
@@ -20,7 +23,11 @@ def github():
 
 @pytest.fixture(scope="module")
 def verdict(github, tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("serve"), github.environment()) as deployment:
+    """On a machine whose sandbox is broken. The end-to-end tests have one that works."""
+    folder = tmp_path_factory.mktemp("serve")
+    (folder / "bwrap").symlink_to(shutil.which("false"))
+    environment = github.environment() | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    with Deployment(folder, environment) as deployment:
         deployment.start("serve")
         github.webhook_url = deployment.webhook_url
         yield deployment
@@ -45,6 +52,17 @@ def test_a_feature_request_is_answered_only_when_asked(github, verdict, reposito
     (answer,) = issue.comments_by(github.bot)
     assert "feature" in answer.body.lower()
     assert issue.labels == []
+
+
+def test_without_a_sandbox_the_log_and_the_report_say_why(github, verdict, repository):
+    issue = repository.add_issue("It crashes", "It fails with an error. Please fix.")
+    github.write_comment(issue, "maintainer", "/triage")
+    verdict.finish_jobs()
+    (answer,) = issue.comments_by(github.bot)
+    assert "INCONCLUSIVE" in answer.body
+    assert "bubblewrap" in answer.body
+    assert issue.labels == []
+    assert "WARNING No code will be run" in verdict.log.read_text()
 
 
 def test_a_strangers_command_starts_nothing(github, verdict, repository):
@@ -104,3 +122,4 @@ def test_a_failed_run_is_admitted_only_to_whoever_asked(github, verdict):
     assert str(verdict.git_dir) not in answer.body
     assert unasked.comments == asked.labels == []
     assert "Can't fetch the repository" in verdict.log.read_text()
+    assert "Traceback" not in verdict.log.read_text()
