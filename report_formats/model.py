@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict
 
 IssueType = Literal["bug", "feature", "question"]
 Confidence = Literal["high", "medium", "low", "undetermined"]
+Recommendation = Literal["merge", "merge after changes", "needs a test", "does not fix this issue"]
 ClaimStatus = Literal["verified", "refuted", "unverified"]
 
 
@@ -61,10 +62,21 @@ class Rating(Section):
     reason: str
 
 
+class Location(Section):
+    path: str
+    start_line: int
+    end_line: int
+    symbol: str | None = None
+    reason: str = ""
+    excerpt: str = ""  # Taken from the file, beginning at `start_line`.
+    commit: str | None = None  # Set when the lines are not the base commit's.
+
+
 class Claim(Section):
     text: str
     status: ClaimStatus
     evidence: str
+    locations: list[Location] = []  # The code that the evidence speaks of.
 
 
 class Environment(Section):
@@ -87,16 +99,6 @@ class Reproduction(Section):
     warnings: list[str] = []  # Shown above the test, for those about to paste it.
 
 
-class Location(Section):
-    path: str
-    start_line: int
-    end_line: int
-    symbol: str | None = None
-    reason: str = ""
-    excerpt: str = ""  # Taken from the file, beginning at `start_line`.
-    commit: str | None = None  # Set when the lines are not the base commit's.
-
-
 class RootCause(Section):
     confidence: Confidence
     locations: list[Location]  # Best first.
@@ -106,6 +108,8 @@ class RootCause(Section):
 class ProposedFix(Section):
     text: str
     patch: str = ""  # A unified diff. Present only if it turned the test from red to green.
+    pull_request_url: str | None = None  # The draft pull request that holds it.
+    decision: str = ""  # Why none was opened, where one was allowed.
 
 
 class Change(Section):
@@ -123,6 +127,7 @@ class PullRequestReview(Section):
     url: str
     state: Literal["open", "closed", "merged"]
     findings: list[str] = []
+    recommendation: Recommendation | None = None  # Only ever a model's.
 
 
 class Run(Section):
@@ -201,6 +206,7 @@ class Report(Section):
     proposed_fix: ProposedFix | None = None
     introduced_by: Change | None = None
     fixed_by: Change | None = None
+    history: list[str] = []  # What else earlier and later commits showed.
     pull_requests: list[PullRequestReview] = []
     verification: Verification | None = None
     related: list[RelatedIssue] = []

@@ -7,8 +7,9 @@ from bot.triage.evidence import Evidence
 from bot.triage.reading import Reading
 from bot.triage.snapshot import IssueSnapshot
 from bot.triage.verdict import Decision
+from bot.workspace.results import TestRun
 from bot.workspace.toolchains.protocol import Project
-from report_formats.model import Base, IssueType, RootCause, Verdict
+from report_formats.model import Base, Change, Claim, IssueType, RootCause, Verdict
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Dossier:
     investigation: Investigation = field(default_factory=Investigation)
     judgement: Judgement | None = None
     root_cause: RootCause | None = None
+    introduced_by: Change | None = None
+    fixed_by: Change | None = None
+    history: list[str] = field(default_factory=list)
+    citations: list[Claim] = field(default_factory=list)
+    nearby: TestRun | None = None  # The existing test file nearest to the cause, at the base.
+    fix_decision: str = ""
     patch: str = ""  # A throwaway fix that turned the test green.
     logs: dict[str, str] = field(default_factory=dict)
 

@@ -28,6 +28,7 @@ class LinkedPullRequest(_Frozen):
     closes_issue: bool = False  # False for a mere mention.
     linked_by_maintainer: bool = False
     files: tuple[str, ...] = ()
+    patch: str = ""  # A unified diff, perhaps cut short. It is read, and never applied.
 
 
 class IssueSnapshot(_Frozen):
@@ -38,6 +39,7 @@ class IssueSnapshot(_Frozen):
     type_name: str | None = None  # GitHub's issue type, if someone set it.
     pull_requests: tuple[LinkedPullRequest, ...] = ()
     created_at: datetime | None = None
+    reopened: bool = False
     number: int | None = None
     url: str | None = None
     repository: str | None = None  # OWNER/REPO

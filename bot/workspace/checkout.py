@@ -85,6 +85,15 @@ class Checkout:
         self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
         return done
 
+    def move_to(self, tree: Tree) -> bool:
+        """Switch to another trusted commit, keeping what is installed. Tells whether it worked."""
+        self.tree = tree
+        command = ["git", "checkout", "--quiet", "--force", "--detach", tree.commit]
+        return self.setup(command, network=False).ok
+
+    def remove(self) -> None:
+        remove_tree(self._folder)
+
     def read(self, path: str) -> str | None:
         """Read a file that set-up made, by its path in the sandbox."""
         return read_inside(self._work, path.removeprefix(f"{WORK}/"))

@@ -55,6 +55,14 @@ class Tag:
     commit: str
 
 
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: tuple[str, ...]
+    time: int  # When it was committed, in seconds since 1970.
+    subject: str
+
+
 class Mirror:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -90,11 +98,12 @@ class Mirror:
     def tree(self, commit: str) -> Tree:
         return Tree(self.folder, commit)
 
-    def tags(self, *, within: str | None = None) -> list[Tag]:
-        """Tags of commits, newest first. `within` keeps those in that commit's history."""
+    def tags(self, *, within: str | None = None, containing: str | None = None) -> list[Tag]:
+        """Tags of commits, newest first: all, those `within` a commit's history, or after one."""
         fields = "%(refname:strip=2) %(objecttype)%(*objecttype) %(objectname) %(*objectname)"
         options = ["--sort=-version:refname", "--sort=-creatordate", f"--format={fields}"]
         options += [f"--merged={within}"] if within else []
+        options += [f"--contains={containing}"] if containing else []
         listing = git_text(self.folder, "for-each-ref", *options, "refs/tags")
         rows = [line.split() for line in listing.splitlines()]
         return [Tag(row[0], row[-1]) for row in rows if row[1].endswith("commit")]
@@ -104,6 +113,30 @@ class Mirror:
         if not re.fullmatch("[0-9a-f]{40}", commit):
             return False
         return git_text(self.folder, "merge-base", tip, commit, allow=(0, 1, 128)) == commit
+
+    def mainline(self, tip: str, *, after: str | None = None, limit: int = 50_000) -> list[Commit]:
+        """`tip` and its first parents, newest first, down to what `after` already has."""
+        return self._log(
+            "--first-parent", f"--max-count={limit}", tip, *([f"^{after}"] if after else [])
+        )
+
+    def commit(self, sha: str) -> Commit:
+        return self.mainline(sha, limit=1)[0]
+
+    def closing(self, tip: str, issue_number: int) -> list[Commit]:
+        """The commits up to `tip` whose message says that they fix the issue, newest first."""
+        words = rf"\b(close[sd]?|fix(e[sd])?|resolve[sd]?):? +#{issue_number:d}\b"
+        return self._log("--perl-regexp", "--regexp-ignore-case", f"--grep={words}", tip)
+
+    def _log(self, *selection: str) -> list[Commit]:
+        listing = git_text(self.folder, "log", "--format=%H%x00%P%x00%ct%x00%s", *selection, "--")
+        rows = (line.split("\0") for line in listing.split("\n") if line)
+        return [Commit(row[0], tuple(row[1].split()), int(row[2]), row[3]) for row in rows]
+
+    def diff(self, commit: str) -> str:
+        """What a commit changed against its first parent, with no lines of context."""
+        options = ["--format=", "--unified=0", "--no-renames", "--diff-merges=first-parent"]
+        return git_text(self.folder, "show", *options, commit, "--")
 
     def check_out(self, commit: str, target: Path, *, objects_at: str) -> None:
         """Make a new clone at `commit`, which finds the mirror's objects at `objects_at`.

@@ -41,6 +41,11 @@ class Tree:
         above = {str(parent) for folder in direct for parent in PurePosixPath(folder).parents}
         return frozenset(direct | above) - {"", "."}
 
+    def differences(self, other: "Tree") -> list[str]:
+        """The paths that were added, removed or changed between the two."""
+        mine, theirs = self._blobs, other._blobs
+        return [path for path in mine | theirs if mine.get(path) != theirs.get(path)]
+
     def read(self, path: str) -> str | None:
         """A file's text. None if it is missing, binary or very large."""
         return self.read_many([path]).get(path)

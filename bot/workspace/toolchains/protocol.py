@@ -55,6 +55,9 @@ class Toolchain(Protocol):
     def install(self, checkout: Checkout, pins: str | None) -> Project:
         """Install and build, or raise `InstallError`."""
 
+    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
+        """Rebuild after the checkout moved to another commit. False if it needs a new install."""
+
     def place_test(self, stem: str, near: str | None) -> str:
         """An unused path for a test called `stem` (snake case) of the code in the file `near`."""
 
