@@ -1,17 +1,23 @@
 """Where the bug is, and how far the evidence bears that out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from bot.investigators.protocol import Explanation
-from bot.triage.dossier import Judgement
-from bot.triage.locations import around
-from bot.triage.observation import Shown, passes
+from bot.triage.dossier import Dossier, Judgement
+from bot.triage.likely import Clue, Source, Suspect, rank
+from bot.triage.likely.observed import from_commit, from_run
+from bot.triage.locations import around, function_lines
+from bot.triage.observation import passes
 from bot.triage.patch import changed_places
-from bot.triage.signature import production_frames
+from bot.workspace.tree import Tree
 from bot.workspace.workspace import Workspace
 from report_formats.model import Confidence, Location, RootCause
 
 _MAX_LOCATIONS = 5
+_MAX_REASONS = 3
+_POINTING = {Source.STACK, Source.NOT_IN_CONTROL}
+_RUN = {*_POINTING, Source.RAN}
 
 
 def fix_works(judgement: Judgement | None) -> bool:
@@ -21,52 +27,93 @@ def fix_works(judgement: Judgement | None) -> bool:
     return passes(judgement.evidence.candidate, judgement.evidence.with_fix)
 
 
-def locate_cause(
-    space: Workspace, judgement: Judgement | None, account: Explanation | None
-) -> RootCause | None:
-    account = account or Explanation()
-    shown = judgement.decision.shown if judgement else None
-    confidence: Confidence = "low"
-    places: Iterable[Location] = account.locations
-    if judgement and fix_works(judgement):
-        changed = list(changed_places(space.base, account.fixed_files))
-        cited = [place for place in places if any(_overlap(place, other) for other in changed)]
-        confidence, places = "high", [*(cited or changed), *places]
-    elif judgement and shown and not judgement.evidence.candidate.deliberate:
-        if not account.locations:
-            confidence, places = "medium", _from_failing_run(space, judgement, shown)
-        elif not judgement.decision.failed_at and _ran(shown, account.locations[0]):
-            confidence = "medium"
-    locations = _distinct(places)
+def locate_cause(space: Workspace, dossier: Dossier) -> RootCause | None:
+    """The likeliest places. The confidence is that of the first."""
+    account = dossier.explanation or Explanation()
+    judgement = dossier.judgement
+    if fix_works(judgement) and (proven := _proven(space.base, account)):
+        text = account.cause or f"A throwaway fix in {_name(proven[0])} turns the test green."
+        return RootCause(confidence="high", locations=proven, explanation=text)
+
+    earlier = judgement.decision.failed_at if judgement else None
+    tree = space.mirror.tree(earlier.commit) if earlier else space.base
+    clues = list(_observed(space, dossier, tree))
+    commit = earlier.commit if earlier else None
+    ranked = _places(tree, rank(tree, dossier.reading, clues), commit)
+    # A bug that is fixed, or no bug at all, has no place that is worth a guess.
+    may_guess = not dossier.fixed_by and not (judgement and judgement.evidence.candidate.deliberate)
+    locations = _distinct(chain(account.locations, ranked if clues or may_guess else ()))
     if not locations:
         return None
-    return RootCause(confidence=confidence, locations=locations, explanation=account.cause)
+    first = locations[0]
+    sources = _sources_at(tree, first, clues) if first.commit == commit else set()
+    return RootCause(
+        confidence=_confidence(sources, named_by_model=bool(account.locations)),
+        locations=locations,
+        explanation=account.cause or _explanation(first, sources),
+    )
 
 
-def _from_failing_run(space: Workspace, judgement: Judgement, shown: Shown) -> Iterator[Location]:
-    earlier = judgement.decision.failed_at
-    tree = space.mirror.tree(earlier.commit) if earlier else space.base
-    for path, line, reason in _suspects(shown, judgement.evidence.candidate.control):
-        if location := around(tree, path, line, reason):
-            yield location.model_copy(update={"commit": earlier.commit if earlier else None})
+def _proven(base: Tree, account: Explanation) -> list[Location]:
+    changed = list(changed_places(base, account.fixed_files))
+    cited = [p for p in account.locations if any(_overlap(p, other) for other in changed)]
+    return _distinct([*(cited or changed), *account.locations]) if changed else []
 
 
-def _suspects(shown: Shown, control: str | None) -> Iterator[tuple[str, int, str]]:
-    failure = shown.failures[0]
-    for depth, frame in enumerate(dict.fromkeys(production_frames(failure))):
-        reason = "On the failing stack." if depth else f"The `{failure.kind}` comes from here."
-        yield frame.path, frame.line, reason
-    passing = shown.run.case(control or "")
-    covered = (passing and passing.lines) or {}
-    for path, lines in (shown.cases[0].lines or {}).items():
-        if only := lines - covered.get(path, frozenset()):
-            yield path, max(only), "The failing test ran this, and the control did not."
+def _observed(space: Workspace, dossier: Dossier, tree: Tree) -> Iterator[Clue]:
+    judgement = dossier.judgement
+    if judgement and judgement.decision.shown and not judgement.evidence.candidate.deliberate:
+        yield from from_run(judgement.decision.shown, judgement.evidence.candidate.control)
+    if change := dossier.fixed_by or dossier.introduced_by:
+        yield from from_commit(space.mirror, change.commit, tree, is_fix=bool(dossier.fixed_by))
 
 
-def _ran(shown: Shown, place: Location) -> bool:
-    lines = set((shown.cases[0].lines or {}).get(place.path, ()))
-    lines |= {frame.line for frame in shown.failures[0].frames if frame.path == place.path}
-    return any(place.start_line <= line <= place.end_line for line in lines)
+def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iterator[Location]:
+    # One with under half the evidence of the first would only pad the list.
+    worthy = [s for s in suspects if s.is_telling and s.score >= suspects[0].score / 2]
+    for suspect in worthy:
+        if place := around(tree, suspect.path, suspect.line, _reason(suspect)):
+            yield place.model_copy(update={"commit": commit})
+
+
+def _reason(suspect: Suspect) -> str:
+    sources = {clue.source for clue in suspect.clues}
+    implied = {Source.RAN} if sources & _POINTING else set()
+    implied |= {Source.NOT_IN_CONTROL, Source.TRACEBACK} if Source.STACK in sources else set()
+    reasons = [clue.reason for clue in suspect.clues if clue.source not in implied]
+    if suspect.words and len(reasons) < 2:
+        words = ", ".join(f"`{word}`" for word in suspect.words)
+        reasons.append(f"It shares the report's words: {words}.")
+    mark = [] if sources & {*_RUN, Source.BISECTION} else ["Text match only."]
+    return " ".join([*mark, *reasons[:_MAX_REASONS]])
+
+
+def _sources_at(tree: Tree, place: Location, clues: Iterable[Clue]) -> set[Source]:
+    span = function_lines(tree, place)
+    return {clue.source for clue in clues if clue.path == place.path and clue.within(span)}
+
+
+def _confidence(sources: set[Source], *, named_by_model: bool) -> Confidence:
+    if sources & _RUN and Source.BISECTION in sources:
+        return "high"
+    return "medium" if sources & (_RUN if named_by_model else _POINTING) else "low"
+
+
+def _explanation(first: Location, sources: set[Source]) -> str:
+    name = _name(first)
+    if sources & _RUN and Source.BISECTION in sources:
+        return f"Bisection and the failing run agree on {name}."
+    if Source.STACK in sources:
+        return f"The test fails inside {name}. The fault may lie there or in what it was given."
+    if Source.NOT_IN_CONTROL in sources:
+        return f"The failing test runs lines of {name} that the control does not."
+    if Source.BISECTION in sources:
+        return f"The commit changed {name}, but no failing run was seen to reach it."
+    return f"No failing run singles out a place. The report's text best matches {name}."
+
+
+def _name(place: Location) -> str:
+    return f"`{place.symbol}` in `{place.path}`" if place.symbol else f"`{place.path}`"
 
 
 def _overlap(one: Location, other: Location) -> bool:

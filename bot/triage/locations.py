@@ -1,11 +1,14 @@
 """Places in the trusted code. Every excerpt in a report is cut from the file here."""
 
+import difflib
+
 from bot.triage.symbols import enclosing, outline
 from bot.workspace.tree import Tree
 from report_formats.model import Location
 
 _EXCERPT_LINES = 14
 _LINE_LENGTH = 200
+_LONGEST_FUNCTION = 150  # Lines. What is longer is a class or a module's wrapper: no one place.
 
 
 def source_lines(text: str) -> list[str]:
@@ -39,6 +42,24 @@ def around(tree: Tree, path: str, line: int, reason: str) -> Location | None:
     symbol = enclosing(outline(path, text), line)
     first, last = (symbol.start_line, symbol.end_line) if symbol else (line, line)
     return locate(tree, path, max(first, line - 5), min(last, line + 3), reason)
+
+
+def function_lines(tree: Tree, place: Location) -> range:
+    """The lines of `place`, widened to the function that holds them."""
+    symbols = outline(place.path, tree.read(place.path) or "")
+    symbol = enclosing(symbols, (place.start_line + place.end_line) // 2)
+    if symbol is None or symbol.end_line - symbol.start_line > _LONGEST_FUNCTION:
+        return range(place.start_line, place.end_line + 1)
+    return range(min(place.start_line, symbol.start_line), max(place.end_line, symbol.end_line) + 1)
+
+
+def follow_lines(old: str, new: str) -> dict[int, int]:
+    """Where each line of `old` is in `new`, if it is still there. Indentation doesn't count."""
+    before, after = ([line.strip() for line in source_lines(text)] for text in (old, new))
+    if before == after:
+        return {line: line for line in range(1, len(before) + 1)}
+    blocks = difflib.SequenceMatcher(None, before, after).get_matching_blocks()
+    return {a + n: b + n for a, b, size in blocks for n in range(1, size + 1)}
 
 
 def resolve(tree: Tree, quoted: str) -> str | None:

@@ -1,5 +1,6 @@
 """One reason to look at a place."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -8,7 +9,8 @@ class Source(Enum):
     """Where a clue comes from. Of each source, a place counts only its strongest clue."""
 
     STACK = auto()
-    COVERAGE = auto()
+    RAN = auto()
+    NOT_IN_CONTROL = auto()
     BISECTION = auto()
     TRACEBACK = auto()
     MESSAGE = auto()
@@ -20,6 +22,9 @@ class Source(Enum):
 class Clue:
     source: Source
     path: str
-    line: int | None  # None: the file as a whole.
+    lines: Set[int]  # Empty for the file as a whole.
     weight: float  # 1 is worth as much as having the best match of the report's words.
     reason: str  # A sentence for the maintainer.
+
+    def within(self, span: range) -> list[int]:
+        return [line for line in span if line in self.lines]

@@ -46,7 +46,7 @@ def named_definitions(reading: Reading, candidates: Iterable[Section]) -> Iterat
         weight = weights[name] / len({place.path for place in places})
         for place in places:
             reason = f"The report names `{name}`."
-            yield Clue(Source.NAME, place.path, place.start_line, weight, reason)
+            yield Clue(Source.NAME, place.path, {place.start_line}, weight, reason)
 
 
 def _traceback(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[Clue]:
@@ -55,17 +55,17 @@ def _traceback(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterat
         paths = {quoted: resolve(tree, quoted) for quoted in {frame.path for frame in frames}}
         own = ((frame, path) for frame in frames if (path := paths[frame.path]) and path in texts)
         for depth, (frame, path) in enumerate(islice(own, _MAX_FRAMES)):
-            line = _line_today(frame, sections(path, texts[path]))
+            lines = _lines_today(frame, sections(path, texts[path]))
             reason = "In the quoted traceback." if depth else "The quoted traceback ends here."
-            yield Clue(Source.TRACEBACK, path, line, 1 / (depth + 1) ** 0.5, reason)
+            yield Clue(Source.TRACEBACK, path, lines, 1 / (depth + 1) ** 0.5, reason)
 
 
-def _line_today(frame: QuotedFrame, parts: list[Section]) -> int | None:
+def _lines_today(frame: QuotedFrame, parts: list[Section]) -> set[int]:
     """The reporter's version may differ, so the function's name is trusted over the line."""
     named = [part for part in parts if part.name == frame.function.rpartition(".")[2]]
-    if any(frame.line in part for part in named or parts):
-        return frame.line
-    return min((p.start_line for p in named), key=lambda n: abs(n - frame.line), default=None)
+    if any(frame.line in part.span for part in named or parts):
+        return {frame.line}
+    return set(sorted((p.start_line for p in named), key=lambda n: abs(n - frame.line))[:1])
 
 
 def _paths(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[Clue]:
@@ -79,12 +79,12 @@ def _paths(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[C
     paths = {resolve(tree, word): line for word, line in islice(quoted.items(), _MAX_MENTIONS)}
     own = {path: line for path, line in paths.items() if path and path in texts}
     for path, line in own.items():
-        line = line if line and line <= texts[path].count("\n") else None
-        yield Clue(Source.PATH, path, line, 1 / len(own) ** 0.5, "The report points to this file.")
+        lines = {line} if line and line <= texts[path].count("\n") else set()
+        yield Clue(Source.PATH, path, lines, 1 / len(own) ** 0.5, "The report points to this file.")
     for word in dict.fromkeys(found[0].rstrip(".") for found in _PATH.finditer(reading.prose)):
         module = word if word in modules else word.rpartition(".")[0]
         if "." in module and module in modules:
-            yield Clue(Source.PATH, modules[module], None, 0.5, f"The report names `{module}`.")
+            yield Clue(Source.PATH, modules[module], set(), 0.5, f"The report names `{module}`.")
 
 
 def _module(path: str) -> str:
@@ -101,4 +101,4 @@ def _messages(reading: Reading, texts: Mapping[str, str]) -> Iterator[Clue]:
         for path in holders if len(holders) <= _MAX_HOLDERS else ():
             line = texts[path].partition(phrase)[0].count("\n") + 1
             reason = f"The quoted text `{phrase}` is here."
-            yield Clue(Source.MESSAGE, path, line, 0.5 / len(holders), reason)
+            yield Clue(Source.MESSAGE, path, {line}, 0.5 / len(holders), reason)

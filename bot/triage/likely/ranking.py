@@ -2,13 +2,13 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from bot.triage.likely.clues import Clue, Source
 from bot.triage.likely.mentions import named_definitions, quoted_places
 from bot.triage.likely.sections import Section, sections
-from bot.triage.likely.sources import read_sources
+from bot.triage.likely.sources import is_built, read_sources
 from bot.triage.likely.words import Query, bm25
 from bot.triage.reading import Reading
 from bot.triage.snapshot import IssueSnapshot
@@ -17,6 +17,7 @@ from bot.workspace.tree import Tree
 _SHORTLIST = 40  # Files that are read function by function.
 _PATH_WEIGHT = 0.5
 _WORDS_SHOWN = 4
+_ENOUGH_TERMS = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Suspect:
     score: float
     clues: tuple[Clue, ...]  # Those that point at this function or its file, strongest first.
     words: tuple[str, ...]  # The report's words that it shares, most telling first.
+    is_telling: bool  # There is more to it than the chance words that any two texts share.
 
 
 def likely_files(tree: Tree, issue: IssueSnapshot, reading: Reading) -> list[str]:
@@ -52,7 +54,9 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
     parts = {path: sections(path, texts[path]) for path in shortlist}
     bags = {part: query.bag("\n".join(part.lines)) for own in parts.values() for part in own}
     by_section = bm25(bags, values)
-    pointing = _by_file([*clues, *named_definitions(reading, bags)])
+    in_copies = (clue for clue in observed if clue.path not in texts and is_built(clue.path))
+    clues += [*named_definitions(reading, bags), *_in_originals(tree, in_copies, bags)]
+    pointing = _by_file(clues)
 
     suspects = []
     for path, own in parts.items():
@@ -61,9 +65,11 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
         score = wording[path] + by_section[best] + _weight(pointing[path])
         terms = sorted(bags[best].counts, key=lambda term: -values[term])
         words = tuple(dict.fromkeys(query.spelling[term] for term in terms))[:_WORDS_SHOWN]
-        line = next((c.line for c in here if c.line), None) or _best_line(best, query, values)
+        line = _best_line(best, here, query, values)
+        in_title = query.title & {*bags[best].counts, *paths[path].counts}
+        is_telling = bool(here or (in_title and len(terms) >= _ENOUGH_TERMS))
         if score:
-            suspects.append(Suspect(path, line, score, tuple(here), words))
+            suspects.append(Suspect(path, line, score, tuple(here), words, is_telling))
     return sorted(suspects, key=lambda suspect: -suspect.score)
 
 
@@ -75,7 +81,7 @@ def _by_file(clues: Iterable[Clue]) -> Mapping[str, list[Clue]]:
 
 
 def _at(section: Section, clues: Iterable[Clue]) -> list[Clue]:
-    return [clue for clue in clues if clue.line is None or clue.line in section]
+    return [clue for clue in clues if not clue.lines or clue.within(section.span)]
 
 
 def _strongest(clues: Iterable[Clue]) -> list[Clue]:
@@ -89,6 +95,27 @@ def _weight(clues: Iterable[Clue]) -> float:
     return sum(clue.weight for clue in _strongest(clues))
 
 
-def _best_line(section: Section, query: Query, values: Mapping[str, float]) -> int:
-    worth = [sum(values[term] for term in query.bag(line).counts) for line in section.lines]
-    return section.start_line + worth.index(max(worth))
+def _best_line(
+    section: Section, clues: Sequence[Clue], query: Query, values: Mapping[str, float]
+) -> int:
+    """The line that the clues weigh most on, and of those the one with the report's words."""
+
+    def worth(line: int) -> tuple[float, float]:
+        terms = query.bag(section.lines[line - section.start_line]).counts
+        return sum(c.weight for c in clues if line in c.lines), sum(values[t] for t in terms)
+
+    return max(section.span, key=worth)
+
+
+def _in_originals(tree: Tree, clues: Iterable[Clue], parts: Collection[Section]) -> Iterator[Clue]:
+    """Carry clues from a built copy over to the source's functions of the same names."""
+    for path, own in _by_file(clues).items():
+        built = sections(path, tree.read(path) or "")
+        for clue in own:
+            names = {part.name for part in built if part.name and clue.within(part.span)}
+            lines = defaultdict(set)
+            for part in parts:
+                if part.name in names:
+                    lines[part.path].update(part.span)
+            reason = f"{clue.reason} (Seen in the built copy, `{path}`.)"
+            yield from (replace(clue, path=p, lines=lines[p], reason=reason) for p in lines)

@@ -12,6 +12,7 @@ _MAX_LINES = 80
 _DEFINITION = re.compile(
     r"\s*+(?:(?:export|default|async|static|public|private|protected|abstract|pub(?:\(\w+\))?) )*+"
     r"(?:(?:def|class|function\*?|fn|struct|func(?: \([^)]*+\))?) ([\w$]++)"
+    r"|[\w$.]++ ?[:=] ?function ([\w$]++)"
     r"|(?:(?:const|let|var) )?(?:[\w$]++\.)*+([\w$]++) ?[:=] ?(?:async )?"
     r"(?:function\b|(?:\([^()]*+\)|\w++) ?=>)"
     r"|(?:[gs]et )?(?!(?:if|for|while|switch|catch|with|function|return)\b)"
@@ -19,7 +20,7 @@ _DEFINITION = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Section:
     path: str
     start_line: int
@@ -27,8 +28,9 @@ class Section:
     name: str  # Of the definition that it is, or continues. Empty above the first.
     defines: bool  # It begins with the definition's own line.
 
-    def __contains__(self, line: int) -> bool:
-        return self.start_line <= line < self.start_line + len(self.lines)
+    @property
+    def span(self) -> range:
+        return range(self.start_line, self.start_line + len(self.lines))
 
 
 def sections(path: str, text: str) -> list[Section]:

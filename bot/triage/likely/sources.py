@@ -5,17 +5,15 @@ import re
 from bot.workspace.layout import source_files
 from bot.workspace.tree import Tree
 
-_NEVER_EDITED = re.compile(
-    r"[.-](min|bundle|umd)\.[cm]?js$|\.d\.[cm]?ts$|_pb2\.py$|\.pb\.go$"
-    r"|(^|/)(_?vendor(ed)?|third[_-]?party)/"
-)
+_GENERATED = re.compile(r"[.-](min|bundle|umd)\.[cm]?js$|\.d\.[cm]?ts$|_pb2\.py$|\.pb\.go$")
+_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party)/|-\d+\.\d+\.\d+\.js$")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _OUTPUT = re.compile(r"(?P<root>(?:[^/]+/)*?)(?P<folder>dist|build|out|lib|esm?|cjs|umd)/.*js")
 _MINIFIED_LINE = 300  # Characters in the average line.
 
 
 def read_sources(tree: Tree) -> dict[str, str]:
-    paths = [path for path in source_files(tree) if not _NEVER_EDITED.search(path)]
+    paths = [p for p in source_files(tree) if not (_GENERATED.search(p) or _VENDORED.search(p))]
     scripts = [path for path in paths if _SCRIPT.search(path)]
     in_src = {(f"/{path}".partition("/src/")[0], _stem(path)) for path in scripts if _in_src(path)}
     originals = [path for path in paths if not _is_copy(tree, path, in_src)]
@@ -25,6 +23,11 @@ def read_sources(tree: Tree) -> dict[str, str]:
         for path, text in texts.items()
         if 0 < len(text) <= _MINIFIED_LINE * (text.count("\n") + 1)
     }
+
+
+def is_built(path: str) -> bool:
+    """Whether a file that is not among the sources was built from them."""
+    return bool(_SCRIPT.search(path)) and not _VENDORED.search(path)
 
 
 def _in_src(path: str) -> bool:

@@ -66,9 +66,9 @@ class Query:
             for term in _terms(word.decode()):
                 counts[term] += 1
                 self.spelling.setdefault(term, word.decode())
-        title = {term for word in _words(reading.title) for term in _terms(word.decode())}
+        self.title = {term for word in _words(reading.title) for term in _terms(word.decode())}
         self.weights = {
-            term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in title else 1)
+            term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in self.title else 1)
             for term, count in counts.most_common(_MAX_TERMS)
         }
         self._seen: set[bytes] = set()

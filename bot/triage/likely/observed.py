@@ -1,0 +1,79 @@
+"""Clues from what was run: the failing test, its control, and a bisected commit."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from bot.triage.likely.clues import Clue, Source
+from bot.triage.locations import follow_lines
+from bot.triage.observation import Shown
+from bot.triage.signature import production_frames
+from bot.workspace.layout import source_files
+from bot.workspace.mirror import Mirror
+from bot.workspace.tree import Tree
+
+_MAX_FRAMES = 20
+_RECURSION = 5  # A frame that is on the stack this often is part of a cycle.
+# A commit beyond either limit is a release or a rewrite, and touches most of what any test runs.
+_MAX_CHANGED_FILES = 8
+_MAX_CHANGED_LINES = 300
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+def from_run(shown: Shown, control: str | None) -> Iterator[Clue]:
+    yield from _stack(shown)
+    passing = shown.run.case(control or "")
+    covered = (passing and passing.lines) or {}
+    for path, lines in (shown.cases[0].lines or {}).items():
+        if lines:
+            yield Clue(Source.RAN, path, lines, 1, "The failing test ran this.")
+        if only := lines - covered.get(path, frozenset()):
+            reason = "The failing test ran this, and the control did not."
+            yield Clue(Source.NOT_IN_CONTROL, path, only, 0.5, reason)
+
+
+def _stack(shown: Shown) -> Iterator[Clue]:
+    failure = shown.failures[0]
+    frames = Counter(production_frames(failure))
+    cycle = [frame for frame, count in frames.items() if count >= _RECURSION]
+    if cycle and "maximum" in failure.message.lower():
+        # Where the stack happened to run out is chance.
+        for frame in cycle[:_MAX_FRAMES]:
+            yield Clue(Source.STACK, frame.path, {frame.line}, 1, "Part of the endless recursion.")
+        return
+    for depth, frame in enumerate(list(frames)[:_MAX_FRAMES]):
+        reason = "On the failing stack." if depth else f"The `{failure.kind}` comes from here."
+        yield Clue(Source.STACK, frame.path, {frame.line}, 1.5 / (depth + 1) ** 0.5, reason)
+
+
+def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Iterator[Clue]:
+    """The lines of `tree` that the commit wrote, or for a fix those that it went on to change."""
+    sources = set(source_files(tree))
+    touched = _touched(mirror.diff(commit), old_side=is_fix)
+    touched = {path: lines for path, lines in touched.items() if path in sources}
+    size = sum(map(len, touched.values()))
+    if not touched or len(touched) > _MAX_CHANGED_FILES or size > _MAX_CHANGED_LINES:
+        return
+    then = mirror.tree(f"{commit}^" if is_fix else commit).read_many(touched)
+    reason = f"Changed by {commit[:7]}, which {'fixed' if is_fix else 'introduced'} the bug."
+    for path, text in tree.read_many(then).items():
+        moved = follow_lines(then[path], text)
+        if lines := {moved[line] for line in touched[path] if line in moved}:
+            yield Clue(Source.BISECTION, path, lines, 2 / len(touched) ** 0.5, reason)
+
+
+def _touched(diff: str, *, old_side: bool) -> dict[str, set[int]]:
+    """One side's changed lines. Where that side has none, the line above the gap stands in."""
+    touched = defaultdict(set)
+    path, in_header = "", False
+    for line in diff.split("\n"):
+        if line.startswith("diff --git "):
+            path, in_header = "", True
+        elif in_header and line.startswith("--- a/" if old_side else "+++ b/"):
+            path = line[len("--- a/") :].rstrip("\t")
+        elif hunk := _HUNK.match(line):
+            in_header = False
+            start, count = hunk.group(1, 2) if old_side else hunk.group(3, 4)
+            first = int(start) or 1
+            touched[path].update(range(first, first + (int(count or 1) or 1)))
+    return touched
