@@ -5,6 +5,7 @@ import re
 from bot.config import PATH, ToolchainConfig
 from bot.workspace import layout
 from bot.workspace.toolchains import node, python
+from bot.workspace.toolchains.custom.toolchain import CustomToolchain
 from bot.workspace.toolchains.protocol import InstallError, Toolchain
 from bot.workspace.tree import Tree
 
@@ -13,16 +14,21 @@ _JAVASCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
 
 
 def detect(tree: Tree, config: ToolchainConfig) -> Toolchain:
-    # A repository with both kinds of manifest usually keeps one of them only for its tools.
-    prefers_node = _weight(tree, _JAVASCRIPT) > _weight(tree, _PYTHON)
-    for ecosystem in (node, python) if prefers_node else (python, node):
-        found: Toolchain | None = ecosystem.detect(tree, config)
-        if found:
-            return found
+    if config.test:
+        return CustomToolchain(tree, config, None if config.install else _known(tree, config))
+    if found := _known(tree, config):
+        return found
     raise InstallError(
-        "Verdict could not tell how to install this project.",
+        "Verdict could not tell how to install this project and run its tests.",
         f"Give `toolchain.install`, `toolchain.test` and `toolchain.junit` in `{PATH}`.",
     )
+
+
+def _known(tree: Tree, config: ToolchainConfig) -> Toolchain | None:
+    # A repository with both kinds of manifest usually keeps one of them only for its tools.
+    if _weight(tree, _JAVASCRIPT) > _weight(tree, _PYTHON):
+        return node.detect(tree, config) or python.detect(tree, config)
+    return python.detect(tree, config) or node.detect(tree, config)
 
 
 def _weight(tree: Tree, language: re.Pattern[str]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from bot.config import PATH, ToolchainConfig
 from bot.workspace.checkout import Checkout
-from bot.workspace.toolchains.node.installation import useful_end
+from bot.workspace.toolchains.commands import run_configured, shell, useful_end
 from bot.workspace.toolchains.node.managers import Manager
 from bot.workspace.toolchains.node.packages import Package, Packages
 from bot.workspace.toolchains.protocol import InstallError
@@ -30,11 +30,8 @@ def run(checkout: Checkout, packages: Packages, manager: Manager, config: Toolch
     """Build the project, and return the steps that worked. Raises `InstallError`."""
     checkout.env["TURBO_TELEMETRY_DISABLED"] = "1"
     if config.build:
-        command = ["sh", "-ec", config.build]
-        if not (done := checkout.setup(command, network=False)).ok:
-            remedy = f"Correct `toolchain.build` in `{PATH}`."
-            raise InstallError("The build command failed.", remedy, useful_end(done.output))
-        return Build([command], [config.build.strip()])
+        run_configured(checkout, "build", config.build)
+        return Build([shell(config.build)], [config.build.strip()])
     wanted = [package for package in packages.all if _is_built(checkout.tree, package)]
     commands, notes = [], []
     for command in _commands(checkout.tree, packages, wanted, manager):

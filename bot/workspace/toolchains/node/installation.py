@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.config import PATH, ToolchainConfig
 from bot.workspace.checkout import OUT, REPO, Checkout
+from bot.workspace.toolchains.commands import run_configured, useful_end
 from bot.workspace.toolchains.node import versions
 from bot.workspace.toolchains.node.helpers import HELPERS
 from bot.workspace.toolchains.node.managers import Manager
@@ -31,15 +32,7 @@ _STALE_LOCKFILE = (
 )
 _SCRIPT_FAILED = ("command failed", "elifecycle", "yn0009", "err_pnpm_ignored_builds", "script")
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
-_LOG_LINES = 40
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
-
-
-def useful_end(output: str) -> str:
-    """The end of a log, without the warnings and progress that bury its error."""
-    noise = ("npm warn", "npm notice", "warning ", "Progress: ", "npm error A complete log")
-    lines = [line for line in output.splitlines() if line.strip() and not line.startswith(noise)]
-    return "\n".join(lines[-_LOG_LINES:])
 
 
 @dataclass
@@ -70,17 +63,11 @@ class Installation:
             self.checkout.write(f"{OUT}/pins", pins)
             self.checkout.setup(["cp", f"{OUT}/pins", lockfile], network=False)
         if config.install:
-            self._run_configured(config.install)
+            run_configured(self.checkout, "install", config.install, self._environment())
+            self.setup.append(config.install.strip())
         elif self.packages.members or self.packages.root.manifest.requirements:
             self._run_detected()
         return None if self.manager.lockfile else self.checkout.read(lockfile)
-
-    def _run_configured(self, script: str) -> None:
-        done = self.checkout.setup(["sh", "-ec", script], env=self._environment())
-        if not done.ok:
-            remedy = f"Correct `toolchain.install` in `{PATH}`."
-            raise InstallError("The install command failed.", remedy, useful_end(done.output))
-        self.setup.append(script.strip())
 
     def _run_detected(self) -> None:
         command = self.manager.install_command()

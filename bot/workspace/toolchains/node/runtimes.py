@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.workspace.checkout import ENV, SYSTEM_PATH, Checkout
+from bot.workspace.sandbox import container
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.toolchains.node import versions
 from bot.workspace.toolchains.node.packages import Manifest
@@ -32,25 +33,13 @@ _CODE_NAMES = {"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
 @dataclass(frozen=True)
 class Node:
     version: versions.Version
-    prefix: Path
+    prefix: Path | None  # None: the one in the sandbox's own image.
 
     def __str__(self) -> str:
         return f"Node {'.'.join(map(str, self.version))}"
 
-    def provide(self, checkout: Checkout) -> None:
-        """Put this Node first on the checkout's PATH, after what gets installed there."""
-        prefix = str(self.prefix)
-        if self.prefix not in _SYSTEM_PREFIXES:
-            prefix = _MOUNTED_AT
-            # Not the whole prefix: its etc/npmrc may hold a token.
-            folders = [name for name in ("bin", "lib", "include") if (self.prefix / name).is_dir()]
-            checkout.tools += [Mount(self.prefix / name, f"{prefix}/{name}") for name in folders]
-        checkout.env["PATH"] = f"{ENV}/bin:{prefix}/bin:{SYSTEM_PATH}"
-        if (self.prefix / "include/node/node.h").exists():
-            checkout.env["npm_config_nodedir"] = prefix  # Spares node-gyp a download.
 
-
-def installed() -> list[Node]:
+def _installed() -> list[Node]:
     """Those on PATH, then those of version managers. Each has npm beside it."""
     programs = [(folder / "node").resolve() for folder in _program_folders()]
     found = []
@@ -60,7 +49,12 @@ def installed() -> list[Node]:
         if is_real and os.access(program, os.X_OK):
             answer = subprocess.run([program, "--version"], capture_output=True, text=True, env={})
             found.append(Node(versions.parse(answer.stdout), program.parent.parent))
-    return [node for node in found if node.version >= _OLDEST]
+    return found
+
+
+def _in_image(checkout: Checkout) -> list[Node]:
+    done = checkout.setup(["node", "--version"], network=False)
+    return [Node(versions.parse(done.output), None)] if done.ok else []
 
 
 def _program_folders() -> Iterator[Path]:
@@ -70,15 +64,16 @@ def _program_folders() -> Iterator[Path]:
         yield from sorted(home.glob(f"{prefixes}/bin"), reverse=True)
 
 
-def choose(tree: Tree, root: Manifest) -> tuple[Node, list[str]]:
-    """The Node that best meets the project's wishes, and a note for each that it misses."""
-    available = installed()
+def provide(checkout: Checkout, root: Manifest) -> tuple[Node, list[str]]:
+    """Put the Node that best meets the project's wishes on PATH, and note each that it misses."""
+    found = _in_image(checkout) if container.in_image(checkout.env) else _installed()
+    available = [node for node in found if node.version >= _OLDEST]
     if not available:
         raise InstallError(
             f"This worker has no Node {_OLDEST[0]} or later with npm.",
-            "Install both on the worker, and put them on Verdict's PATH.",
+            "Install both on Verdict's PATH, or in the image of a container sandbox.",
         )
-    wishes = _wishes(tree, root)
+    wishes = _wishes(checkout.tree, root)
 
     def misfit(node: Node) -> tuple[list[bool], int]:
         missed = [not versions.satisfies(node.version, wanted) for wanted in wishes.values()]
@@ -86,11 +81,26 @@ def choose(tree: Tree, root: Manifest) -> tuple[Node, list[str]]:
         return missed, abs(node.version[0] - first[0]) if first and missed[0] else 0
 
     node = min(available, key=misfit)
+    own = [f"{_mount(checkout, node.prefix)}/bin"] if node.prefix else []
+    checkout.env["PATH"] = ":".join([f"{ENV}/bin", *own, SYSTEM_PATH])
     return node, [
         f"`{source}` asks for Node `{wanted}`, but this worker ran {node}."
         for source, wanted in wishes.items()
         if not versions.satisfies(node.version, wanted)
     ]
+
+
+def _mount(checkout: Checkout, prefix: Path) -> str:
+    """Make a prefix visible in the sandbox, and return where it is there."""
+    inside = str(prefix)
+    if prefix not in _SYSTEM_PREFIXES:
+        inside = _MOUNTED_AT
+        # Not the whole prefix: its etc/npmrc may hold a token.
+        folders = [name for name in ("bin", "lib", "include") if (prefix / name).is_dir()]
+        checkout.tools += [Mount(prefix / name, f"{inside}/{name}") for name in folders]
+    if (prefix / "include/node/node.h").exists():
+        checkout.env["npm_config_nodedir"] = inside  # Spares node-gyp a download.
+    return inside
 
 
 def _wishes(tree: Tree, root: Manifest) -> dict[str, str]:

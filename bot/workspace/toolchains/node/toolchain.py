@@ -1,12 +1,13 @@
 """Installs a JavaScript or TypeScript project, and runs its tests."""
 
+import re
 from collections.abc import Sequence
 
 from bot.config import ToolchainConfig
-from bot.workspace import layout
-from bot.workspace.checkout import OUT, Checkout, Scratch
+from bot.workspace.checkout import OUT, Checkout
 from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.sandbox.protocol import Completed
+from bot.workspace.toolchains.commands import UNBUILDABLE, rebuild
 from bot.workspace.toolchains.node import (
     build,
     helpers,
@@ -24,7 +25,11 @@ from bot.workspace.toolchains.node.records import UNLOADABLE, read_records
 from bot.workspace.toolchains.protocol import Project, TestRequest, limit_problem
 from bot.workspace.tree import Tree
 
-_REBUILD_SECONDS = 600
+_SHAPES_INSTALLATION = re.compile(
+    r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock"
+    r"|\.(npmrc|nvmrc|node-version|tool-versions|yarnrc(\.yml)?|pnpmfile\.cjs))$"
+    r"|^(patches|\.yarn)/|\.(gyp|c|cc|cpp|h)$"
+)
 
 
 class NodeToolchain:
@@ -42,8 +47,7 @@ class NodeToolchain:
 
     def install(self, checkout: Checkout, pins: str | None) -> Project:
         packages = self._packages
-        node, notes = runtimes.choose(self._tree, packages.root.manifest)
-        node.provide(checkout)
+        node, notes = runtimes.provide(checkout, packages.root.manifest)
         checkout.tools.append(helpers.MOUNT)
         installation = Installation(checkout, packages, self._manager)
         installation.provide_manager(node)
@@ -72,6 +76,12 @@ class NodeToolchain:
             notes=(*notes, *installation.notes, *self._build.notes),
         )
 
+    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
+        if any(_SHAPES_INSTALLATION.search(path) for path in changed):
+            return False
+        self._tree = checkout.tree
+        return all(checkout.setup(command, network=False).ok for command in self._build.commands)
+
     def place_test(self, stem: str, near: str | None) -> str:
         near = near or self._main_package().path("package.json")
         runner = self._runner(self._packages.owner(near))
@@ -85,9 +95,8 @@ class NodeToolchain:
         command = ("env", *variables, *argv) if variables else tuple(argv)
         extra = recording.prepare(runner, versions.parse(self._version(runner)), path)
         with checkout.scratch({**request.files, **extra.files}) as scratch:
-            if failed := self._rebuild(scratch, request):
-                problem = "the project could not be built with the changed files"
-                return TestRun(command, (), failed.output, failed.seconds, problem)
+            if failed := rebuild(scratch, tree, request, self._build.commands):
+                return TestRun(command, (), failed.output, failed.seconds, UNBUILDABLE)
             rebuilt = scratch.changed()
             done = scratch.run([*argv, *extra.options], env=extra.env, seconds=request.seconds)
             records = scratch.read(f"{OUT}/records.jsonl") or ""
@@ -99,14 +108,6 @@ class NodeToolchain:
         cases = tuple(case for case in cases if not request.only or case.name in request.only)
         problem = problem or (None if cases else "no test ran")
         return TestRun(command, cases, done.output, done.seconds, problem, changed)
-
-    def _rebuild(self, scratch: Scratch, request: TestRequest) -> Completed | None:
-        """Build again if the request changes the project's own files. Return a step that failed."""
-        if any(path in self._tree and not layout.is_test(path) for path in request.files):
-            for command in self._build.commands:
-                if not (done := scratch.run(command, seconds=_REBUILD_SECONDS)).ok:
-                    return done
-        return None
 
     def _runner(self, package: Package) -> runners.Runner:
         return runners.choose(self._tree, self._packages, package)

@@ -30,17 +30,14 @@ function takeCounts() {
   return counts.filter(({ url }) => isProject(toPath(url)));
 }
 
-/** Calls `work` with the project's scripts by id. The debugger is on for no longer than that. */
-function withScripts(work) {
+/** The project's scripts by id. The debugger stays on, since ending it erases block counts. */
+function projectScripts() {
   ask("Debugger.enable");
-  try {
-    return work(scripts);
-  } finally {
-    ask("Debugger.disable");
-  }
+  ask("Debugger.setSkipAllPauses", { skip: true });
+  return scripts;
 }
 
-/** Only inside `withScripts`. */
+/** Only after `projectScripts`. */
 function codeOf(scriptId) {
   return ask("Debugger.getScriptSource", { scriptId })?.scriptSource ?? "";
 }
@@ -55,4 +52,4 @@ function scriptOf(callable) {
   return place?.value.value.scriptId;
 }
 
-module.exports = { codeOf, scriptOf, startCounting, takeCounts, withScripts };
+module.exports = { codeOf, projectScripts, scriptOf, startCounting, takeCounts };

@@ -86,10 +86,9 @@ function endBody(id, modules = []) {
   const stretches = bodies.get(id);
   bodies.delete(id);
   delete process.env.VERDICT_TEST_ID;
-  engine.withScripts((scripts) => {
-    const own = stretches.filter((counts) => !(importsLate && loadsModule(counts)));
-    emit({ id, lines: linesOf(own.flat()), replaced: standIns.take(scripts, modules) });
-  });
+  const scripts = engine.projectScripts();
+  const own = stretches.filter((counts) => !(importsLate && loadsModule(counts)));
+  emit({ id, lines: linesOf(own.flat()), replaced: standIns.take(scripts, modules) });
 }
 
 /** Calls `body`, and watches until it returns or, if that is a promise, until it settles. */
@@ -113,7 +112,8 @@ function observeChild(id) {
   process.on("exit", () => {
     cut();
     const program = read(process.argv[1]) === null ? null : realpathSync(process.argv[1]);
-    engine.withScripts(() => emit({ id, lines: linesOf(bodies.get(id).flat(), program) }));
+    engine.projectScripts();
+    emit({ id, lines: linesOf(bodies.get(id).flat(), program) });
   });
 }
 

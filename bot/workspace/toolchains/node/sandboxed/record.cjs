@@ -3,9 +3,12 @@
 
 // Taken now, since a test may leave `fs` mocked.
 const { openSync, writeSync } = require("node:fs");
+const { resolve } = require("node:path");
+const { stripVTControlCharacters: plain } = require("node:util");
 const { origins } = require("./sources.cjs");
 
-const FRAME = /^\s+at (?:async )?(?:(.*?) \()?((?:file:\/\/|\/|node:).*?):(\d+):(\d+)\)?$/;
+const START_FOLDER = process.cwd();
+const FRAME = /^\s+at (?:async )?(?:(.*?) \()?([^()]+):(\d+):(\d+)\)?$/;
 const ASSERTION_CLASS = /Assert(ion)?Error$|^JestExtendError$/;
 // Some failed expectations of Jest and vitest are plain errors.
 const ASSERTION_TEXT =
@@ -37,6 +40,11 @@ function isAssertion(error, message, frames) {
   );
 }
 
+/** Mocha shortens the paths in a stack. */
+function absolute(url) {
+  return /^(\w+:|<)/.test(url) ? url : resolve(START_FOLDER, url);
+}
+
 function framesOf(stack, message) {
   // A message can quote another error's stack.
   const own = message && stack.includes(message) ? stack.split(message).slice(1).join(message) : stack;
@@ -46,7 +54,7 @@ function framesOf(stack, message) {
     .filter((found) => found && !found[2].startsWith(__dirname))
     .map(([, name = "", url, line, column]) => ({
       function: name.replace(/^new | \[as .*/g, "").split(".").at(-1),
-      places: origins(url, Number(line), Number(column) - 1),
+      places: origins(absolute(url), Number(line), Number(column) - 1),
     }))
     .reverse();
 }
@@ -54,7 +62,6 @@ function framesOf(stack, message) {
 /** A thrown value as a record's `failure`. */
 function describe(thrown) {
   const error = typeof thrown === "object" && thrown !== null ? thrown : { message: `${thrown}` };
-  const { stripVTControlCharacters: plain } = require("node:util");
   const message = plain(String(error.message ?? ""));
   const frames = framesOf(plain(String(error.stack ?? "")), message);
   const kind = isAssertion(error, message, frames) ? "AssertionError" : className(error);

@@ -29,11 +29,16 @@ function peek(look) {
   }
 }
 
-/** `[name, function]` for what can be reached from a module's exports without running a getter. */
+/** A compiled ES module exports through getters, which are the only ones safe to run. */
+function withPlainExports(value) {
+  return value.__esModule || value[Symbol.toStringTag] === "Module" ? { ...value } : value;
+}
+
+/** `[name, function]` for what can be reached from a module's exports. */
 function* functionsIn(value, seen, depth = 1) {
   if (Object(value) !== value || seen.has(value) || seen.size > MAX_MEMBERS) return;
   seen.add(value);
-  const members = peek(() => Object.getOwnPropertyDescriptors(value)) ?? {};
+  const members = peek(() => Object.getOwnPropertyDescriptors(withPlainExports(value))) ?? {};
   for (const [name, { value: member }] of Object.entries(members)) {
     if (typeof member === "function" && name !== "constructor") yield [name, member];
     // Deeper than this, a function of the test is a callback that the project was given.

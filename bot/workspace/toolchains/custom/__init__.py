@@ -1,0 +1,1 @@
+"""The toolchain for any project that gives its own commands in `verdict.yml`."""
