@@ -12,9 +12,12 @@ fetch() {
 if [ ! -d "$kept" ]; then
     mkdir -p "$(dirname "$kept")"
     fresh=$(mktemp -d "$kept.XXXXXX")
-    trap 'cat "$fresh/log" 2>/dev/null; rm -rf "$fresh"' EXIT
+    trap 'rm -rf "$fresh"' EXIT
     # Within a range, npm takes the newest version whose `engines` admit this Node.
-    fetch "$range" || { grep -q EBADENGINE "$fresh/log" && fetch "$nearest"; }
+    if ! fetch "$range" && ! { grep -q EBADENGINE "$fresh/log" && fetch "$nearest"; }; then
+        cat "$fresh/log"
+        exit 1
+    fi
     # Another job may have been quicker, and then its copy stays.
     mv -T "$fresh" "$kept" || [ -d "$kept" ]
 fi
