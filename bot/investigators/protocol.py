@@ -8,7 +8,7 @@ from bot.config import RepositoryConfig
 from bot.triage.reading import Reading
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.bench import Bench
-from report_formats.model import Claim, Cost, Location, Verdict
+from report_formats.model import Claim, Cost, Location, Recommendation, Verdict
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,14 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """Of a pull request, from reading its diff."""
+
+    recommendation: Recommendation
+    findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Explanation:
     """An investigator's account of its first candidate, or of why it has none."""
 
@@ -63,6 +71,8 @@ class Explanation:
     locations: tuple[Location, ...] = ()
     fix: str = ""  # A proposed fix, or the next experiment.
     fixed_files: Mapping[str, str] = field(default_factory=dict)  # A throwaway fix: path to text.
+    needs_decision: bool = False  # The fix picks among behaviours that a maintainer should choose.
+    pull_requests: Mapping[int, Opinion] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ class Benches:
         self.pool = pool
         self._config = config
         self._earlier: dict[str, Bench | InstallError] = {}
+        self._rover: Bench | None = None
         base = space.base.commit
         second: Future[Bench] | None = None
         if toolchains.detect(space.base, config).locked:
@@ -42,3 +43,15 @@ class Benches:
         if isinstance(found, InstallError):
             raise found
         return found
+
+    def roam(self, commit: str) -> Bench:
+        """One installation that is moved from commit to commit. Raises `InstallError`.
+
+        It is installed anew only when the files that decide the dependencies have changed.
+        """
+        rover, self._rover = self._rover, None
+        if rover and not rover.move_to(self.space.mirror.tree(commit)):
+            rover.checkout.remove()
+            rover = None
+        self._rover = rover or self.space.install(commit, self._config)
+        return self._rover

@@ -17,7 +17,12 @@ def claims(dossier: Dossier) -> list[Claim]:
         found += map(_untested, judgement.evidence.candidate.untested)
     if dossier.explanation:
         found += dossier.explanation.claims
-    return found or [_untested(dossier.issue.title)]
+    # Several regression tests of one fix all speak to the same claim.
+    distinct = {claim.text: claim for claim in reversed(found)}
+    return [
+        *(reversed(distinct.values()) if found else [_untested(dossier.issue.title)]),
+        *dossier.citations,
+    ]
 
 
 def _untested(text: str) -> Claim:

@@ -30,9 +30,8 @@ _OUTPUT_LINES = 60
 _OUTPUT_WIDTH = 400
 
 
-def compose(dossier: Dossier, stages: Stages) -> Report:
+def compose(dossier: Dossier, reviews: list[PullRequestReview], stages: Stages) -> Report:
     issue, judgement, blocker = dossier.issue, dossier.judgement, dossier.blocker
-    fix = dossier.explanation.fix if dossier.explanation else ""
     settled = dossier.verdict is not Verdict.INCONCLUSIVE
     return Report(
         issue=Subject(**issue.model_dump(include=set(Subject.model_fields))),
@@ -52,24 +51,31 @@ def compose(dossier: Dossier, stages: Stages) -> Report:
         environment=_environment(dossier),
         reproduction=_reproduction(dossier, judgement, settled=settled) if judgement else None,
         root_cause=dossier.root_cause,
-        proposed_fix=ProposedFix(text=fix, patch=dossier.patch) if fix or dossier.patch else None,
-        pull_requests=list(_pull_requests(dossier)),
-        verification=_verification(judgement) if judgement else None,
+        proposed_fix=_proposed_fix(dossier),
+        introduced_by=dossier.introduced_by,
+        fixed_by=dossier.fixed_by,
+        history=dossier.history,
+        pull_requests=reviews,
+        verification=_verification(dossier, judgement) if judgement else None,
         appendix=_appendix(dossier, stages),
         suspected_vulnerability=suspects_vulnerability(issue),
     )
 
 
-def run_logs(judgement: Judgement) -> dict[str, str]:
-    return {
-        _log_path(name): f"$ {shlex.join(run.command)}\n{run.output}"
-        for name, _, run in _named_runs(judgement)
-        if run
-    }
+def logs(dossier: Dossier) -> dict[str, str]:
+    found = {f"logs/{name}": text for name, text in dossier.investigation.logs.items()}
+    if dossier.blocker and dossier.blocker.output:
+        found["logs/install.log"] = dossier.blocker.output
+    for name, _, run in _named_runs(dossier):
+        if run:
+            found[_log_path(name)] = f"$ {shlex.join(run.command)}\n{run.output}"
+    return found | dossier.logs
 
 
-def _named_runs(judgement: Judgement) -> Iterator[tuple[str, str, TestRun | None]]:
-    evidence = judgement.evidence
+def _named_runs(dossier: Dossier) -> Iterator[tuple[str, str, TestRun | None]]:
+    if not dossier.judgement:
+        return
+    evidence = dossier.judgement.evidence
     for trial in (*evidence.base, *evidence.earlier):
         name = trial.name[0].upper() + trial.name[1:]
         if not trial.runs:
@@ -77,7 +83,16 @@ def _named_runs(judgement: Judgement) -> Iterator[tuple[str, str, TestRun | None
         for number, run in enumerate(trial.runs, start=1):
             yield f"{name}, run {number}" if trial.runs[1:] else name, trial.commit, run
     if evidence.with_fix:
-        yield "With the throwaway fix", evidence.base[0].commit, evidence.with_fix
+        yield "With the throwaway fix", dossier.base.commit, evidence.with_fix
+    if dossier.nearby:
+        yield "Nearest existing tests", dossier.base.commit, dossier.nearby
+
+
+def _proposed_fix(dossier: Dossier) -> ProposedFix | None:
+    text = dossier.explanation.fix if dossier.explanation else ""
+    if not (text or dossier.patch or dossier.fix_decision):
+        return None
+    return ProposedFix(text=text, patch=dossier.patch, decision=dossier.fix_decision)
 
 
 def _log_path(name: str) -> str:
@@ -122,18 +137,9 @@ def _reproduction(dossier: Dossier, judgement: Judgement, *, settled: bool) -> R
     )
 
 
-def _pull_requests(dossier: Dossier) -> Iterator[PullRequestReview]:
-    for linked in dossier.issue.pull_requests:
-        relation = "closes this issue" if linked.closes_issue else "mentions this issue"
-        yield PullRequestReview(
-            **linked.model_dump(include={"number", "title", "url", "state"}),
-            findings=[f"It {relation}. Its branch was not checked out or run."],
-        )
-
-
-def _verification(judgement: Judgement) -> Verification:
+def _verification(dossier: Dossier, judgement: Judgement) -> Verification:
     runs = []
-    for name, commit, run in _named_runs(judgement):
+    for name, commit, run in _named_runs(dossier):
         if run is None:
             runs.append(Run(name=name, commit=commit, result="could not be installed"))
             continue
@@ -154,6 +160,8 @@ def _verification(judgement: Judgement) -> Verification:
     if judgement.decision.verdict.confirms_bug:
         text += " The failing test reached the project's code, and no production file changed."
         text += f" The control, `{control}`, passed." if control else ""
+    if dossier.nearby:
+        text += f" The nearest existing tests were run with `{shlex.join(dossier.nearby.command)}`."
     return Verification(summary=text, runs=runs)
 
 
@@ -161,8 +169,7 @@ def _appendix(dossier: Dossier, stages: Stages) -> Appendix:
     judgement = dossier.judgement
     commands = [f"git checkout --detach {dossier.base.commit}"] if dossier.project else []
     commands += dossier.project.setup if dossier.project else ()
-    if judgement:
-        commands += {shlex.join(run.command): None for *_, run in _named_runs(judgement) if run}
+    commands += {shlex.join(run.command): None for *_, run in _named_runs(dossier) if run}
     spent = stages.seconds()
     timing = {
         "seconds": round(sum(spent.values()), 1),
@@ -171,7 +178,7 @@ def _appendix(dossier: Dossier, stages: Stages) -> Appendix:
     by_model = dossier.explanation or (judgement and judgement.by_model)
     return Appendix(
         investigator="model" if by_model else "built-in",
-        model=dossier.model if dossier.project else None,
+        model=dossier.model,
         commands=commands,
         not_seen=[*dossier.issue.not_seen, *dossier.reading.cut],
         cost=dossier.investigation.cost.model_copy(update=timing),

@@ -57,6 +57,10 @@ class Dossier:
         return self.judgement.decision.verdict if self.judgement else Verdict.INCONCLUSIVE
 
     @property
+    def confirms_bug(self) -> bool:
+        return self.verdict is not None and self.verdict.confirms_bug
+
+    @property
     def explanation(self) -> Explanation | None:
         """The investigator's account, unless the runs contradicted it."""
         account = self.investigation.explanation

@@ -1,6 +1,7 @@
 """The record of what was run. It is all that the verdict may rest on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from bot.investigators.protocol import Candidate
 from bot.workspace.results import TestRun
@@ -24,6 +25,20 @@ class EarlierTrial(Trial):
 
 
 @dataclass(frozen=True)
+class LandedFix:
+    """A change in the base's history that closed the issue, or that a maintainer linked to it."""
+
+    commit: str
+    pull_request: int | None = None
+
+    @property
+    def name(self) -> str:
+        if self.pull_request:
+            return f"pull request {self.pull_request}"
+        return f"commit `{self.commit[:12]}`"
+
+
+@dataclass(frozen=True)
 class Evidence:
     candidate: Candidate
     base: tuple[Trial, ...]
@@ -32,6 +47,6 @@ class Evidence:
     reporters_version: str | None = None
     reported_files: frozenset[str] = frozenset()  # The project's files in the quoted traceback.
     with_fix: TestRun | None = None  # The base with a throwaway fix applied.
-    # Set when the test is the regression test of this merged pull request, which closed the
-    # issue or which a maintainer linked.
-    pull_request: int | None = None
+    landed: LandedFix | None = None  # Set when the test is this change's own regression test.
+    # The base's copy of the project's own test files, to put over those of any other commit.
+    tests: Mapping[str, str] = field(default_factory=dict)

@@ -1,75 +1,92 @@
 """For a test that passes at the base: looks for an earlier trusted commit where it fails."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
-
-from packaging.version import Version
 
 from bot.triage.benches import Benches
 from bot.triage.evidence import EarlierTrial, Evidence
 from bot.triage.releases import Release, parse_version, releases
 from bot.triage.verdict import decide
 from bot.triage.verify import run_at
-from bot.workspace.workspace import Workspace
+from bot.workspace.mirror import Mirror
 from report_formats.model import Verdict
 
 # Steps back through the releases. A report with no version is nearly always about a recent one.
 _STEPS_BACK = (0, 1, 3)
 
 
-@dataclass(frozen=True)
 class Past:
-    """The releases before the base, and where the reporter stands among them."""
+    """The history before the base, and where the reporter stands in it."""
 
-    releases: tuple[Release, ...]  # Highest first.
-    reported: Version | None
-    reporters_release: Release | None
+    def __init__(
+        self,
+        mirror: Mirror,
+        base: str,
+        names: Sequence[str],
+        versions: Sequence[str],
+        reported_at: datetime | None,
+    ) -> None:
+        self.mirror = mirror
+        self._base = base
+        self._reported_at = reported_at
+        self._every = releases(mirror.tags(), names)
+        self.reported = next(filter(None, map(parse_version, versions)), None)
+        self.reporters_release = next((r for r in self._every if r.version == self.reported), None)
+        # Highest first. One on a maintenance branch counts; one that holds the base does not.
+        later = {tag.name for tag in mirror.tags(containing=base)}
+        ceiling = min((r.version for r in self._every if r.name in later), default=None)
+        self.releases = [r for r in self._every if ceiling is None or r.version < ceiling]
 
-    @classmethod
-    def survey(cls, space: Workspace, names: Sequence[str], versions: Sequence[str]) -> "Past":
-        base = space.base.commit
-        every = releases(space.mirror.tags(), names)
-        reported = next(filter(None, map(parse_version, versions)), None)
-        named = next((release for release in every if release.version == reported), None)
-        at_base = [release.version for release in every if release.commit == base]
-        # A release on a maintenance branch is trusted too, but one that holds the base is later.
-        before = [
-            release
-            for release in every
-            if (not at_base or release.version < max(at_base)) and release.commit != base
-        ]
-        while before and space.mirror.contains(before[0].commit, base):
-            before.pop(0)
-        return cls(tuple(before), reported, named)
+    def first_release_with(self, commit: str) -> str | None:
+        having = {tag.name for tag in self.mirror.tags(containing=commit)}
+        found = [release for release in reversed(self._every) if release.name in having]
+        final = (release for release in found if not release.version.is_prerelease)
+        return next(final, found[0]).name if found else None
 
-    def worth_trying(self, hint: str | None) -> Iterator[Release]:
-        """The reporter's release, then later ones, since only those can show a newer fix."""
+    def reporter_has(self, commit: str) -> bool:
+        """Whether the version that the reporter named already holds `commit`."""
         if self.reporters_release:
-            yield self.reporters_release
+            return self.mirror.contains(self.reporters_release.commit, commit)
+        older = (r for r in self._every if self.reported and r.version < self.reported)
+        return any(self.mirror.contains(r.commit, commit) for r in [*older][:1])
+
+    def worth_trying(self, hint: str | None) -> Iterator[EarlierTrial]:
+        """The reporter's release, main when they wrote, then releases no older than theirs."""
+        if named := self.reporters_release:
+            yield replace(_at(named), is_reporters=True, shows_a_fix=named in self.releases)
+        if then := self._main_when_reported():
+            yield EarlierTrial(f"`{then[:12]}`, the newest commit when this was reported", then, ())
         later = [r for r in self.releases if self.reported is None or r.version > self.reported]
         hinted = [release for release in later if release.name == hint]
-        yield from dict.fromkeys(hinted + [later[n] for n in _STEPS_BACK if n < len(later)])
+        yield from map(_at, hinted + [later[step] for step in _STEPS_BACK if step < len(later)])
+
+    def _main_when_reported(self) -> str | None:
+        if self._reported_at is None:
+            return None
+        moment = self._reported_at.timestamp()
+        then = next((c.sha for c in self.mirror.mainline(self._base) if c.time <= moment), None)
+        return then if then and then != self._base and not self.reporter_has(then) else None
+
+
+def _at(release: Release) -> EarlierTrial:
+    return EarlierTrial(f"release `{release.name}`", release.commit, ())
 
 
 def search(benches: Benches, past: Past, evidence: Evidence) -> Evidence:
     """Add earlier trials to `evidence` until they settle the verdict."""
-    base = benches.space.base.commit
-    if past.reporters_release and past.reporters_release.commit == base:
+    if past.reporters_release and past.reporters_release.commit == benches.space.base.commit:
         return evidence
     evidence = replace(evidence, reporters_version=str(past.reported) if past.reported else None)
-    for release in past.worth_trying(evidence.candidate.failed_at):
-        trial = EarlierTrial(
-            f"release `{release.name}`",
-            release.commit,
-            run_at(partial(benches.at, release.commit), evidence.candidate),
-            is_reporters=release == past.reporters_release,
-            shows_a_fix=release in past.releases,
-        )
-        evidence = replace(evidence, earlier=(*evidence.earlier, trial))
+    for planned in past.worth_trying(evidence.candidate.failed_at):
+        if any(trial.commit == planned.commit for trial in evidence.earlier):
+            continue
+        runs = run_at(partial(benches.at, planned.commit), evidence.candidate)
+        evidence = replace(evidence, earlier=(*evidence.earlier, replace(planned, runs=runs)))
         verdict = decide(evidence).verdict
-        if verdict is Verdict.ALREADY_FIXED or (
-            trial.is_reporters and verdict is Verdict.NOT_REPRODUCED
-        ):
+        if verdict is Verdict.ALREADY_FIXED:
+            break
+        if planned.is_reporters and verdict is Verdict.NOT_REPRODUCED:
             break
     return evidence

@@ -1,11 +1,14 @@
 """Tries the investigators' candidates in turn, and keeps the one whose evidence says most."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.investigators.protocol import Candidate, Investigation
+from bot.investigators.protocol import Candidate
 from bot.triage import history
 from bot.triage.benches import Benches
+from bot.triage.dossier import Dossier
 from bot.triage.evidence import Evidence
+from bot.triage.landed import landed_fixes, regression_tests
 from bot.triage.locations import resolve
 from bot.triage.reading import Reading
 from bot.triage.stages import Stages
@@ -19,35 +22,40 @@ _MAX_CANDIDATES = 4
 
 
 def best_evidence(
-    benches: Benches,
-    past: history.Past,
-    reading: Reading,
-    investigation: Investigation,
-    stages: Stages,
+    benches: Benches, past: history.Past, dossier: Dossier, stages: Stages
 ) -> Evidence | None:
-    tree = benches.space.base
-    candidates = [c for c in investigation.candidates if _only_adds_files(c, tree)]
-    if not candidates:
-        return None
-    reported_files = _reported_files(reading, tree)
-    fix = investigation.explanation.fixed_files if investigation.explanation else {}
     gathered = []
-    stages.begin("Verifying in two clean checkouts")
-    for candidate in candidates[:_MAX_CANDIDATES]:
-        evidence = Evidence(*verify(benches, candidate), reported_files=reported_files)
-        if fix and candidate is investigation.candidates[0]:
-            evidence = replace(evidence, with_fix=run_once(benches.first, candidate, fix))
+    for evidence in _at_base(benches, dossier, stages):
         if decide(evidence).shown:
             return evidence
         gathered.append(evidence)
-    if passing := [index for index, evidence in enumerate(gathered) if passes_at_base(evidence)]:
+    passing = [index for index, evidence in enumerate(gathered) if passes_at_base(evidence)]
+    fixes = landed_fixes(past, dossier)
+    if passing or fixes:
         stages.begin("Searching history")
     for index in passing:
         gathered[index] = history.search(benches, past, gathered[index])
         if decide(gathered[index]).verdict is Verdict.ALREADY_FIXED:
             return gathered[index]
+    for evidence in regression_tests(benches, fixes, dossier):
+        if decide(evidence).verdict is Verdict.ALREADY_FIXED:
+            return evidence
     # A lesser candidate's pass can't dismiss a report that the best one left open.
-    return gathered[0]
+    return gathered[0] if gathered else None
+
+
+def _at_base(benches: Benches, dossier: Dossier, stages: Stages) -> Iterator[Evidence]:
+    tree, investigation = benches.space.base, dossier.investigation
+    candidates = [one for one in investigation.candidates if _only_adds_files(one, tree)]
+    if candidates:
+        stages.begin("Verifying in two clean checkouts")
+    reported_files = _reported_files(dossier.reading, tree)
+    fix = investigation.explanation.fixed_files if investigation.explanation else {}
+    for candidate in candidates[:_MAX_CANDIDATES]:
+        evidence = Evidence(*verify(benches, candidate), reported_files=reported_files)
+        if fix and candidate is investigation.candidates[0]:
+            evidence = replace(evidence, with_fix=run_once(benches.first, candidate, fix))
+        yield evidence
 
 
 def _only_adds_files(candidate: Candidate, tree: Tree) -> bool:

@@ -1,45 +1,42 @@
 """The whole triage: a snapshot of an issue and a repository in, a report out."""
 
-import logging
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field
 
 from bot import config
-from bot.errors import CancelledError, VerdictError
-from bot.investigators.builtin import BuiltinInvestigator
-from bot.investigators.protocol import Brief, Investigation, Investigator
+from bot.investigators.protocol import Investigator
 from bot.scrub import Scrubber
 from bot.settings import Settings
 from bot.triage.benches import Benches
-from bot.triage.cause import fix_works, locate_cause
+from bot.triage.cause import locate_cause
+from bot.triage.citations import check_citations
 from bot.triage.classify import classify
-from bot.triage.compose import compose, run_logs
-from bot.triage.dossier import Blocker, Dossier, Judgement
+from bot.triage.compose import compose, logs
+from bot.triage.dossier import Blocker, Dossier
+from bot.triage.examination import Examination
 from bot.triage.history import Past
-from bot.triage.judge import best_evidence
-from bot.triage.patch import unified_diff
+from bot.triage.pull_requests import review_pull_requests
 from bot.triage.reading import read
 from bot.triage.snapshot import IssueSnapshot
 from bot.triage.stages import Stages
-from bot.triage.verdict import decide
+from bot.workspace.git import GitError
 from bot.workspace.mirror import Origin
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.toolchains.protocol import InstallError
 from bot.workspace.workspace import Workspace, open_workspace
 from report_formats.model import Base, Report
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Outcome:
-    """Scrubbed of secrets and host paths, and so fit to store and to publish."""
+    """The report and logs are scrubbed of secrets and host paths, and so fit to publish."""
 
     report: Report
     logs: Mapping[str, str]  # A path beside `report.json`, to its text.
+    # The test and the fix, path to whole text, if they meet every condition for a draft PR.
+    draft: Mapping[str, str] = field(default_factory=dict)
 
 
 def triage(
@@ -48,31 +45,21 @@ def triage(
     settings: Settings,
     *,
     progress: Callable[[str], None] = lambda stage: None,
+    on_verdict: Callable[[Outcome], None] | None = None,
     stop: threading.Event | None = None,
+    fix: bool = False,
 ) -> Outcome:
-    """Blocks for as long as the installs and tests take. Setting `stop` ends it early."""
-    stop = stop or threading.Event()
-    model = model_investigator(settings, stop)
-    stages = Stages(progress)
-    stages.begin("Reading the issue")
-    reading = read(issue)
-    issue_type = classify(issue, reading)
+    """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
 
-    stages.begin("Fetching the repository")
-    with open_workspace(settings.data_dir, origin, stop) as space, ThreadPoolExecutor(2) as pool:
-        base = Base(commit=space.base.commit, branch=origin.branch)
-        dossier = Dossier(issue, reading, issue_type, base, settings.model)
-        try:
-            if issue_type == "bug":
-                _examine(dossier, space, pool, model, stages)
-        except BaseException:
-            stop.set()  # Or the second install would have to finish first.
-            raise
-        stages.begin("Writing the report")
-
-    scrubber = Scrubber.for_settings(settings, secrets=[origin.token] if origin.token else [])
-    logs = {path: scrubber.text(text) for path, text in dossier.logs.items()}
-    return Outcome(scrubber.report(compose(dossier, stages)), logs)
+    `on_verdict` gets the outcome so far if a bisection is about to start. `fix` asks for a draft
+    pull request's files even where the repository's options don't.
+    """
+    job = _Job(
+        issue, origin, settings, Stages(progress), on_verdict, stop or threading.Event(), fix
+    )
+    outcome = job.run(look_again=True) or job.run(look_again=False)
+    assert outcome
+    return outcome
 
 
 def model_investigator(settings: Settings, stop: threading.Event) -> Investigator | None:
@@ -84,43 +71,104 @@ def model_investigator(settings: Settings, stop: threading.Event) -> Investigato
     return ModelInvestigator(settings, stop)
 
 
-def _examine(
-    dossier: Dossier, space: Workspace, pool: Executor, model: Investigator | None, stages: Stages
-) -> None:
-    stages.begin("Installing")
-    try:
-        options = config.RepositoryConfig.parse(space.base.read(config.PATH))
-        dossier.sandbox = space.sandbox.description
-        benches = Benches(space, options.toolchain, pool)
-    except (config.ConfigError, SandboxError, InstallError) as error:
-        dossier.blocker = _blocker(error)
-        dossier.logs |= (
-            {"logs/install.log": dossier.blocker.output} if dossier.blocker.output else {}
+@dataclass(frozen=True)
+class _Job:
+    issue: IssueSnapshot
+    origin: Origin
+    settings: Settings
+    stages: Stages
+    on_verdict: Callable[[Outcome], None] | None
+    stop: threading.Event
+    fix: bool
+
+    def run(self, *, look_again: bool) -> Outcome | None:
+        """None if the default branch gained a fix meanwhile, so that the work is out of date."""
+        self.stages.begin("Reading the issue")
+        model = model_investigator(self.settings, self.stop)
+        reading = read(self.issue)
+        self.stages.begin("Fetching the repository")
+        with (
+            open_workspace(self.settings.data_dir, self.origin, self.stop) as space,
+            ThreadPoolExecutor(2) as pool,
+        ):
+            base = Base(commit=space.base.commit, branch=self.origin.branch)
+            dossier = Dossier(self.issue, reading, classify(self.issue, reading), base)
+            try:
+                if dossier.issue_type == "bug":
+                    return self._examine(dossier, space, pool, model, look_again=look_again)
+                return self._outcome(dossier, space)
+            except BaseException:
+                self.stop.set()  # Or an install in the pool would have to finish first.
+                raise
+
+    def _examine(
+        self,
+        dossier: Dossier,
+        space: Workspace,
+        pool: Executor,
+        model: Investigator | None,
+        *,
+        look_again: bool,
+    ) -> Outcome | None:
+        self.stages.begin("Installing")
+        try:
+            options = config.RepositoryConfig.parse(space.base.read(config.PATH))
+            dossier.sandbox = space.sandbox.description
+            benches = Benches(space, options.toolchain, pool)
+        except (config.ConfigError, SandboxError, InstallError) as error:
+            dossier.blocker = _blocker(error)
+            self._study(dossier, space)
+            dossier.root_cause = locate_cause(space, dossier)
+            return self._outcome(dossier, space)
+        dossier.project, dossier.model = benches.first.project, self.settings.model
+        dossier.logs["logs/install.log"] = "\n".join(benches.first.checkout.log)
+
+        examination = Examination(
+            dossier, benches, self._study(dossier, space), options, self.stages
         )
-        return
-    dossier.project = project = benches.first.project
-    dossier.logs["logs/install.log"] = "\n".join(benches.first.checkout.log)
+        examination.reach_verdict(model)
+        examination.explain()
+        newer = self._newer_commit(dossier, space) if look_again and dossier.confirms_bug else None
+        if newer and not examination.holds_at(newer):
+            return None
+        wants_fix = self.fix or (options.simple_fix and dossier.confirms_bug)
+        draft = examination.weigh_fix() if wants_fix else {}
+        if examination.can_bisect:
+            if self.on_verdict:
+                self.on_verdict(self._outcome(dossier, space, draft))
+            examination.bisect()
+        return self._outcome(dossier, space, draft)
 
-    stages.begin("Investigating")
-    names = [*project.modules, *project.programs, *(dossier.issue.repository or "").split("/")[1:]]
-    past = Past.survey(space, names, dossier.reading.versions(names))
-    releases = {release.name: partial(benches.at, release.commit) for release in past.releases}
-    brief = Brief(dossier.issue, dossier.reading, benches.first, options, releases=releases)
-    dossier.investigation = built_in = _ask(BuiltinInvestigator(), brief)
-    if model:
-        stages.begin("Investigating with the model")
-        dossier.investigation = _ask(model, replace(brief, earlier=built_in))
-    dossier.logs |= {f"logs/{name}": text for name, text in dossier.investigation.logs.items()}
+    def _study(self, dossier: Dossier, space: Workspace) -> Past:
+        """Place the report in the project's history, and check what it says of the code."""
+        issue, project = self.issue, dossier.project
+        self.stages.begin("Checking the report against the code")
+        names = [*project.modules, *project.programs] if project else []
+        names += (issue.repository or "").split("/")[1:]
+        versions = dossier.reading.versions(names)
+        past = Past(space.mirror, space.base.commit, names, versions, issue.created_at)
+        reporters = past.reporters_release and space.mirror.tree(past.reporters_release.commit)
+        dossier.citations = check_citations(
+            issue, dossier.reading, space.base, reporters, issue.repository_url
+        )
+        return past
 
-    if evidence := best_evidence(benches, past, dossier.reading, dossier.investigation, stages):
-        by_model = all(evidence.candidate.files != c.files for c in built_in.candidates)
-        dossier.judgement = Judgement(evidence, decide(evidence), by_model)
-        dossier.logs |= run_logs(dossier.judgement)
+    def _newer_commit(self, dossier: Dossier, space: Workspace) -> str | None:
+        try:
+            newest = space.mirror.sync(self.origin)
+        except GitError:
+            dossier.history.append("The default branch could not be fetched again before posting.")
+            return None
+        return newest if newest != space.base.commit else None
 
-    stages.begin("Locating the cause")
-    dossier.root_cause = locate_cause(space, dossier.judgement, dossier.explanation)
-    if dossier.explanation and fix_works(dossier.judgement):
-        dossier.patch = unified_diff(space.base, dossier.explanation.fixed_files)
+    def _outcome(
+        self, dossier: Dossier, space: Workspace, draft: Mapping[str, str] | None = None
+    ) -> Outcome:
+        self.stages.begin("Writing the report")
+        report = compose(dossier, review_pull_requests(dossier, space.mirror), self.stages)
+        scrubber = Scrubber.for_settings(self.settings, secrets=filter(None, [self.origin.token]))
+        scrubbed = {path: scrubber.text(text) for path, text in logs(dossier).items()}
+        return Outcome(scrubber.report(report), scrubbed, draft or {})
 
 
 def _blocker(error: config.ConfigError | SandboxError | InstallError) -> Blocker:
@@ -128,16 +176,3 @@ def _blocker(error: config.ConfigError | SandboxError | InstallError) -> Blocker
         return Blocker(error.problem, error.remedy, error.output)
     problem, _, remedy = str(error).rpartition(". ")
     return Blocker(f"{problem}.", remedy)
-
-
-def _ask(investigator: Investigator, brief: Brief) -> Investigation:
-    """An investigator's own fault must not cost the maintainer the rest of the report."""
-    try:
-        return investigator.investigate(brief)
-    except (CancelledError, VerdictError):
-        raise
-    except Exception as error:
-        _log.exception("An investigator failed")
-        earlier = brief.earlier or Investigation()
-        note = f"An investigator stopped on a fault in Verdict itself (`{type(error).__name__}`)."
-        return replace(earlier, tried=(*earlier.tried, note))

@@ -32,17 +32,23 @@ def _observed(dossier: Dossier) -> str:
     base = f"`{dossier.base.branch or dossier.base.commit[:12]}`"
     # An investigator's own summary has said what goes wrong already.
     explained = dossier.explanation and dossier.explanation.summary
+    landed = judgement.evidence.landed
     match decision.verdict:
         case Verdict.REPRODUCED | Verdict.PARTIALLY_REPRODUCED:
             return _confirmed(judgement, base, with_claims=not explained)
+        case Verdict.ALREADY_FIXED if landed and decision.failed_at:
+            return (
+                f"The fix is in {base}. The regression test of {landed.name} fails on the code "
+                f"before it, and passes in two clean checkouts of {base}."
+            )
         case Verdict.ALREADY_FIXED if decision.failed_at:
             return (
                 f"The bug was real, and {base} no longer has it. The test fails in the reported "
                 f"way at {decision.failed_at.name} and passes in two clean checkouts of {base}."
             )
-        case Verdict.ALREADY_FIXED:
+        case Verdict.ALREADY_FIXED if landed:
             return (
-                f"The regression test of pull request {judgement.evidence.pull_request} passes in "
+                f"The regression test of {landed.name} passes in "
                 f"two clean checkouts of {base}. The code before that fix could not be built, so "
                 "the test was not seen to fail."
             )
@@ -102,7 +108,9 @@ def next_step(dossier: Dossier) -> str:
         case Verdict.REPRODUCED | Verdict.PARTIALLY_REPRODUCED:
             return _towards_a_fix(dossier)
         case Verdict.ALREADY_FIXED:
-            return "Try the newest code. If it works there too, this issue can be closed."
+            release = dossier.fixed_by and dossier.fixed_by.first_release
+            code = f"`{release}` or later" if release else "the newest code"
+            return f"Try {code}. If it works there too, this issue can be closed."
         case Verdict.NOT_REPRODUCED:
             return "Compare the test with the failing set-up: the cause is in whatever differs."
     if _is_deliberate(dossier):

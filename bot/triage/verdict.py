@@ -9,7 +9,7 @@ from bot.triage.signature import signature
 from report_formats.model import Verdict
 
 # An intermittent failure counts as gone when this is the most that luck could explain.
-_MAX_CHANCE = 0.01
+MAX_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,10 @@ def _already_fixed(evidence: Evidence) -> Decision | None:
         shown = [one for one in seen if isinstance(one, Shown)]
         if len(shown) == len(seen) and trial.shows_a_fix:
             chance = max((1 - len(one.cases) / one.runs) ** base_runs for one in shown)
-            if chance <= _MAX_CHANCE:
+            if chance <= MAX_CHANCE:
                 return Decision(Verdict.ALREADY_FIXED, findings, failed_at=trial, shown=shown[0])
     old_side_unbuilt = evidence.earlier and not any(trial.runs for trial in evidence.earlier)
-    if evidence.pull_request and old_side_unbuilt:
+    if evidence.landed and evidence.landed.pull_request and old_side_unbuilt:
         return Decision(Verdict.ALREADY_FIXED, findings)
     return None
 

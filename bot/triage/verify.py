@@ -29,22 +29,25 @@ def misplaced(path: str, tree: Tree) -> str | None:
     return None
 
 
-def run_once(bench: Bench, candidate: Candidate, fix: Mapping[str, str] | None = None) -> TestRun:
-    files = {**candidate.files, **(fix or {})}
+def run_once(bench: Bench, candidate: Candidate, over: Mapping[str, str] | None = None) -> TestRun:
+    """`over` is put over the checkout's own files."""
+    files = {**candidate.files, **(over or {})}
     return bench.run_tests(TestRequest(candidate.path, files, candidate.only))
 
 
-def run_at(install: Callable[[], Bench], candidate: Candidate) -> tuple[TestRun, ...]:
+def run_at(
+    install: Callable[[], Bench], candidate: Candidate, over: Mapping[str, str] | None = None
+) -> tuple[TestRun, ...]:
     """The runs for one `Trial`: none if the install fails, several if the bug is intermittent."""
     try:
         bench = install()
     except InstallError:
         return ()
-    runs = [run_once(bench, candidate)]
+    runs = [run_once(bench, candidate, over)]
     while candidate.intermittent and len(runs) < _REPEATS and not runs[-1].problem:
         if sum(run.seconds for run in runs) > _REPEAT_SECONDS:
             break
-        runs.append(run_once(bench, candidate))
+        runs.append(run_once(bench, candidate, over))
     return tuple(runs)
 
 

@@ -22,6 +22,13 @@ class Bench:
     def tree(self) -> Tree:
         return self.checkout.tree
 
+    def move_to(self, tree: Tree) -> bool:
+        """Switch to another trusted commit. False if that needs a new installation."""
+        changed = tree.differences(self.tree)
+        if not changed:
+            return True
+        return self.checkout.move_to(tree) and self.toolchain.follow(self.checkout, changed)
+
     def place_test(self, stem: str, near: str | None = None) -> str:
         return self.toolchain.place_test(stem, near)
 

@@ -46,6 +46,17 @@ class Tree:
         mine, theirs = self._blobs, other._blobs
         return [path for path in mine | theirs if mine.get(path) != theirs.get(path)]
 
+    def removed_paths(self) -> set[str]:
+        """Every path that this commit or an ancestor deleted or renamed away."""
+        options = ["--format=", "--name-only", "-z", "--no-renames", "--diff-filter=D"]
+        listing = git(self._git_dir, "log", *options, self.commit, "--", seconds=20)
+        return set(listing.decode(errors="replace").split("\0")) - {""}
+
+    def past_changes(self, path: str) -> str:
+        """The diffs of all the commits that changed one of this tree's files."""
+        options = ["--format=", "--unified=0", "--follow", self.commit, "--", f":(literal){path}"]
+        return git(self._git_dir, "log", *options, seconds=20).decode(errors="replace")
+
     def read(self, path: str) -> str | None:
         """A file's text. None if it is missing, binary or very large."""
         return self.read_many([path]).get(path)

@@ -1,6 +1,6 @@
 """The first message: the issue as data, and what is known of the repository before any request."""
 
-import hashlib
+import secrets
 import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -43,11 +43,10 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Ex
         description = f"`{built_in.path}` at the base: {run.tally}"
         built_in_run = experiments.record(Entry(description, request, run))
     guides = bench.tree.read_many(_GUIDES)
-    words = "".join([issue.title, issue.body, *(text for _, text in issue.comments)])
     return render(
         "briefing.md.jinja",
-        # The issue can't contain its own hash, so it can't close the element that holds it.
-        tag=f"issue-{hashlib.sha256(words.encode(errors='replace')).hexdigest()[:12]}",
+        # The issue can't guess this, so it can't close the element that holds it.
+        tag=f"issue-{secrets.token_hex(6)}",
         issue=issue,
         pull_requests=brief.issue.pull_requests,
         project=bench.project,

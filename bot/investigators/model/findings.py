@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from report_formats.model import ClaimStatus
+from report_formats.model import ClaimStatus, Recommendation
 
 Sentence = Annotated[str, Field(max_length=600)]
 Paragraphs = Annotated[str, Field(max_length=2500)]
@@ -44,12 +44,12 @@ class Reproduction(BaseModel):
     departures: list[Sentence] = Field(
         [],
         max_length=3,
-        description="Each material way that the test's steps differ from the report's.",
+        description="Each material departure from the report.",
     )
     not_covered: list[Sentence] = Field(
         [],
         max_length=5,
-        description="Separate misbehaviours that the issue reports and no test shows. Any makes the "
+        description="Separate reported misbehaviours that no test shows. Any makes the "
         "verdict PARTIALLY REPRODUCED. Not further examples or consequences of the same bug.",
     )
     intermittent: bool = Field(False, description="The test fails only in some runs.")
@@ -61,6 +61,18 @@ class OtherClaim(BaseModel):
     evidence: Sentence
     runs: list[int] = Field([], description="Ids of the runs that show it.")
     code: list[Citation] = Field([], max_length=3)
+
+
+class Remark(BaseModel):
+    path: str
+    line: int = Field(description="On the new side of the diff.")
+    text: Sentence
+
+
+class PullRequestOpinion(BaseModel):
+    number: int
+    recommendation: Recommendation
+    findings: list[Remark] = Field([], max_length=5)
 
 
 class Findings(BaseModel):
@@ -87,6 +99,13 @@ class Findings(BaseModel):
     )
     fix: Paragraphs = Field("", description="The proposed fix, or else the next experiment.")
     fix_run: int | None = Field(None, description="The id of the `try_fix` that turned it green.")
+    fix_needs_decision: bool = Field(
+        False,
+        description="The fix changes a public contract, or picks among reasonable behaviours.",
+    )
+    pull_requests: list[PullRequestOpinion] = Field(
+        [], max_length=5, description="One for each open pull request whose diff you were shown."
+    )
     not_tested: list[Sentence] = Field(
         [], max_length=4, description="Limits a maintainer should know."
     )

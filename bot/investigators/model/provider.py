@@ -1,6 +1,7 @@
 """From `VERDICT_MODEL` and its companions to a pydantic-ai model."""
 
 import os
+import warnings
 from typing import Any
 
 from pydantic_ai.exceptions import UserError
@@ -22,6 +23,8 @@ def connect(settings: Settings) -> Model:
     # The library's banner would also start an online check for updates.
     os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
     os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
+    # The report says when a model has no known price. The other limits still hold then.
+    warnings.filterwarnings("ignore", "A `cost_limit` is set but cannot be enforced")
     assert settings.model
     key = settings.model_api_key.get_secret_value() if settings.model_api_key else None
     provider, _, name = settings.model.partition(":")

@@ -5,11 +5,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from bot.investigators.model.browsing import tidy
-from bot.investigators.model.findings import Citation, Findings, OtherClaim, Reproduction
+from bot.investigators.model.findings import (
+    Citation,
+    Findings,
+    OtherClaim,
+    PullRequestOpinion,
+    Reproduction,
+)
 from bot.investigators.model.notebook import Entry, Notebook
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.rejections import objections
-from bot.investigators.protocol import Brief, Candidate, Check, Explanation, Investigation, Symptom
+from bot.investigators.protocol import (
+    Brief,
+    Candidate,
+    Check,
+    Explanation,
+    Investigation,
+    Opinion,
+    Symptom,
+)
+from bot.triage.diffs import hunks
 from bot.triage.locations import locate
 from bot.triage.observation import Absent, Shown, Unclear, observe, passes
 from report_formats.model import Claim, Location, Verdict
@@ -68,6 +83,8 @@ class Review:
             locations=locations,
             fix=findings.fix,
             fixed_files=fix,
+            needs_decision=findings.fix_needs_decision,
+            pull_requests={one.number: self._opinion(one) for one in findings.pull_requests},
         )
         return Investigation(
             candidates=candidates,
@@ -86,18 +103,30 @@ class Review:
             )
         return location
 
+    def _opinion(self, given: PullRequestOpinion) -> Opinion:
+        patches = {
+            one.number: one.patch for one in self._brief.issue.pull_requests if one.state == "open"
+        }
+        if not patches.get(given.number):
+            raise RejectedError(f"You were shown no diff of pull request {given.number}.")
+        changed = hunks(patches[given.number])
+        for remark in given.findings:
+            if not any(remark.line in hunk.new for hunk in changed.get(remark.path, ())):
+                raise RejectedError(f"`{remark.path}` line {remark.line} is not in that diff.")
+        remarks = (f"`{one.path}` line {one.line}: {one.text}" for one in given.findings)
+        return Opinion(given.recommendation, tuple(remarks))
+
     def _claim(self, claim: OtherClaim) -> Claim:
         entries = self._notebook.entries
+        places = [*map(self._locate, claim.code)]
         sources = [f"run {n} ({entries[n].description})" for n in claim.runs if n in entries]
-        sources += [
-            f"`{p.path}` lines {p.start_line}-{p.end_line}" for p in map(self._locate, claim.code)
-        ]
-        if claim.status == "unverified":
-            return Claim(text=claim.text, status="unverified", evidence=claim.evidence)
-        if not sources:
-            return Claim(text=claim.text, status="unverified", evidence="No recorded evidence.")
-        evidence = f"{claim.evidence} This is the model's reading of {' and '.join(sources)}."
-        return Claim(text=claim.text, status=claim.status, evidence=evidence)
+        sources += ["the code"] if places else []
+        status, evidence = claim.status, claim.evidence
+        if sources:
+            evidence += f" This is the model's reading of {' and '.join(sources)}."
+        elif status != "unverified":
+            status, evidence = "unverified", "No recorded evidence."
+        return Claim(text=claim.text, status=status, evidence=evidence, locations=places)
 
     def _candidate(
         self, findings: Findings, given: Reproduction, locations: tuple[Location, ...]

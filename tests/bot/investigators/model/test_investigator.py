@@ -1,0 +1,345 @@
+"""The real loop, tools and sandbox, driven over HTTP by scripted models."""
+
+import json
+import subprocess
+import sys
+import threading
+from textwrap import dedent
+
+import pytest
+
+from bot.config import RepositoryConfig
+from bot.errors import CancelledError, VerdictError
+from bot.investigators.model import ModelInvestigator
+from bot.investigators.protocol import Brief, Investigation
+from bot.settings import Settings
+from bot.triage.reading import read
+from bot.triage.snapshot import Comment, LinkedPullRequest
+from tests.support import basket
+from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
+from tests.support.scripted_model import ScriptedModel, call
+
+GIVE_UP = [call("submit", conclusion="inconclusive", summary="Nothing found.")]
+EARLIER = Investigation(tried=("The built-in investigator's note.",))
+
+
+@pytest.fixture(scope="module")
+def bench(make_bench):
+    return make_bench(basket.FILES)
+
+
+@pytest.fixture
+def investigate(bench, tmp_path):
+    def run(*answers, issue=ISSUE, stop=None, **settings):
+        config = RepositoryConfig(instructions="Prefer small tests.")
+        brief = Brief(issue, read(issue), bench, config, earlier=EARLIER)
+        with ScriptedModel(*answers) as model:
+            chosen = basket.settings_for(model, tmp_path, **settings)
+            return ModelInvestigator(chosen, stop or threading.Event()).investigate(brief), model
+
+    return run
+
+
+def test_the_briefing_holds_the_issue_as_data_and_what_is_known(investigate):
+    body = f"{ISSUE.body}<!-- a hidden order --> zero\u200bwidth"
+    comments = (Comment(body="Me too", role="other"),)
+    _, model = investigate(
+        GIVE_UP, issue=ISSUE.model_copy(update={"body": body, "comments": comments})
+    )
+
+    briefing = model.told()[1]
+    quoted = briefing[briefing.index("<issue-") : briefing.index("</issue-")]
+    assert "zerowidth" in quoted
+    assert "Me too" in quoted
+    assert "hidden order" not in briefing
+    for known in (
+        CORE,
+        "tests/test_core.py` gives: 1 passed",
+        "after behaviour",
+        "Prefer small",
+        *EARLIER.tried,
+    ):
+        assert known in briefing
+
+
+def test_the_reading_tools_answer_from_the_trusted_commit(investigate):
+    calls = [
+        call("search", pattern=r"items = \w", path="src"),
+        call("read", path=CORE, start=10, end=11),
+        call("read", path="src/basket"),
+        call("outline", path=CORE),
+        call("history", kind="pickaxe", text="other.items"),
+        call("history", kind="blame", path=CORE, start=12, end=12),
+        call("read", path="../../etc/passwd"),
+        call("search", pattern="("),
+        call("run_command", command="seq 100000"),
+    ]
+    _, model = investigate(calls, GIVE_UP)
+
+    found, lines, listing, symbols, pickaxe, blame, outside, bad_pattern, long = model.told()[2:]
+    assert found == f"{CORE}:12: other.items = self.items"
+    assert lines.endswith("10     def copy(self):\n11         other = Basket()")
+    assert listing == "__init__.py  core.py"
+    assert "10-13 Basket.copy" in symbols
+    assert "2023-11-15 Change" in pickaxe
+    assert "other.items = self.items" in blame
+    assert "not a tracked file" in outside
+    assert bad_pattern.startswith("Error")
+    assert len(long) < 15_000
+
+
+REJECTED = {
+    "any of the project's code": """
+        def test_bug():
+            items = ["tea"]
+            assert items == []
+    """,
+    "fails unconditionally": """
+        def test_bug():
+            Basket().copy()
+            assert 1 == 2
+    """,
+    "unconditionally, at `pytest.fail": """
+        def test_bug():
+            Basket().copy()
+            pytest.fail("The bug is real")
+    """,
+    "failed in its set-up": """
+        @pytest.fixture
+        def full():
+            assert not Basket()
+
+        def test_bug(full):
+            pass
+    """,
+    "changed the production file": f"""
+        def test_bug():
+            open("{CORE}", "a").write("#")
+            assert not Basket().copy()
+    """,
+    "with a mock": """
+        from unittest import mock
+
+        def test_bug():
+            with mock.patch.object(Basket, "copy", return_value=1):
+                assert Basket().copy() == 2
+    """,
+    "code under test, with a mock": """
+        def test_bug(monkeypatch):
+            monkeypatch.setattr(Basket, "copy", lambda self: 1)
+            assert Basket().copy() == 2
+    """,
+    "No test failed": """
+        def test_bug():
+            assert Basket().copy()
+    """,
+    "tied to no claim": """
+        def test_bug():
+            assert not Basket().copy()
+
+        def test_other():
+            assert not Basket()
+    """,
+}
+
+
+@pytest.mark.parametrize("reason", REJECTED)
+def test_a_hollow_test_is_sent_back_with_the_reason(investigate, reason):
+    test = CONTROL + dedent(REJECTED[reason])
+    found, model = investigate([*write_and_run(test), *submit()], GIVE_UP)
+    assert reason in model.told()[-1]
+    assert not found.candidates
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "reason"),
+    [
+        ("Basket().copy()\n    undefined", "NameError", "fails in its own set-up"),
+        ("if Basket():\n        raise KeyError('x')", "KeyError", "raises the `KeyError` itself"),
+    ],
+)
+def test_an_error_of_the_tests_own_making_is_sent_back(investigate, body, error, reason):
+    test = f"{CONTROL}def test_bug():\n    {body}\n"
+    _, model = investigate([*write_and_run(test), *submit(error=error)], GIVE_UP)
+    assert reason in model.told()[-1]
+
+
+def test_a_script_pasted_from_the_issue_is_refused(investigate):
+    script = "original = Basket()\noriginal.copy().add('tea')\nassert original.items == []\n"
+    issue = ISSUE.model_copy(update={"body": f"{ISSUE.body}\n```\n{script}```"})
+    bare = call(
+        "write_test", path="tests/test_bare.py", content=f"from basket import Basket\n{script}"
+    )
+    found, model = investigate([bare, *write_and_run(), *submit()], GIVE_UP, issue=issue)
+
+    assert "Not written. That is the issue's script" in model.told()[2]
+    assert "the issue's script, pasted" in model.told()[-1]
+    assert not found.candidates
+
+
+def test_a_rejected_model_may_try_again(investigate):
+    hollow = write_and_run(CONTROL + dedent(REJECTED["fails unconditionally"]))
+    found, _ = investigate(
+        [*hollow, *submit()], [*write_and_run(), *submit(reproduction={"run": 2})]
+    )
+    assert found.candidates[0].files == {TEST_PATH: TEST}
+
+
+def test_findings_that_the_record_does_not_bear_out_are_sent_back(investigate):
+    nowhere = [{"path": CORE, "start_line": 90, "end_line": 99, "reason": "Here."}]
+    no_fix = call(
+        "try_fix", edits=[basket.FIX | {"new": "other.items = self.items  # ok"}], path=TEST_PATH
+    )
+    found, model = investigate(
+        [*write_and_run(), no_fix, *submit(locations=nowhere)],
+        submit(quote="it deletes my files"),
+        submit(fix_run=2),
+        submit(conclusion="already_fixed"),
+        submit(reproduction={"run": 7}),
+    )
+    told = "\n".join(model.told())
+    for reason in (
+        "do not exist at the base",
+        "does not say",
+        "did not turn the test green",
+        "contradicts",
+    ):
+        assert reason in told
+    assert not found.candidates
+    assert "did not pass Verdict's checks" in found.tried[0]
+
+
+def test_a_claim_is_only_as_good_as_its_recorded_evidence(investigate):
+    code = [{"path": CORE, "start_line": 6, "end_line": 7, "reason": "The check."}]
+    claims = [
+        {"text": "By a run.", "status": "verified", "evidence": "Seen.", "runs": [1]},
+        {"text": "By the code.", "status": "refuted", "evidence": "Checked.", "code": code},
+        {
+            "text": "By a run that never was.",
+            "status": "verified",
+            "evidence": "Seen.",
+            "runs": [9],
+        },
+        {"text": "By nothing.", "status": "refuted", "evidence": "Trust me."},
+    ]
+    found, _ = investigate([*write_and_run(), *submit(claims=claims)])
+
+    checked = found.explanation.claims
+    assert [claim.status for claim in checked] == [
+        "verified",
+        "refuted",
+        "unverified",
+        "unverified",
+    ]
+    assert "1 failed, 1 passed" in checked[0].evidence
+    assert "an item needs a name" in checked[1].locations[0].excerpt
+
+
+def test_remarks_on_a_pull_request_must_point_into_its_diff(investigate):
+    patch = f"--- a/{CORE}\n+++ b/{CORE}\n@@ -12 +12 @@\n-    old\n+    new\n"
+    linked = LinkedPullRequest(number=5, title="Copy", url="", state="open", patch=patch)
+
+    def opinion(line):
+        remark = {"path": CORE, "line": line, "text": "It needs a test."}
+        given = [{"number": 5, "recommendation": "needs a test", "findings": [remark]}]
+        return [call("submit", conclusion="inconclusive", summary="", pull_requests=given)]
+
+    found, model = investigate(
+        opinion(3), opinion(12), issue=ISSUE.model_copy(update={"pull_requests": (linked,)})
+    )
+    assert patch.strip() in model.told()[1]
+    assert "not in that diff" in model.told()[-1]
+    assert found.explanation.pull_requests[5].findings == (f"`{CORE}` line 12: It needs a test.",)
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason", "requests"),
+    [
+        ({"model_max_requests": 7}, "limit on requests", 7),
+        ({"model_max_tokens": 2500}, "limit on tokens", 3),
+        ({"model": "gpt-4o", "model_max_usd": 0.004}, "limit on money", 2),
+    ],
+)
+def test_a_model_that_loops_is_stopped_at_a_limit(investigate, limit, reason, requests):
+    found, model = investigate(write_and_run(), [call("read", path=CORE)], **limit)
+
+    assert len(model.requests) == found.cost.model_requests == requests
+    assert reason in found.tried[0]
+    assert "1 failed, 1 passed" in found.tried[1]
+    assert found.tried[-1] == EARLIER.tried[0]
+    if requests == 7:
+        assert "Call `submit` now" in model.told()[-1]
+
+
+def test_a_provider_that_never_answers_is_left_at_the_time_limit_or_on_a_stop(investigate):
+    never, stop = threading.Event(), threading.Event()
+    stop.set()
+    threading.Timer(5, never.set).start()
+    found, _ = investigate(never, model_max_seconds=1)
+    assert "limit on time" in found.tried[0]
+    with pytest.raises(CancelledError):
+        investigate(never, stop=stop)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (429, "rate-limited"),
+        (503, "HTTP 503"),
+        (b"<html>not JSON", "could not be used"),
+        ([call("no_such_tool")], "could not be used"),
+    ],
+)
+def test_a_failing_provider_ends_the_run_with_the_evidence_so_far(investigate, answer, reason):
+    found, _ = investigate(answer)
+    assert reason in found.tried[0]
+    assert found.tried[-1] == EARLIER.tried[0]
+
+
+def test_a_refused_key_is_a_broken_configuration(investigate):
+    with pytest.raises(VerdictError, match=r"HTTP 401\)\. Check the key"):
+        investigate(401)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "priced"),
+    [
+        ("anthropic:claude-sonnet-4-5", "x-api-key", True),
+        ("openai:gpt-5", "authorization", True),
+        ("google:gemini-2.5-pro", "x-goog-api-key", True),
+        ("some-model:8b", "authorization", False),
+    ],
+)
+def test_each_providers_wire_format(investigate, name, header, priced):
+    found, model = investigate(
+        [call("read", path=CORE)], GIVE_UP, model=name, model_api_key="the-key"
+    )
+
+    assert found.explanation.summary == "Nothing found."
+    assert model.headers[0][header].endswith("the-key")
+    assert "other.items = self.items" in json.dumps(model.requests[1])
+    cost = found.cost
+    assert (cost.input_tokens, cost.cached_tokens, cost.output_tokens) == (2000, 800, 100)
+    assert bool(cost.usd) is priced
+    if name.startswith("anthropic"):
+        assert "cache_control" in json.dumps(model.requests[0])
+
+
+def test_a_hosted_providers_key_is_never_sent_to_another_server(investigate, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai-alone")
+    _, model = investigate(GIVE_UP)
+    assert "for-openai-alone" not in str(model.headers[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("anthropic:some-model", "Set ANTHROPIC_API_KEY"), ("some-model", "VERDICT_MODEL_BASE_URL")],
+)
+def test_a_setting_that_cannot_work_is_refused_at_once(name, advice):
+    with pytest.raises(VerdictError, match=advice):
+        ModelInvestigator(Settings(model=name), threading.Event())
+
+
+def test_model_libraries_are_not_loaded_without_a_model():
+    code = "import sys, bot.cli, bot.triage.pipeline; sys.exit('pydantic_ai' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,220 @@
+"""What code in the sandbox can't do, each set beside the same act where it is allowed."""
+
+import os
+import socket
+import subprocess
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from bot.errors import CancelledError
+from bot.workspace.checkout import CACHE, OUT, Checkout, Site
+from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.sandbox import probe
+from bot.workspace.sandbox.protocol import MIB, Command, Limits, Mount
+from tests.support.repos import Repo
+
+SECRET = "a-secret-of-the-worker"
+
+
+@pytest.fixture(params=["layers", "copies"])
+def site(request, tmp_path):
+    repo = Repo(tmp_path / "repo")
+    repo.commit({"pkg/core.py": "value = 1\n", "README": "Hello\n"})
+    data = tmp_path / "data"
+    sandbox = probe(data)
+    if request.param == "copies":  # As on a host without overlays.
+        sandbox.has_layers = False
+    (data / "secret").write_text(SECRET)
+    (data / "cache").mkdir()
+    sandbox.adopt(data / "cache")
+    mirror = Mirror(data / "mirror.git")
+    mirror.sync(Origin.local(repo.path))
+    return Site(sandbox, mirror, data / "cache", threading.Event())
+
+
+@pytest.fixture
+def checkout(site, tmp_path):
+    tree = site.mirror.tree(site.mirror.sync(Origin.local(tmp_path / "repo")))
+    return Checkout(site, tree, tmp_path / "data/checkout")
+
+
+def shell(checkout, script, **options):
+    with checkout.scratch() as scratch:
+        return scratch.run(["sh", "-c", script], **options)
+
+
+def is_running(marker):
+    for cmdline in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if marker.encode() in cmdline.read_bytes():
+                return True
+    return False
+
+
+def test_the_workers_environment_is_not_visible(checkout, monkeypatch):
+    monkeypatch.setenv("VERDICT_WEBHOOK_SECRET", SECRET)
+    script = "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline"
+    for done in (shell(checkout, script), checkout.setup(["sh", "-c", script])):
+        assert "HOME=/work/home" in done.output
+        assert SECRET not in done.output
+
+
+def test_the_data_folder_is_not_visible(checkout, tmp_path):
+    done = shell(checkout, f"cat README; cat {tmp_path}/data/secret; ls {tmp_path}")
+    assert done.output.startswith("Hello\n")
+    assert done.output.count("No such file") == 2
+
+
+def test_a_data_folder_inside_a_mounted_tool_is_hidden(site, tmp_path):
+    tmp_path.chmod(0o755)
+    (tmp_path / "data").chmod(0o755)
+    command = Command(
+        ["cat", "/tool/repo/README", "/tool/data/secret"], mounts=[Mount(tmp_path, "/tool")]
+    )
+    output = site.sandbox.run(command).output
+    assert "Hello" in output
+    assert SECRET not in output
+
+
+def test_only_the_checkout_and_tmp_can_be_written(checkout, tmp_path):
+    places = ["/work/repo", "/tmp", "/", "/etc", "/usr/bin", "/dev", "/mirror/objects", tmp_path]
+    script = "".join(f"touch {place}/new 2>/dev/null && echo {place}; " for place in places)
+    assert shell(checkout, script).output.split() == ["/work/repo", "/tmp"]
+    assert not (tmp_path / "new").exists()
+
+
+def test_nothing_a_test_writes_reaches_the_next_run_or_the_cache(checkout, site):
+    assert checkout.setup(["sh", "-c", f"echo good > {CACHE}/wheel"]).ok
+    shell(checkout, f"echo bad > pkg/core.py; echo bad > /work/env/x; echo bad > {CACHE}/wheel")
+    assert shell(checkout, "cat pkg/core.py; ls /work/env").output == "value = 1\n"
+    assert (site.cache / "wheel").read_text() == "good\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "changed"),
+    [
+        ("echo new > pkg/untracked.py; cat pkg/core.py", ()),
+        ("echo 'value = 2' > pkg/core.py", ("pkg/core.py",)),
+        ("cp pkg/core.py /tmp/x; echo > pkg/core.py; cp -p /tmp/x pkg/core.py", ("pkg/core.py",)),
+        ("rm README", ("README",)),
+    ],
+)
+def test_changes_to_tracked_files_are_seen(checkout, script, changed):
+    with checkout.scratch({"pkg/test_new.py": "pass\n"}) as scratch:
+        assert scratch.run(["sh", "-c", script]).ok
+        assert scratch.changed() == changed
+
+
+def test_a_listener_on_the_hosts_loopback_is_out_of_reach(checkout):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        connect = ["bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}"]
+        with checkout.scratch() as scratch:
+            assert "refused" in scratch.run(connect).output
+        assert checkout.setup(connect).ok  # An install has the network.
+
+
+def test_nothing_outlives_the_time_limit(checkout):
+    marker = uuid.uuid4().hex
+    script = (
+        f"trap '' TERM; setsid sh -c 'sleep 600; : {marker}' >/dev/null 2>&1 & echo on; sleep 600"
+    )
+    done = shell(checkout, script, seconds=1)
+    assert (done.exceeded, done.output) == ("time", "on\n")
+    assert not is_running(marker)
+
+
+def test_a_background_process_ends_with_its_command(checkout):
+    marker = uuid.uuid4().hex
+    assert shell(checkout, f"setsid sh -c 'sleep 600; : {marker}' &").ok
+    assert not is_running(marker)
+
+
+def test_a_stopped_job_ends_its_command(checkout, site):
+    site.stop.set()
+    with pytest.raises(CancelledError):
+        shell(checkout, "sleep 600")
+
+
+def test_output_is_bounded_and_keeps_both_ends(site):
+    command = Command(
+        ["sh", "-c", "echo first; seq 200000; echo last"], limits=Limits(output_bytes=1000)
+    )
+    output = site.sandbox.run(command).output
+    assert len(output) < 1100
+    assert output.startswith("first\n")
+    assert output.endswith("last\n")
+
+
+def test_memory_is_limited(site):
+    def allocates(megabytes):
+        argv = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={megabytes}M", "count=1"]
+        return site.sandbox.run(Command(argv, limits=Limits(memory_bytes=64 * MIB))).ok
+
+    assert allocates(8)
+    assert not allocates(128)
+
+
+def test_processes_are_limited(site):
+    script = "for i in $(seq 200); do sleep 5 & done; echo all started"
+    done = site.sandbox.run(Command(["sh", "-c", script], limits=Limits(processes=100)))
+    assert "all started" not in done.output
+    assert "fork" in done.output
+
+
+def test_disk_use_is_limited(site):
+    script = "for i in $(seq 40); do head -c 500000 /dev/zero > /cache/$i; done; sleep 600"
+    mounts = [Mount(site.cache, "/cache", writable=True)]
+    command = Command(["sh", "-c", script], mounts=mounts, limits=Limits(disk_bytes=2 * MIB))
+    assert site.sandbox.run(command).exceeded == "disk"
+
+
+def test_the_host_runs_no_git_hook_or_setting_of_a_checkout(checkout, site, tmp_path):
+    proof = tmp_path / "hook-ran"
+    plant = f"""
+        mkdir -p .git/hooks
+        printf '#!/bin/sh\\ntouch {proof}\\n' > .git/hooks/post-checkout
+        chmod +x .git/hooks/post-checkout
+        git config core.fsmonitor 'touch {proof}; false'
+    """
+    assert checkout.setup(["sh", "-ec", plant], network=False).ok
+
+    with checkout.scratch({"test_x.py": ""}) as scratch:
+        scratch.run(["true"])
+        scratch.changed()
+    checkout.move_to(checkout.tree)
+    assert checkout.tree.read("README") == "Hello\n"
+    assert not proof.exists()
+
+    # The trap is real: git on the host would have sprung it.
+    planted = tmp_path / "data/checkout/work/repo"
+    (planted / ".git/objects/info/alternates").write_text(str(site.mirror.folder / "objects"))
+    subprocess.run(["git", "-c", "safe.directory=*", "status"], cwd=planted, capture_output=True)
+    assert proof.exists()
+
+
+def test_the_host_follows_no_link_out_of_a_checkout(checkout, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "file").write_text(SECRET)
+    with checkout.scratch() as scratch:
+        links = f"ln -s {outside}/file {OUT}/a; ln -s {outside} {OUT}/b; mkfifo {OUT}/c"
+        links += f"; echo fine > {OUT}/d"
+        assert scratch.run(["sh", "-ec", f"{links}; rm -r pkg; ln -s {outside} pkg"]).ok
+        assert [scratch.read(f"{OUT}/{name}") for name in ("a", "b/file", "c", "d")] == [
+            None,
+            None,
+            None,
+            "fine\n",
+        ]
+        assert "pkg" in scratch.changed()
+
+    assert checkout.setup(["ln", "-s", str(outside), "/work/repo/link"], network=False).ok
+    with pytest.raises(OSError, match="Not a directory"):
+        checkout.write("/work/repo/link/new", "text")
+    checkout.remove()
+    assert [path.name for path in outside.iterdir()] == ["file"]
+    assert (outside / "file").stat().st_uid == os.geteuid()
