@@ -16,7 +16,7 @@ _MAX_FRAMES = 10
 _MAX_MESSAGES = 10
 _MAX_HOLDERS = 3  # A message in more files than this is a common phrase.
 _PATH = re.compile(r"(?<![\w./\\-])[\w./\\-]{4,300}+(?:(?:#L|:)(?P<line>\d{1,7}))?")
-_FRAME_LINE = re.compile(r"^\W*+(?:File |at ).*+|^.*\.pyc?(?::\d++:)? in .*+", re.MULTILINE)
+_FRAME_LINE = re.compile(r"^[^\w\n]*+(?:File |at ).*+|^.*\.pyc?(?::\d++:)? in .*+", re.MULTILINE)
 _QUOTED = re.compile(r"[\"“`]([^\"”`\n]{15,200}+)[\"”`]")
 _VARIABLE_PART = re.compile(r"'[^']*+'|\"[^\"]*+\"|`[^`]*+`|\S*[\d/\\_<>()\[\]]\S*+|[:.,] ")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]{2,80}+")
@@ -80,7 +80,8 @@ def _paths(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[C
     own = {path: line for path, line in paths.items() if path and path in texts}
     for path, line in own.items():
         lines = {line} if line and line <= texts[path].count("\n") else set()
-        yield Clue(Source.PATH, path, lines, 1 / len(own) ** 0.5, "The report points to this file.")
+        weight = (2 if lines else 1) / len(own) ** 0.5
+        yield Clue(Source.PATH, path, lines, weight, "The report points to this file.")
     for word in dict.fromkeys(found[0].rstrip(".") for found in _PATH.finditer(reading.prose)):
         module = word if word in modules else word.rpartition(".")[0]
         if "." in module and module in modules:

@@ -1,9 +1,9 @@
 """Clues from what was run: the failing test, its control, and a bisected commit."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
+from bot.triage.diffs import hunks
 from bot.triage.likely.clues import Clue, Source
 from bot.triage.locations import follow_lines
 from bot.triage.observation import Shown
@@ -17,7 +17,6 @@ _RECURSION = 5  # A frame that is on the stack this often is part of a cycle.
 # A commit beyond either limit is a release or a rewrite, and touches most of what any test runs.
 _MAX_CHANGED_FILES = 8
 _MAX_CHANGED_LINES = 300
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 def from_run(shown: Shown, control: str | None) -> Iterator[Clue]:
@@ -49,8 +48,11 @@ def _stack(shown: Shown) -> Iterator[Clue]:
 def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Iterator[Clue]:
     """The lines of `tree` that the commit wrote, or for a fix those that it went on to change."""
     sources = set(source_files(tree))
-    touched = _touched(mirror.diff(commit), old_side=is_fix)
-    touched = {path: lines for path, lines in touched.items() if path in sources}
+    touched = {
+        path: {line for hunk in own for line in _or_line_above(hunk.old if is_fix else hunk.new)}
+        for path, own in hunks(mirror.diff(commit)).items()
+        if path in sources
+    }
     size = sum(map(len, touched.values()))
     if not touched or len(touched) > _MAX_CHANGED_FILES or size > _MAX_CHANGED_LINES:
         return
@@ -62,18 +64,6 @@ def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Ite
             yield Clue(Source.BISECTION, path, lines, 2 / len(touched) ** 0.5, reason)
 
 
-def _touched(diff: str, *, old_side: bool) -> dict[str, set[int]]:
-    """One side's changed lines. Where that side has none, the line above the gap stands in."""
-    touched = defaultdict(set)
-    path, in_header = "", False
-    for line in diff.split("\n"):
-        if line.startswith("diff --git "):
-            path, in_header = "", True
-        elif in_header and line.startswith("--- a/" if old_side else "+++ b/"):
-            path = line[len("--- a/") :].rstrip("\t")
-        elif hunk := _HUNK.match(line):
-            in_header = False
-            start, count = hunk.group(1, 2) if old_side else hunk.group(3, 4)
-            first = int(start) or 1
-            touched[path].update(range(first, first + (int(count or 1) or 1)))
-    return touched
+def _or_line_above(lines: range) -> range:
+    """A pure insertion or removal has no lines on one side. The line above the gap stands in."""
+    return lines or range(max(lines.start, 1), max(lines.start, 1) + 1)

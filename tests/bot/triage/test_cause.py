@@ -1,0 +1,168 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.investigators.protocol import Candidate, Check, Explanation, Investigation, Symptom
+from bot.triage.cause import locate_cause
+from bot.triage.dossier import Dossier, Judgement
+from bot.triage.evidence import EarlierTrial, Evidence, Trial
+from bot.triage.locations import locate
+from bot.triage.reading import read
+from bot.triage.snapshot import IssueSnapshot
+from bot.triage.verdict import decide
+from bot.workspace.mirror import Origin
+from bot.workspace.results import CaseResult, Failure, Frame, TestRun
+from bot.workspace.workspace import open_workspace
+from report_formats.model import Base, Change, Verdict
+from tests.support.repos import Repo
+
+CART = "def total(cart):\n    return sum(price(item) for item in cart)\n"
+PRICES = """\
+def price(item):
+    if item.on_sale:
+        return item.cost * 0.9
+    return item.cost
+
+
+def label(item):
+    return item.name
+"""
+BROKEN = PRICES.replace("* 0.9", "* item.rate")
+CONTROL = {"shop/cart.py": frozenset({2}), "shop/prices.py": frozenset({4, 6})}
+FAILING = {"shop/cart.py": frozenset({2}), "shop/prices.py": frozenset({4, 5})}
+STACK = (Frame("shop/cart.py", 2, "total"), Frame("shop/prices.py", 5, "price"))
+CRASH = Failure("AttributeError", "rate", (Frame("tests/test_it.py", 1, "test_bug"), *STACK))
+WRONG_VALUE = Failure("AssertionError", "1 != 2")
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("cause") / "repo")
+    others = {f"shop/part{n}.py": "x = 1\n" for n in range(10)}
+    commits = {
+        "release": repo.commit({"shop/cart.py": CART, "shop/prices.py": PRICES, **others}),
+        "breaks": repo.commit({"shop/prices.py": BROKEN}),
+        "unrelated": repo.commit({"shop/prices.py": BROKEN.replace(".name", ".title")}),
+        "moves": repo.commit({"shop/prices.py": "import os\n\n" + BROKEN}),
+    }
+    return repo, commits
+
+
+@pytest.fixture(scope="module")
+def space(history, tmp_path_factory):
+    with open_workspace(tmp_path_factory.mktemp("data"), Origin.local(history[0].path)) as space:
+        yield space
+
+
+def run(failure=None, lines=FAILING):
+    bug = CaseResult("test_bug", "failed" if failure else "passed", failure, lines)
+    return TestRun((), (bug, CaseResult("test_control", "passed", lines=CONTROL)), "", 0)
+
+
+def dossier(space, failure=None, *, title="It is off", lines=FAILING, **changes):
+    issue = IssueSnapshot(title=title, body="")
+    found = Dossier(issue, read(issue), "bug", Base(commit=space.base.commit), **changes)
+    if failure:
+        check = Check("It fails.", "test_bug", Symptom(failure.kind))
+        candidate = Candidate("tests/test_it.py", {}, (check,), "test_control", "")
+        trial = Trial("checkout", space.base.commit, (run(failure, lines),))
+        judge(found, Evidence(candidate, (trial, trial)))
+    return found
+
+
+def judge(found, evidence):
+    found.judgement = Judgement(evidence, decide(evidence))
+
+
+def explain(found, **account):
+    explanation = Explanation(verdicts=(Verdict.REPRODUCED,), **account)
+    found.investigation = Investigation(explanation=explanation)
+
+
+def summary(cause):
+    return cause.confidence, [place.symbol for place in cause.locations]
+
+
+def test_text_alone_is_low_and_marked(space):
+    cause = locate_cause(space, dossier(space, title="The price of an item on sale is off"))
+    assert (cause.confidence, cause.locations[0].symbol) == ("low", "price")
+    assert all(place.reason.startswith("Text match only.") for place in cause.locations)
+    assert "item.on_sale" in cause.locations[0].excerpt
+
+
+@pytest.mark.parametrize("title", ["It does not work", "An item is missing from the website", ""])
+def test_a_chance_word_gives_no_place(space, title):
+    assert locate_cause(space, dossier(space, title=title)) is None
+
+
+def test_the_failing_stack_is_medium(space):
+    cause = locate_cause(space, dossier(space, CRASH))
+    assert summary(cause) == ("medium", ["price", "total"])
+    assert cause.locations[0].reason.startswith("The `AttributeError` comes from here.")
+    assert "`price` in `shop/prices.py`" in cause.explanation
+
+
+def test_lines_that_only_the_failing_test_ran_are_medium(space):
+    cause = locate_cause(space, dossier(space, WRONG_VALUE))
+    assert summary(cause) == ("medium", ["price", "total"])
+    assert "the control did not" in cause.locations[0].reason
+
+
+def test_lines_that_the_control_ran_too_are_low(space):
+    assert locate_cause(space, dossier(space, WRONG_VALUE, lines=CONTROL)).confidence == "low"
+
+
+def test_where_a_recursion_ran_out_is_not_blamed(space):
+    frames = (*[STACK[0]] * 50, STACK[1])
+    overflow = Failure("RecursionError", "maximum recursion depth exceeded", frames)
+    assert locate_cause(space, dossier(space, overflow)).locations[0].symbol == "total"
+
+
+def test_bisection_and_the_run_agree_on_lines_that_have_moved_since(space, history):
+    commit = history[1]["breaks"]
+    cause = locate_cause(space, dossier(space, WRONG_VALUE, introduced_by=Change(commit=commit)))
+    assert (cause.confidence, cause.locations[0].symbol) == ("high", "price")
+    assert f"Changed by {commit[:7]}, which introduced the bug." in cause.locations[0].reason
+
+
+@pytest.mark.parametrize("name", ["release", "unrelated"])
+def test_a_large_commit_or_one_that_the_test_never_reaches_is_not_high(space, history, name):
+    change = Change(commit=history[1][name])
+    cause = locate_cause(space, dossier(space, CRASH, introduced_by=change))
+    assert (cause.confidence, cause.locations[0].symbol) == ("medium", "price")
+
+
+def test_a_fixed_bug_is_located_in_the_commit_where_it_failed(space, history):
+    old, fix = history[1]["release"], history[1]["breaks"]
+    found = dossier(space, WRONG_VALUE, fixed_by=Change(commit=fix))
+    passing = Trial("checkout", space.base.commit, (run(),))
+    failing = EarlierTrial("v1", old, (run(WRONG_VALUE, {"shop/prices.py": frozenset({2, 3})}),))
+    judge(found, replace(found.judgement.evidence, base=(passing, passing), earlier=(failing,)))
+    cause = locate_cause(space, found)
+    assert summary(cause) == ("high", ["price"])
+    assert cause.locations[0].commit == old
+    assert "* 0.9" in cause.locations[0].excerpt
+
+
+def test_a_models_place_stays_first_but_earns_no_confidence(space):
+    found = dossier(space, CRASH)
+    explain(found, cause="Labels.", locations=(locate(space.base, "shop/prices.py", 9, 10, ""),))
+    cause = locate_cause(space, found)
+    assert summary(cause) == ("low", ["label", "price", "total"])
+    assert cause.explanation == "Labels."
+
+
+@pytest.mark.parametrize(("with_fix", "confidence"), [(run(), "high"), (run(CRASH), "medium")])
+def test_a_throwaway_fix_counts_only_if_the_test_turns_green(space, with_fix, confidence):
+    found = dossier(space, CRASH)
+    explain(found, fixed_files={"shop/prices.py": "import os\n\n" + PRICES})
+    judge(found, replace(found.judgement.evidence, with_fix=with_fix))
+    cause = locate_cause(space, found)
+    assert (cause.confidence, cause.locations[0].symbol) == (confidence, "price")
+
+
+def test_deliberate_behaviour_has_no_cause(space):
+    found = dossier(space, CRASH, title="The price of an item on sale is off")
+    evidence = found.judgement.evidence
+    judge(found, replace(evidence, candidate=replace(evidence.candidate, deliberate="A test.")))
+    assert locate_cause(space, found) is None
