@@ -1,14 +1,17 @@
 """The deployment's settings, read once from the environment and then passed around."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.errors import VerdictError
+
+DEFAULT_DISK_BUDGET = ByteSize(20 * 10**9)
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -20,6 +23,12 @@ def _url(*schemes: str) -> AfterValidator:
         return value.rstrip("/")
 
     return AfterValidator(check)
+
+
+def _engine_and_image(value: str) -> str:
+    if not re.fullmatch(r"(podman|docker):\w[\w./:@-]*", value):
+        raise ValueError("it must be podman:IMAGE or docker:IMAGE")
+    return value
 
 
 def _default_data_dir() -> Path:
@@ -39,6 +48,8 @@ class Settings(BaseSettings):
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
         default_factory=_default_data_dir
     )
+    disk_budget: ByteSize = DEFAULT_DISK_BUDGET  # For mirrors and download caches.
+    sandbox: Annotated[str, AfterValidator(_engine_and_image)] | None = None  # None: bubblewrap.
     database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
     host: str = "0.0.0.0"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")

@@ -4,12 +4,16 @@ from pathlib import Path
 
 from bot.workspace.files import make_data_dir
 from bot.workspace.sandbox.bubblewrap import Bubblewrap
+from bot.workspace.sandbox.container import Container
 from bot.workspace.sandbox.protocol import Sandbox, SandboxError
 
 __all__ = ["Sandbox", "SandboxError", "probe"]
 
 
-def probe(data_dir: Path) -> Sandbox:
-    """Return a sandbox that has just been seen to work, or raise `SandboxError`."""
+def probe(data_dir: Path, image: str | None = None) -> Sandbox:
+    """Return a sandbox that has just been seen to work, or raise `SandboxError`.
+
+    `image` is "podman:IMAGE" or "docker:IMAGE". Without one, the sandbox is bubblewrap.
+    """
     make_data_dir(data_dir)
-    return Bubblewrap(data_dir)
+    return Container(data_dir, image) if image else Bubblewrap(data_dir)

@@ -1,0 +1,178 @@
+"""The container sandbox, on Podman or Docker. The image supplies the system and the tools."""
+
+import math
+import os
+import resource
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.workspace.files import remove_tree
+from bot.workspace.sandbox.protocol import Command, Completed, Limits, Mount, SandboxError
+from bot.workspace.sandbox.supervise import supervise
+
+MARK = "container"  # The variable by which container engines tell a program where it is.
+_UNPRIVILEGED_ID = 61_337  # For a root worker.
+_LAUNCH = "/verdict/launch.sh"
+_AMPLE = 65_536
+_GRACE_SECONDS = 10
+# What the client needs to find its engine. It gets no proxy setting, which it would pass on.
+_CLIENT_VARIABLES = ("PATH", "HOME", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK")
+_CLIENT_PREFIXES = ("XDG_", "DOCKER_", "CONTAINER")
+_TRIAL = "touch /work/probe && cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max"
+
+
+def in_image(env: Mapping[str, str]) -> bool:
+    """Whether a checkout with this environment gets its tools from an image, not from the host."""
+    return MARK in env
+
+
+class Container:
+    """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
+
+    def __init__(self, data_dir: Path, setting: str) -> None:
+        """`setting` is "podman:IMAGE" or "docker:IMAGE"."""
+        self.engine, _, self._image = setting.partition(":")
+        if not (program := shutil.which(self.engine)):
+            raise SandboxError(
+                f"{self.engine} is not installed. Install it, or unset VERDICT_SANDBOX."
+            )
+        passed = (n for n in os.environ if n in _CLIENT_VARIABLES or n.startswith(_CLIENT_PREFIXES))
+        self._client = ["/usr/bin/env", *(f"{name}={os.environ[name]}" for name in passed), program]
+        self._data_dir = data_dir.resolve()
+        self._is_root = os.geteuid() == 0
+        self._user = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
+        version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+        self.description = version.replace(" version", "").partition(",")[0].strip()
+        self.has_layers = self.engine == "podman" and not self._problem(layered=True)
+        if not self.has_layers and (problem := self._problem(layered=False)):
+            raise SandboxError(
+                f"{self.engine} can't run `{self._image}` as a sandbox ({problem}). "
+                "Start the engine and build the image as docs/sandbox.md says, or use a Linux VM."
+            )
+
+    def adopt(self, folder: Path) -> None:
+        if self._is_root:
+            subprocess.run(["chown", "-hRP", "{}:{}".format(*self._user), folder], check=True)
+
+    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+        script = _script(command)
+        if "\0" in script:
+            return Completed(126, "A command can't contain a NUL character.", 0)
+        with self._files(command, script) as generated, self._disposable_name() as name:
+            argv = [*self._client, "run", "--rm", "--name", name, "--pull", "never"]
+            argv += [*self._confinement(command), *_limits(command.limits)]
+            for mount in (*command.mounts, *generated):
+                argv += ["--volume", _volume(mount)]
+            argv += ["--entrypoint", "/usr/bin/env", self._image, "-i", "/bin/sh", _LAUNCH]
+            return supervise(argv, command, stop)
+
+    def _problem(self, *, layered: bool) -> str | None:
+        with self._folder() as folder:
+            for name in ("source", "upper"):
+                (folder / name).mkdir()
+            self.adopt(folder)
+            mount = Mount(folder / "source", "/work", True, folder if layered else None)
+            output = self.run(Command(["sh", "-c", _TRIAL], mounts=[mount])).output
+            if not (folder / ("upper" if layered else "source") / "probe").exists():
+                return " ".join(output.split()).rstrip(".")[:200]
+        # Without cgroups of its own, an engine only warns that it ignores the limits.
+        return None if str(Limits.processes) in output.split() else "it does not enforce limits"
+
+    def _confinement(self, command: Command) -> Iterator[str]:
+        yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
+        yield from ("--user", "{}:{}".format(*self._user), "--cap-drop", "ALL", "--read-only")
+        yield from ("--security-opt", "no-new-privileges", "--security-opt", "label=disable")
+        # An engine's own log of the output has no bound.
+        yield from ("--log-driver", "none", "--stop-timeout", "0", "--no-healthcheck")
+        if self.engine == "podman":
+            yield from ("--read-only-tmpfs=false", "--image-volume=ignore")
+            yield from () if self._is_root else ("--userns=keep-id",)
+
+    @contextmanager
+    def _files(self, command: Command, script: str) -> Iterator[list[Mount]]:
+        home = command.env.get("HOME", "/tmp")
+        texts = {
+            _LAUNCH: script,
+            "/etc/passwd": "sandbox:x:{}:{}::{}:/bin/sh\n".format(*self._user, home),
+            "/etc/group": f"sandbox:x:{self._user[1]}:\n",
+        }
+        if not command.network:
+            texts["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
+        with self._folder() as folder:
+            mounts = [Mount(folder / Path(target).name, target) for target in texts]
+            for mount in mounts:
+                mount.source.write_bytes(os.fsencode(texts[mount.target]))
+                mount.source.chmod(0o644)
+            yield mounts
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        folder = Path(tempfile.mkdtemp(prefix="container-", dir=self._data_dir))
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    @contextmanager
+    def _disposable_name(self) -> Iterator[str]:
+        """A container outlives its client, so a watcher removes it when a pipe from here closes.
+
+        That happens at the end of the block, and also if this process is killed.
+        """
+        name = f"verdict-{uuid.uuid4().hex}"
+        remove = [*self._client, "rm", "--force", "--volumes", name]
+        with subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r line; exec "$@"', "watcher", *remove],
+            env={},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ):
+            yield name
+
+
+def _script(command: Command) -> str:
+    """A file, so that no process list shows an index's password. Its shell reaps orphans."""
+    env = {"PATH": os.defpath, **command.env}
+    # In case the worker is killed before there is a container for the watcher to remove.
+    seconds = math.ceil(command.limits.seconds) + _GRACE_SECONDS
+    launch = ["/usr/bin/timeout", "-s", "KILL", str(seconds), "/usr/bin/env"]
+    launch += [f"--chdir={command.cwd}", "--", *command.argv]
+    exports = shlex.join(["export", *(f"{name}={value}" for name, value in env.items())])
+    return f"{exports}\n{shlex.join(launch)}\nexit\n"
+
+
+def _limits(limits: Limits) -> Iterator[str]:
+    yield from ("--memory", str(limits.memory_bytes), "--memory-swap", str(limits.memory_bytes))
+    yield from ("--pids-limit", str(limits.processes), "--shm-size", str(limits.disk_bytes))
+    yield from ("--tmpfs", f"/tmp:rw,exec,mode=1777,size={limits.disk_bytes}")
+    values = {"data": limits.memory_bytes, "fsize": limits.disk_bytes, "core": 0}
+    # Podman's defaults for these two are higher than some hosts allow.
+    values["nofile"] = _at_most(_AMPLE, resource.RLIMIT_NOFILE)
+    values["nproc"] = _at_most(_AMPLE, resource.RLIMIT_NPROC)
+    for name, value in values.items():
+        yield from ("--ulimit", f"{name}={value}:{value}")
+
+
+def _at_most(wanted: int, kind: int) -> int:
+    hard = resource.getrlimit(kind)[1]
+    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+
+
+def _volume(mount: Mount) -> str:
+    source = str(mount.source.resolve())
+    if ":" in source or "," in source:
+        raise SandboxError(f"A container can't mount {source}. Use a path with no `:` or `,`.")
+    if mount.layer:
+        upper, work = mount.layer / "upper", mount.layer / "work"
+        work.mkdir(exist_ok=True)
+        return f"{source}:{mount.target}:O,upperdir={upper},workdir={work}"
+    return f"{source}:{mount.target}:{'rw' if mount.writable else 'ro'}"
