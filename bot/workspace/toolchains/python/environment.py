@@ -10,6 +10,7 @@ from uv import find_uv_bin
 
 from bot.config import PATH
 from bot.workspace.checkout import CACHE, ENV, SYSTEM_PATH, Checkout
+from bot.workspace.sandbox.container import in_image
 from bot.workspace.sandbox.protocol import Completed, Mount
 from bot.workspace.toolchains.protocol import InstallError
 from bot.workspace.toolchains.python.interpreters import Interpreter
@@ -30,8 +31,9 @@ _INSTALL_ENV = {
     "PDM_CHECK_UPDATE": "false",
 }
 _REMEDIES = {
+    r"env: \Wuv\W: No such file": "Add `uv` to the sandbox's image, in `/usr/local/bin`.",
     r"\.h: No such file|(gcc|g\+\+|cc|pg_config|pkg-config|cargo)\W.*(not found|No such file)": (
-        "Install the compiler or system library that the log names on the worker."
+        "Install the compiler or system library that the log names, on the worker or in its image."
     ),
     r"invalid peer certificate|CERTIFICATE_VERIFY_FAILED": (
         "Set `SSL_CERT_FILE` and `PIP_CERT` on the worker to the registry's certificates."
@@ -47,14 +49,12 @@ class Environment:
 
     def __init__(self, checkout: Checkout, python: Interpreter) -> None:
         self.python = python
-        self.lines = [f"python{python.name} -m venv .venv && . .venv/bin/activate"]
+        self.lines = [f"python3.{python.minor} -m venv .venv && . .venv/bin/activate"]
         self._checkout = checkout
         self._has_pip = False
-        checkout.tools += [
-            *python.mounts,
-            Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"),
-            Mount(Path(__file__).with_name("sandboxed"), HELPERS),
-        ]
+        checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
+        if not in_image(checkout.env):
+            checkout.tools.append(Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"))
         checkout.env |= {"VIRTUAL_ENV": ENV, "PATH": f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"}
         self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
 
@@ -80,8 +80,8 @@ class Environment:
             self._has_pip = True
 
     def add_bundled(self, package: str, otherwise: str) -> None:
-        """Add what `python -m venv` adds and uv leaves out, unless it is there by now."""
-        wheel = self.python.bundled(package)
+        """Add what `python -m venv` adds and uv leaves out."""
+        wheel = next(wheels.glob(f"{package}-*"), None) if (wheels := self.python.wheels) else None
         source = (
             ["--no-index", "--find-links", str(wheel.parent), package] if wheel else [otherwise]
         )

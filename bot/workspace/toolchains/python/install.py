@@ -23,7 +23,7 @@ class Installer:
         self._manifest = manifest
         self._config = config
         self._lockfile = None if config.install else manifest.lockfile
-        python, self._notes = interpreters.choose(manifest)
+        python, self._notes = interpreters.choose(manifest, checkout)
         self._environment = Environment(checkout, python)
 
     def install(self, pins: str | None) -> tuple[Project, Survey]:
@@ -32,6 +32,8 @@ class Installer:
             # pip and uv keep an installed version that fits, so the steps below change nothing.
             self._checkout.write(f"{OUT}/pins.txt", pins)
             environment.install("--no-deps", "-r", f"{OUT}/pins.txt", show=False)
+        elif not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
+            environment.add_bundled("setuptools", _SETUPTOOLS)
         if config.install:
             self._run_configured(config.install)
         elif self._lockfile:
@@ -96,8 +98,6 @@ class Installer:
         """Add what the project takes for granted, and describe the result."""
         environment, manifest = self._environment, self._manifest
         detected = not (self._lockfile or self._config.install)
-        if not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
-            environment.add_bundled("setuptools", _SETUPTOOLS)
         survey = take_survey(self._checkout)
         wanted: list[tuple[str, ...]] = []
         if detected and survey.missing and requirements.RUNTIME_FILE in manifest.tree:

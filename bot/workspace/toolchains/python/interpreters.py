@@ -1,52 +1,56 @@
-"""Finds the Python that a project asks for among those on this machine."""
+"""Finds the Python that a project asks for, on this machine or in the sandbox's image."""
 
 import os
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
+from bot.workspace.checkout import SYSTEM_PATH, Checkout
+from bot.workspace.sandbox.container import in_image
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.toolchains.protocol import InstallError
 from bot.workspace.toolchains.python.manifest import Manifest
 
 _OLDEST = 8
+_LIST = """for folder; do for program in "$folder"/python3.? "$folder"/python3.??; do
+    [ -x "$program" ] && echo "$program $("$program" -V)"
+done; done"""
 
 
 @dataclass(frozen=True)
 class Interpreter:
-    minor: int
     program: Path
+    version: str  # "3.11.7"
+    mounts: tuple[Mount, ...] = ()  # What the sandbox needs of the host to run it.
+    wheels: Path | None = None  # The folder from which `python -m venv` installs pip.
 
     @property
-    def name(self) -> str:
-        return f"3.{self.minor}"
+    def minor(self) -> int:
+        return int(self.version.split(".")[1])
 
-    @cached_property
-    def version(self) -> str:
-        """Such as "3.11.7". Empty if the interpreter does not start."""
-        answer = subprocess.run([self.program, "-V"], capture_output=True, text=True).stdout
-        found = re.search(r"3\.\d+\.\d+", answer)
-        return found[0] if found else ""
 
-    @property
-    def mounts(self) -> list[Mount]:
-        """Not the whole prefix, which may be a folder as personal as ~/.local."""
-        if self._prefix in (Path("/usr"), Path("/usr/local")):
-            return []
-        folders = (self._prefix / name for name in ("bin", "lib", "lib64", "include"))
-        return [Mount(folder, str(folder)) for folder in folders if folder.is_dir()]
-
-    def bundled(self, package: str) -> Path | None:
-        """The wheel that `python -m venv` would install, if this build of Python has it."""
-        folder = self._prefix / "lib" / self.program.name / "ensurepip/_bundled"
-        return next(folder.glob(f"{package}-*.whl"), None)
-
-    @property
-    def _prefix(self) -> Path:
-        return self.program.parent.parent
+def choose(manifest: Manifest, checkout: Checkout) -> tuple[Interpreter, list[str]]:
+    """The allowed interpreter nearest to the wanted one, and a note if they differ."""
+    pinned, required = manifest.pinned_python, manifest.required_python
+    own = sys.version_info.minor
+    # Old code tends to break on a Python that is newer than any it knew.
+    wanted = pinned or min(own, manifest.newest_python or own)
+    available = _in_image(checkout) if in_image(checkout.env) else installed()
+    allowed = [each for each in available if each.minor >= _OLDEST and each.version in required]
+    if not allowed:
+        where = "in the sandbox's image" if in_image(checkout.env) else "on the worker"
+        raise InstallError(
+            f"The project needs Python `{required or f'>=3.{_OLDEST}'}`, which is not {where}.",
+            f"Install such a version {where}.",
+        )
+    python = min(allowed, key=lambda python: abs(python.minor - wanted))
+    note = (
+        f"`.python-version` asks for Python 3.{pinned}. No such version that the project allows "
+        f"is installed, so {python.version} was used."
+    )
+    return python, [] if pinned in (None, python.minor) else [note]
 
 
 def installed() -> list[Interpreter]:
@@ -58,29 +62,27 @@ def installed() -> list[Interpreter]:
     folders += sorted(uv.glob("cpython-*/bin"), reverse=True)
     readable = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK))
     programs = dict.fromkeys(p.resolve() for folder in readable for p in folder.glob("python3.*"))
-    found = []
-    for program in programs:
-        name = re.fullmatch(r"python3\.(\d+)", program.name)
-        # A shim has no library beside it.
-        if name and any(program.parent.parent.glob(f"lib*/{program.name}/os.py")):
-            found.append(Interpreter(int(name[1]), program))
-    return [interpreter for interpreter in found if interpreter.minor >= _OLDEST]
+    return [python for program in programs if (python := _on_host(program))]
 
 
-def choose(manifest: Manifest) -> tuple[Interpreter, list[str]]:
-    """The allowed interpreter nearest to the wanted one, and a note if they differ."""
-    pinned, required = manifest.pinned_python, manifest.required_python
-    own = sys.version_info.minor
-    # Old code tends to break on a Python that is newer than any it knew.
-    wanted = pinned or min(own, manifest.newest_python or own)
-    for python in sorted(installed(), key=lambda python: abs(python.minor - wanted)):
-        if python.version and required.contains(python.version):
-            note = (
-                f"`.python-version` asks for Python 3.{pinned}. The worker has no such version "
-                f"that the project allows, so {python.version} was used."
-            )
-            return python, [] if pinned in (None, python.minor) else [note]
-    raise InstallError(
-        f"The project needs Python `{required}`, which this worker does not have.",
-        "Install that version on the worker, with its package manager, pyenv or uv.",
-    )
+def _on_host(program: Path) -> Interpreter | None:
+    prefix = program.parent.parent
+    # A shim has no library beside it, and neither has `python3.11-config`.
+    library = next(prefix.glob(f"lib*/{program.name}/os.py"), None)
+    if not library or not os.access(program, os.X_OK):
+        return None
+    answer = subprocess.run([program, "-V"], capture_output=True, text=True).stdout
+    if not (version := re.search(r"3\.\d+\.\d+", answer)):
+        return None
+    # Not the whole prefix, which may be a folder as personal as ~/.local.
+    folders = [prefix / name for name in ("bin", "lib", "lib64", "include")]
+    is_system = prefix in (Path("/usr"), Path("/usr/local"))
+    mounts = tuple(Mount(each, str(each)) for each in folders if each.is_dir() and not is_system)
+    wheels = library.parent / "ensurepip/_bundled"
+    return Interpreter(program, version[0], mounts, wheels if wheels.is_dir() else None)
+
+
+def _in_image(checkout: Checkout) -> list[Interpreter]:
+    done = checkout.setup(["sh", "-c", _LIST, "list", *SYSTEM_PATH.split(":")], network=False)
+    found = re.findall(r"^(\S+) Python (3\.\d+\.\d+)", done.output, re.MULTILINE)
+    return [Interpreter(Path(program), version) for program, version in found]

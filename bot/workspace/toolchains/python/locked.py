@@ -32,6 +32,7 @@ def install_locked(environment: Environment, manifest: Manifest) -> None:
             heading = (manifest.tree.read("pdm.lock") or "").partition("[[package]]")[0]
             locked = [name for name in TEST_NAMES if f'"{name}"' in heading]
             command = ["pdm", "sync", *_first("--group", locked)]
+            launcher += ("--from", "pdm[locked]")  # Its own dependencies, as it was tested.
     environment.run(*launcher, *command, shown=[shlex.join(command)])
 
 

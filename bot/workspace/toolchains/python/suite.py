@@ -32,6 +32,9 @@ class Suite:
         """Whether a new test in that folder would run."""
         return self._working(self._runner, folder) is not None
 
+    def forget_trials(self) -> None:
+        self._tried.clear()
+
     def run(self, request: TestRequest) -> TestRun:
         source = self._source(request)
         name = self._runner if is_unittest_style(source) else "pytest"

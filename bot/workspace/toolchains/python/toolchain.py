@@ -1,18 +1,34 @@
 """Installs a Python project into a virtual environment, and runs its tests."""
 
+import re
+from collections.abc import Sequence
+
 from bot.config import ToolchainConfig
-from bot.workspace.checkout import Checkout
+from bot.workspace.checkout import OUT, Checkout
 from bot.workspace.results import TestRun
 from bot.workspace.toolchains.protocol import Project, TestRequest
 from bot.workspace.toolchains.python import placement
 from bot.workspace.toolchains.python.install import Installer
 from bot.workspace.toolchains.python.manifest import Manifest
 from bot.workspace.toolchains.python.suite import Suite
+from bot.workspace.toolchains.python.survey import Survey
 from bot.workspace.tree import Tree
+
+_INSTALLED_FROM = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|\.python-version|(uv|poetry|pdm)\.lock)$"
+    r"|requirements.*\.txt$|^(tox\.ini|\w*build\.py)$|\.(pyx|px[di]|[ch](pp)?|cc|rs|f90)$"
+    r"|(^|/)(meson\.build|CMakeLists\.txt|Cargo\.(toml|lock))$"
+)
+_STALE = f"{OUT}/changed.txt"
+_REMOVE_BYTECODE = f"""while IFS= read -r path; do
+    path="./$path" name="${{path##*/}}"
+    rm -f "${{path%/*}}/__pycache__/${{name%.py}}".*.pyc
+done < {_STALE}"""
 
 
 class PythonToolchain:
     _suite: Suite  # From `install` on.
+    _survey: Survey
 
     def __init__(self, tree: Tree, config: ToolchainConfig) -> None:
         self._tree = tree
@@ -24,9 +40,20 @@ class PythonToolchain:
         return bool(self._manifest.lockfile) and not self._config.install
 
     def install(self, checkout: Checkout, pins: str | None) -> Project:
-        project, survey = Installer(checkout, self._manifest, self._config).install(pins)
-        self._suite = Suite(checkout, project.runner, survey)
+        project, self._survey = Installer(checkout, self._manifest, self._config).install(pins)
+        self._suite = Suite(checkout, project.runner, self._survey)
         return project
+
+    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
+        if self._survey.copied or any(map(_INSTALLED_FROM.search, changed)):
+            return False
+        self._tree = checkout.tree
+        self._suite.forget_trials()
+        # Bytecode counts as fresh while its source has the same size and the same second.
+        checkout.write(_STALE, "".join(f"{path}\n" for path in changed if path.endswith(".py")))
+        steps = [["sh", "-c", _REMOVE_BYTECODE]]
+        steps += [["sh", "-ec", self._config.build]] if self._config.build else []
+        return all(checkout.setup(step, network=False).ok for step in steps)
 
     def place_test(self, stem: str, near: str | None) -> str:
         folders = placement.folders(self._tree, near)

@@ -16,7 +16,8 @@ from typing import Any
 
 from verdict_trace import REPO, repository_path
 
-_NOT_MODULES = {"setup", "noxfile", "tasks", "fabfile", "manage", "versioneer", "scripts", "tools"}
+_SCRIPTS = {"setup", "noxfile", "tasks", "fabfile", "manage", "versioneer"}
+_NOT_MODULES = _SCRIPTS | {"src", "bin", "scripts", "tools"}
 
 
 def _name(distribution: metadata.Distribution) -> str:
