@@ -24,7 +24,7 @@ from report_formats.document import (
     printable,
     words,
 )
-from report_formats.model import Change, Cost, Location, Report, Run
+from report_formats.model import Change, Claim, Cost, Location, Report, Run
 
 _INPUTS_FROM_ISSUE = (
     "Verdict wrote this test, but its inputs came from the issue. Read it before you run it."
@@ -47,11 +47,16 @@ _LANGUAGES = {
 def claims(report: Report) -> Part:
     counts = Counter(claim.status for claim in report.claims)
     rows: list[list[Line]] = [
-        [words(it.text), [Strong(it.status.capitalize(), it.status)], words(it.evidence)]
+        [words(it.text), [Strong(it.status.capitalize(), it.status)], _evidence(report, it)]
         for it in report.claims
     ]
     gist = ", ".join(f"{count} {status}" for status, count in counts.items())
     return Part("Claims", [gist], [Table(["Claim", "Finding", "Evidence"], rows)] if rows else [])
+
+
+def _evidence(report: Report, claim: Claim) -> Line:
+    places = joined([_place(report, location) for location in claim.locations], ", ")
+    return joined([words(claim.evidence), ["See ", *places, "."] if places else []], " ")
 
 
 def tried(report: Report) -> Part:
@@ -100,10 +105,7 @@ def root_cause(report: Report) -> Part | None:
         return None
     blocks = paragraphs(cause.explanation)
     for location in cause.locations:
-        place: Line = [link(_lines(location), report.permalink(location)), *_symbol(location)]
-        if location.commit and location.commit != report.base.commit:
-            place += [" at ", commit_link(report, location.commit)]
-        blocks.append(Paragraph(joined([place, words(location.reason)], ": ")))
+        blocks.append(Paragraph(joined([_place(report, location), words(location.reason)], ": ")))
         blocks += listing(location.excerpt, _language(location.path), location.start_line)
     if cause.confidence == "undetermined":
         return Part("Root cause", ["undetermined"], blocks)
@@ -116,8 +118,13 @@ def _lines(location: Location) -> Code:
     return code(f"{location.path}:{start}" + (f"-{end}" if end != start else ""))
 
 
-def _symbol(location: Location) -> Line:
-    return [" in ", code(location.symbol)] if location.symbol else []
+def _place(report: Report, location: Location) -> Line:
+    place: Line = [link(_lines(location), report.permalink(location))]
+    if location.symbol:
+        place += [" in ", code(location.symbol)]
+    if location.commit and location.commit != report.base.commit:
+        place += [" at ", commit_link(report, location.commit)]
+    return place
 
 
 def _language(path: str) -> str:
@@ -132,7 +139,7 @@ def history(report: Report) -> Part:
         Paragraph([Strong(role.capitalize()), " ", *_change(report, change)])
         for role, change in changes.items()
     ]
-    return Part("History", joined(gist, ", "), blocks)
+    return Part("History", joined(gist, ", "), blocks + bullets(lines_of(report.history)))
 
 
 def _change(report: Report, change: Change) -> Line:
@@ -162,6 +169,10 @@ def proposed_fix(report: Report) -> Part | None:
     blocks = paragraphs(fix.text)
     if patch := listing(fix.patch, "diff"):
         blocks += [*paragraphs("With this patch, the test passed:"), *patch]
+    if fix.pull_request_url:
+        draft = link("a draft pull request", fix.pull_request_url)
+        blocks.append(Paragraph(["The fix is in ", draft, "."]))
+    blocks += paragraphs(fix.decision)
     return Part("Proposed fix", ["with a patch that passes the test"] if patch else [], blocks)
 
 
@@ -170,6 +181,8 @@ def pull_requests(report: Report) -> Part:
     for it in report.pull_requests:
         blocks.append(Paragraph(_reference(it.number, it.url, it.title, it.state)))
         blocks += bullets(lines_of(it.findings))
+        if it.recommendation:
+            blocks += paragraphs(f"{it.recommendation}.", "The model's recommendation:")
     counts = Counter(it.state for it in report.pull_requests)
     gist = ", ".join(f"{count} {state}" for state, count in counts.items())
     return Part("Pull requests", [gist], blocks)
@@ -233,7 +246,11 @@ def appendix(report: Report) -> Part:
         *_cost(report.appendix.cost),
     ]
     not_seen = lines_of(report.appendix.not_seen)
-    blocks = [*bullets(not_seen, "Not seen"), *bullets(about, "Record"), *paragraphs(_TRUST, "Trust:")]
+    blocks = [
+        *bullets(not_seen, "Not seen"),
+        *bullets(about, "Record"),
+        *paragraphs(_TRUST, "Trust:"),
+    ]
     if commands := listing("\n".join(report.appendix.commands), "sh"):
         blocks += [Paragraph([Strong("Commands run")]), *commands]
     gist: Line = [f"{_count(len(not_seen), 'thing')} not seen"] if not_seen else []

@@ -45,6 +45,24 @@ def test_the_first_screen_is_the_answer_and_the_rest_is_folded():
     ]
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The control passed. See durations/units.py:3.",
+        "durations/units.py:11-12 in to_seconds at 4b8d02c: The exception is raised here.",
+        "Introduced by 4b8d02c in #30, first released in v1.2.0: Move the units into a table",
+        "The test passes at v1.1.0.",
+        "The fix is in a draft pull request.\nNo other change is needed.",
+        "The model's recommendation: needs a test.",
+        "#7 Weeks crash (closed): The same exception.",
+        "The timeline could not be read.",
+        "Model: 3 requests, 12,000 tokens in (8,000 cached), 900 out, 0.04 USD",
+    ],
+)
+def test_the_folds_say(sentence):
+    assert sentence in page(full_report()).text(inside="details")
+
+
 def test_empty_sections_are_left_out():
     cause = {"confidence": "undetermined", "locations": []}
     assert folds(page(bare_report(root_cause=cause, proposed_fix={"text": ""}))) == ["Appendix"]
@@ -106,7 +124,9 @@ def test_a_file_that_cannot_be_shown_exactly_says_so():
 def test_links_are_permanent_and_leave_no_backlink():
     assert {link for link in page(full_report()).links if "/commit/" not in link} == {
         f"{SITE}/blob/{EARLIER}/durations/units.py#L11-L12",
+        f"{SITE}/blob/{BASE}/durations/units.py#L3-L3",
         "https://redirect.github.com/example/durations/pull/30",
+        "https://redirect.github.com/example/durations/pull/43",
         "https://redirect.github.com/example/durations/pull/42",
         "https://redirect.github.com/example/durations/issues/7",
     }

@@ -27,7 +27,14 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 # Closed sets of values, and addresses, which have a test of their own.
 NOT_FREE_TEXT = {"verdict", "supersedes", "issue_type", "status", "state", "confidence"}
-NOT_FREE_TEXT |= {"investigator", "url", "repository_url", "log"}
+NOT_FREE_TEXT |= {
+    "investigator",
+    "url",
+    "repository_url",
+    "pull_request_url",
+    "log",
+    "recommendation",
+}
 ACTED_ON = re.compile(r"@\w|#\d|gh-\d|https?://|www\.|/pull/\d|:tada:", re.IGNORECASE)
 LAYOUT = {"h1", "h2", "h3", "details", "summary", "section", "table", "tr", "td", "sub"}
 COMMENT_TAGS = LAYOUT | {"p", "ul", "li", "blockquote", "thead", "tbody", "th", "pre", "code"}

@@ -64,7 +64,12 @@ def full_report(**changes):
         "supersedes": "inconclusive",
         "claims": [
             {"text": "Days raise `KeyError`.", "status": "verified", "evidence": "Both runs did."},
-            {"text": "Hours fail too.", "status": "refuted", "evidence": "The control passed."},
+            {
+                "text": "Hours fail too.",
+                "status": "refuted",
+                "evidence": "The control passed.",
+                "locations": [{"path": "durations/units.py", "start_line": 3, "end_line": 3}],
+            },
         ],
         "tried": ["Weeks were not tested."],
         "excerpts": [{"caption": "The end of the first install:", "text": "Installed 4 packages"}],
@@ -103,6 +108,8 @@ def full_report(**changes):
         },
         "proposed_fix": {
             "text": "Add days.",
+            "pull_request_url": f"{SITE}/pull/43",
+            "decision": "No other change is needed.",
             "patch": '@@ -3 +3,2 @@\n "h": 3600,\n+"d": 86400,\n',
         },
         "introduced_by": {
@@ -112,6 +119,7 @@ def full_report(**changes):
             "first_release": "v1.2.0",
         },
         "fixed_by": {"commit": BASE, "subject": "Restore days"},
+        "history": ["The test passes at `v1.1.0`."],
         "pull_requests": [
             {
                 "number": 42,
@@ -119,6 +127,7 @@ def full_report(**changes):
                 "url": f"{SITE}/pull/42",
                 "state": "open",
                 "findings": ["It changes the failing function."],
+                "recommendation": "needs a test",
             }
         ],
         "verification": {
