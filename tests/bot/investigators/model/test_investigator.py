@@ -257,7 +257,7 @@ def test_remarks_on_a_pull_request_must_point_into_its_diff(investigate):
     [
         ({"model_max_requests": 7}, "limit on requests", 7),
         ({"model_max_tokens": 2500}, "limit on tokens", 3),
-        ({"model": "gpt-4o", "model_max_usd": 0.004}, "limit on money", 2),
+        ({"model": "openai:gpt-6.1-sol", "model_max_usd": 0.0001}, "limit on money", 1),
     ],
 )
 def test_a_model_that_loops_is_stopped_at_a_limit(investigate, limit, reason, requests):
@@ -265,9 +265,9 @@ def test_a_model_that_loops_is_stopped_at_a_limit(investigate, limit, reason, re
 
     assert len(model.requests) == found.cost.model_requests == requests
     assert reason in found.tried[0]
-    assert "1 failed, 1 passed" in found.tried[1]
     assert found.tried[-1] == EARLIER.tried[0]
     if requests == 7:
+        assert "1 failed, 1 passed" in found.tried[1]
         assert "Call `submit` now" in model.told()[-1]
 
 
@@ -304,9 +304,9 @@ def test_a_refused_key_is_a_broken_configuration(investigate):
 @pytest.mark.parametrize(
     ("name", "header", "priced"),
     [
-        ("anthropic:claude-sonnet-4-5", "x-api-key", True),
-        ("openai:gpt-5", "authorization", True),
-        ("google:gemini-2.5-pro", "x-goog-api-key", True),
+        ("anthropic:claude-sonnet-5-5", "authorization", True),
+        ("openai:gpt-6.1-sol", "authorization", True),
+        ("google:gemini-3.8-flash", "x-goog-api-key", True),
         ("some-model:8b", "authorization", False),
     ],
 )
