@@ -103,7 +103,7 @@ def test_the_reproduction_can_be_pasted_in_order_below_its_warnings():
 
 
 def test_a_local_repository_has_nothing_to_clone_or_link():
-    shown = page(full_report(issue={"title": "a"}, related=[], pull_requests=[]))
+    shown = page(full_report(issue={"title": "a"}, related=[], pull_requests=[], proposed_fix=None))
     assert shown.links == []
     assert (
         f"In a clean clone, install the base commit:\ngit checkout --detach {BASE}" in shown.text()
