@@ -67,10 +67,10 @@ def resolve(tree: Tree, quoted: str) -> str | None:
     parts = quoted.replace("\\", "/").split("/")
     best: list[str] = []
     longest = 0
-    for path in tree.paths:
-        if path.rpartition("/")[2] != parts[-1]:
-            continue
+    for path in [path for path in tree.paths if path.endswith(parts[-1])]:
         own = path.split("/")
+        if own[-1] != parts[-1]:
+            continue
         pairs = zip(reversed(own), reversed(parts), strict=False)
         shared = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(own), len(parts)))
         # A shared file name alone is chance, unless that is all there is of either path.

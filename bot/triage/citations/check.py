@@ -1,9 +1,10 @@
 """Turns a report's citations into rows of claims, and keeps quiet about a report with none."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from bot.triage.citations.cited import Citation, citations
 from bot.triage.citations.files import File, Files, check_file
@@ -20,6 +21,7 @@ from report_formats.model import Claim
 _MAX_CITATIONS = 60
 _MAX_SEARCHES = 5
 _MAX_ROWS = 30
+_SECONDS = 30  # An invented name costs a walk through its file's history.
 _ARGUES_FROM_CODE = 3  # With this many precise citations, looser ones are checked too.
 _ORDER = {"refuted": 0, "unverified": 1, "verified": 2}
 _OTHER_CODE = re.compile(r"\b(?:v\d+\.\d+|(?:commit|branch|fork|tag|release) `?\S*[\d/])")
@@ -41,7 +43,8 @@ def check_citations(
 
     precise: list[Claim] = []
     loose: list[Claim] = []
-    for citation in cited:
+    deadline = time.monotonic() + _SECONDS
+    for citation in takewhile(lambda _: time.monotonic() < deadline, cited):
         file = files.find(citation)
         if file and (detailed := _details(file, versions, reporters_code)):
             precise += detailed

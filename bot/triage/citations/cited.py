@@ -24,14 +24,15 @@ _LINES_BEFORE = re.compile(rf"\b[Ll]ines? {_RANGE} (?:of|in) [`*]{{0,3}}$")
 _MORE_LINES = re.compile(rf"`?(?:,|;| and) ?`?:{_RANGE}")
 _NAME_AFTER = re.compile(
     rf"::?(?P<joined>{_NAME})"
-    rf"|[`*)]{{0,3}}(?:'s|,? (?:in|inside|defines)|,|:| \(| [-–—])? ?(?:the )?(?P<kind>{_KIND} )?"
-    rf"(?P<tick>`)?(?P<name>{_NAME})(?P<call>\(\))?(?(tick)`)"
+    rf"|[`*)]{{0,3}}(?:'s|,? (?:in|inside|defines)|,|:| \(| [-–—|])? ?(?:the )?(?P<kind>{_KIND} )?"
+    rf"(?P<tick>`)?(?P<name>{_NAME})(?P<call>\(\))?(?(tick)`)(?P<kind_after> {_KIND})?"
 )
 _NAME_BEFORE = re.compile(
     rf"(?<![\w.$])(?P<kind>{_KIND} )?(?P<tick>`)?(?P<name>{_NAME})(?P<call>\([^()]{{0,60}}\))?"
     rf"(?(tick)`)\**(?P<kind_after> {_KIND})?"
-    r"(?:,? \(?(?:(?:is )?(?:defined|declared|located) )?(?:in|at) | \()[`*\[]{0,3}$"
+    r"(?:,? \(?(?:(?:is )?(?:defined|declared|located) )?(?:in|at) | \(| \| )[`*\[]{0,3}$"
 )
+_LINK = re.compile(r"\[(?P<words>[^\[\]]{1,300}+)\]\((?P<address>https?://[^\s)]{1,500}+)\)")
 _IS_FILE = re.compile(rf".*\.(?:{_SUFFIX}|{_OTHER_SUFFIX})")
 _BRANCHES = ("main", "master", "HEAD")
 
@@ -59,7 +60,7 @@ def span(lines: range) -> str:
 
 
 def citations(sentence: Sentence, repository_url: str | None) -> Iterator[Citation]:
-    text = sentence.text
+    text = _LINK.sub(_unlinked, sentence.text)
     for found in _FILE.finditer(text):
         cited = _file(sentence, found, repository_url)
         if cited is None:
@@ -73,6 +74,12 @@ def citations(sentence: Sentence, repository_url: str | None) -> Iterator[Citati
         while lines and (lines := _MORE_LINES.match(text, end)):
             end = lines.end()
             yield replace(cited, lines=_range(lines))
+
+
+def _unlinked(link: re.Match[str]) -> str:
+    """A Markdown link as its address alone, unless its words add to that."""
+    name = link["address"].partition("#")[0].rpartition("/")[2]
+    return link["address"] if name in link["words"] else f"{link['words']} ({link['address']})"
 
 
 def _file(sentence: Sentence, found: re.Match[str], repository_url: str | None) -> Citation | None:
@@ -96,7 +103,7 @@ def _with_name(cited: Citation, before: str, after: str) -> Citation:
         parts = found.groupdict()
         name = parts.get("joined") or parts["name"]
         is_compound = bool(re.search(r"_|[a-z][A-Z]", name))
-        is_labelled = (parts["kind"] or parts.get("kind_after")) and (parts["tick"] or is_compound)
+        is_labelled = (parts["kind"] or parts["kind_after"]) and (parts["tick"] or is_compound)
         is_definition = bool(parts.get("joined") or parts["call"] or is_labelled)
         if (is_definition or parts["tick"] or is_compound) and not _IS_FILE.fullmatch(name):
             return replace(cited, name=name, name_is_definition=is_definition)

@@ -1,7 +1,8 @@
 """Checks cited files and line ranges."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from bot.triage.citations.cited import Citation, span
 from bot.triage.citations.versions import Version, Versions, line_of
 from bot.triage.locations import follow_lines, source_lines
 from bot.workspace.git import GitError
-from bot.workspace.layout import is_production
+from bot.workspace.layout import is_production, source_files
 from report_formats.model import Claim, Location
 
 _MAX_NAMESAKES = 20
@@ -100,13 +101,7 @@ class Files:
         folder, _, name = cited.path.rpartition("/")
         if not folder or not is_production(cited.path):
             return False
-        suffix = name[name.rindex(".") :]
-        holders = {
-            path.rpartition("/")[0]
-            for version in self._versions
-            for path in version.tree.paths
-            if path.endswith(suffix) and is_production(path)
-        }
+        holders = self._source_folders[name.rpartition(".")[2]]
         ours = {holder for holder in holders if f"/{holder}".endswith(f"/{folder}")}
         is_cited_too = any(path.rpartition("/")[0] in ours for path in self._settled)
         if _COMMON_FOLDERS.fullmatch(folder):
@@ -114,11 +109,20 @@ class Files:
             return is_cited_too or bool(folder in ours and cited.lines and blames)
         return is_cited_too or bool(ours if "/" in folder else ours & {folder, f"src/{folder}"})
 
+    @cached_property
+    def _source_folders(self) -> Mapping[str, set[str]]:
+        """A suffix, to the folders that hold production code with it."""
+        folders = defaultdict(set)
+        for version in self._versions:
+            for path in source_files(version.tree):
+                folders[path.rpartition(".")[2]].add(path.rpartition("/")[0])
+        return folders
+
     def _may_be_built(self, cited: Citation) -> bool:
         """Whether a build may write it: `a.js` from `a.ts`, or one that git is told to ignore."""
         stem = cited.path.rpartition("/")[2].partition(".")[0]
         base = self._versions.base
-        has_source = any(path.rpartition("/")[2].startswith(f"{stem}.") for path in base.tree.paths)
+        has_source = any(f"/{stem}." in path for path in base.tree.paths)
         return has_source or bool(line_of(base.text(".gitignore"), stem))
 
     @cached_property
@@ -163,11 +167,13 @@ def at_base(place: Location, version: Version, base: Version) -> tuple[str, list
     if version is base:
         return "", []
     paths = base.ending_in(place.path) or base.ending_in(place.path.rpartition("/")[2])
-    moved = follow_lines(version.text(place.path), base.text(paths[0])) if len(paths) == 1 else {}
+    if len(paths) != 1:
+        return " The base has no file at that path.", []
+    moved = follow_lines(version.text(place.path), base.text(paths[0]))
     cited = range(place.start_line, place.end_line + 1)
     kept = [moved[line] for line in cited if line in moved]
     if not kept:
-        return " At the base that code has been rewritten or removed.", []
+        return " At the base the file no longer has that code.", []
     now = range(kept[0], kept[-1] + 1)
     if len(kept) != len(cited) or len(now) != len(cited):
         sentence = f" At the base that code has changed, and is at `{paths[0]}:{span(now)}`."

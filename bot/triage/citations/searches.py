@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.triage.citations.sentences import Sentence
 from bot.triage.citations.versions import Version, Versions
+from bot.workspace.git import GitError
 from bot.workspace.tree import Match
 from report_formats.model import Claim
 
@@ -75,13 +76,16 @@ def check_search(search: Search, versions: Versions) -> Claim:
     version = versions.all[0]
     if not any(_in_scope(path, search.scope) for path in version.tree.paths):
         return versions.against(text, f"There is no such path at {version.name}.", is_sure=False)
-    hits = _hits(version, search)
+    try:
+        hits = _hits(version, search)
+        later = [] if hits or version is versions.base else _hits(versions.base, search)
+    except GitError:
+        return Claim(text=text, status="unverified", evidence="The search took too long.")
     if not hits and _PATTERN_SYNTAX.search(search.term):
         evidence = f"It is not at {version.name} as plain text. It was not run as a pattern."
         return Claim(text=text, status="unverified", evidence=evidence)
     if not hits:
         evidence = f"It finds nothing at {version.name}."
-        later = _hits(versions.base, search) if version is not versions.base else []
         evidence += f" At the base it finds {_count(later)}." if later else ""
         places = versions.base.place(later[0].path, later[0].line) if later else []
         return Claim(text=text, status="verified", evidence=evidence, locations=places)

@@ -13,6 +13,7 @@ _MAX_LINE = 3000
 _MAX_QUOTED_LINES = 200
 _BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) ++(?=[A-Z`*])")
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]++\*\*:?")
+_LINES_FIELD = re.compile(r" {0,2}\n[-* ]{0,6}Lines?[*: ]{2,6}(?=\d)")
 _FRAME = re.compile(r'File "|File \S+:\d|at \S.*:\d+:\d+|\S+:\d+: (?:in |\w+(?:Error|Warning))')
 _SOURCE_COMMENT = re.compile(r"(?:#|//) ?(?:(?:[Ff]ile|[Ff]rom|[Ii]n):? )?(\S+\.\w+[:#, (].*\d.*)")
 _PROPOSAL = re.compile(
@@ -28,8 +29,9 @@ _FOREIGN = re.compile(
     re.IGNORECASE,
 )
 _DENIAL = re.compile(
-    r"\b(?:no|not|never|missing|lacks?|without|absent|removed|deleted|gone|used to|undefined)\b"
-    r"|n't\b",
+    r"\b(?:no|nor|missing|lacks?|without|absent|removed|deleted|gone|used to|undefined|needs?)\b"
+    r"|(?:\bnot|n't|\bnever|\bfails to|\bforgets to) (?:\w+ )?"
+    r"(?:exist|defin|implement|there|present|found|find|see|ha[sv]|contain|in\b|call|use|invok)",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"`[^`]*+`|(?<!\S)(?!e\.g)(?=\S*?(?:[/_]|\.\w))\S++")
@@ -64,9 +66,8 @@ class Sentence:
 
 
 def sentences(reading: Reading) -> Iterator[Sentence]:
-    prose = {straighten(line) for line in reading.prose.split("\n")}
-    lines = straighten(reading.text).split("\n")[:_MAX_LINES]
-    chunks = list(_chunks(lines))
+    prose = set(_lines(reading.prose))
+    chunks = list(_chunks(_lines(reading.text)))
     heading = ""
     for index, (text, fenced) in enumerate(chunks):
         if fenced and (comment := _SOURCE_COMMENT.fullmatch(fenced[0].strip()[:_MAX_LINE])):
@@ -84,6 +85,11 @@ def sentences(reading: Reading) -> Iterator[Sentence]:
         else:
             paragraph = takewhile(bool, (chunk[0] for chunk in below))
             yield Sentence(last, heading, tuple(paragraph) if last.endswith(":") else ())
+
+
+def _lines(text: str) -> list[str]:
+    """A form's "Lines: 3-9" field is joined to the "File:" field above it."""
+    return _LINES_FIELD.sub(", lines ", straighten(text)).split("\n")[:_MAX_LINES]
 
 
 def _chunks(lines: list[str]) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -17,7 +17,6 @@ from bot.workspace.tree import Tree
 _SHORTLIST = 40  # Files that are read function by function.
 _PATH_WEIGHT = 0.5
 _WORDS_SHOWN = 4
-_ENOUGH_TERMS = 3
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,7 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
         terms = sorted(bags[best].counts, key=lambda term: -values[term])
         words = tuple(dict.fromkeys(query.spelling[term] for term in terms))[:_WORDS_SHOWN]
         line = _best_line(best, here, query, values)
-        in_title = query.title & {*bags[best].counts, *paths[path].counts}
-        is_telling = bool(here or (in_title and len(terms) >= _ENOUGH_TERMS))
+        is_telling = bool(here) or query.is_met_by({*terms, *paths[path].counts})
         if score:
             suspects.append(Suspect(path, line, score, tuple(here), words, is_telling))
     return sorted(suspects, key=lambda suspect: -suspect.score)
@@ -113,7 +111,7 @@ def _in_originals(tree: Tree, clues: Iterable[Clue], parts: Collection[Section])
         built = sections(path, tree.read(path) or "")
         for clue in own:
             names = {part.name for part in built if part.name and clue.within(part.span)}
-            lines = defaultdict(set)
+            lines: dict[str, set[int]] = defaultdict(set)
             for part in parts:
                 if part.name in names:
                     lines[part.path].update(part.span)

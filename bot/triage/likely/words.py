@@ -4,7 +4,7 @@ import math
 import re
 import string
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ Key = TypeVar("Key")
 
 _K1, _B = 1.2, 0.75  # BM25's customary constants.
 _TITLE_WEIGHT = 3
+_ENOUGH = 3 * _TITLE_WEIGHT  # As much as three words of the title.
 _MAX_TERMS = 2000
 _MAX_WORD = 80
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
@@ -45,7 +46,7 @@ def _terms(word: str) -> list[str]:
     parts = [part.lower() for part in _PART.findall(word)]
     terms = [_ENDING.sub("", part) for part in parts if part[1:] and not _FILLER.fullmatch(part)]
     whole = word.replace("_", "").lower()
-    return terms if parts == [whole] or not parts else [*terms, whole]
+    return terms if parts == [whole] or not parts else [*terms, _ENDING.sub("", whole)]
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,9 @@ class Query:
             for term in _terms(word.decode()):
                 counts[term] += 1
                 self.spelling.setdefault(term, word.decode())
-        self.title = {term for word in _words(reading.title) for term in _terms(word.decode())}
+        self._title = {term for word in _words(reading.title) for term in _terms(word.decode())}
         self.weights = {
-            term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in self.title else 1)
+            term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in self._title else 1)
             for term, count in counts.most_common(_MAX_TERMS)
         }
         self._seen: set[bytes] = set()
@@ -85,6 +86,10 @@ class Query:
             for term in self._matching[word]:
                 counts[term] = counts.get(term, 0) + count
         return Bag(counts, len(words))
+
+    def is_met_by(self, terms: Set[str]) -> bool:
+        """Whether sharing these terms is more than chance. One of them must be in the title."""
+        return bool(terms & self._title) and sum(self.weights[t] for t in terms) >= _ENOUGH
 
     def values(self, bags: Mapping[Key, Bag]) -> dict[str, float]:
         """What each term is worth: its weight in the report, times its rarity among `bags`."""

@@ -73,6 +73,8 @@ def places(claim):
         "lines 10-11 of `store.py`",
         r"ledger\journal\store.py:10-11",
         f"{URL}/blob/main/ledger/journal/store.py#L10-L11",
+        f"[`store.py:10`]({URL}/blob/main/ledger/journal/store.py#L10-L11)",
+        "this place.\n\n**File:** `store.py`\n**Lines:** 10-11",
     ],
 )
 def test_cited_lines_are_followed_from_the_reporters_version_to_the_base(check, trees, citation):
@@ -96,7 +98,7 @@ def test_further_lines_of_the_same_file_get_their_own_rows(check):
 def test_a_file_removed_since_the_reporters_version_is_verified(check):
     (claim,) = check("See `journal/locks.py:2`.")
     assert claim.status == "verified"
-    assert "rewritten or removed" in claim.evidence
+    assert "The base has no file" in claim.evidence
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,9 @@ def test_a_file_removed_since_the_reporters_version_is_verified(check):
         "`close_period()` in `journal/store.py` is wrong.",
         "It is `Store.close_period` (store.py:3).",
         "See `journal/store.py::close_period`.",
+        "| `close_period()` | `store.py:3` | is wrong |",
+        "In `store.py`, the `close_period` method is wrong.",
+        f"See [`close_period()`]({URL}/blob/main/ledger/journal/store.py#L3).",
         "The method `close_period` is defined in store.py.",
     ],
 )
@@ -126,6 +131,7 @@ def test_a_name_at_the_wrong_line_has_drifted_and_is_not_refuted(check):
         ("It comes from ledger/journal/cache.py.", "no such file"),
         ("The root cause is at `src/cache.js:40`.", "no such file"),
         ("`flush_periods()` in `journal/store.py` drops it.", "has no `flush_periods`"),
+        ("- `store.py:3` — `flush_periods()` never checks it", "has no `flush_periods`"),
         ("See `journal/store.py:900-910`.", "ends at line 11"),
         ("A search for `closed_periods` finds nothing.", "finds 2 lines"),
         ("`grep -rn 'closed_periods' ledger/` returns no matches.", "finds 2 lines"),
@@ -174,6 +180,7 @@ def test_what_is_in_doubt_is_unverified(check, body):
         "`load_books()` in `main.py` calls it.",
         "We could add `ledger/journal/cache.py` for this.",
         "## Suggested fix\n\n`flush_periods()` in `journal/store.py` clears them.",
+        "It never calls `flush_periods()` in `journal/store.py`.",
         "There is no `flush_periods()` in `journal/store.py`.",
         "It fails in `dist/index.js:100` and node_modules/other/index.js:3.",
         "Node.js 20 and Vue.js 3, with `settings.json`.",
