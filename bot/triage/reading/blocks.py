@@ -68,7 +68,7 @@ def read_blocks(text: str) -> tuple[list[Block], str]:
                 section = role_of(heading[0])
             lead = line[-_MAX_LEAD:]
             prose.append(line)
-            blocks += inline_blocks(line)
+            blocks += inline_blocks(line, section)
     return blocks, "\n".join(prose)
 
 

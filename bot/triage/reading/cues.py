@@ -12,7 +12,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 _NOT = r"(?:not|n't|n’t|nt|never|no longer|stopped)"
 CRASH = _words(
     r"crash\w{0,3}|rais(?:es|ed|ing|e)|throw(?:s|n|ing)?|threw|exceptions?|errors?|tracebacks?"
-    r"|fail(?:s|ed|ing|ure)?|blows? up|breaks|fehler|erreur|erro|falla|ошибк\w{1,2}|报错|异常|エラー"
+    r"|fail(?:s|ed|ing|ure)?|blows? up|fehler|erreur|erro|falla|ошибк\w{1,2}|报错|异常|エラー"
 )
 HANG = _words(
     r"hang(?:s|ing)?(?! indent)|freezes?|(?:infinite|endless) loop|(?:runs?|loops?|takes?) forever"
@@ -42,7 +42,7 @@ _ROLES = {
         r"|(?:to )?reproduc\w{1,5}|but|however|got|(?:I|we) get|obtenido|obtenu|tatsächlich\w{0,2}"
     ),
     Role.WORKING: (
-        r"work(?:s|ed|ing)(?: \w{1,9})?(?: as expected)?|(?:is|are) (?:fine|ok|okay|correct)"
+        r"work(?:s|ed|ing)(?:(?: \w{1,9})? as expected)?|(?:is|are) (?:fine|ok|okay|correct)"
         r"|correctly|as expected|passes|succeeds|no (?:problem|error|issue)s?|ok|fine"
         r"|funciona|fonctionne|funktioniert"
     ),

@@ -35,7 +35,9 @@ _NODE_FRAME = re.compile(
     r"(?:file://)?(?P<path>[^()]{1,300}?):(?P<line>\d{1,9}):\d{1,9}\)?$"
 )
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
-_HANDLED = re.compile(r"\b(?:except|raise|raises\(|catch|class|import|throw new|assertRaises)\b")
+_HANDLED = re.compile(
+    r"\b(?:(?:except|raise|catch|class|import|throw new)\b|raises\(|assertRaises)"
+)
 _WANTED = re.compile(
     r"(?:should|expect\w{0,3}|ought|instead of|rather than|makes? sense to|better to|prefer"
     r"|would be|(?:doesn't|does not|fails to) (?:raise|throw))"

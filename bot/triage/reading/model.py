@@ -57,7 +57,8 @@ class Block:
     """A stretch of code, input or output."""
 
     text: str
-    form: Literal["fenced", "bare", "inline"]
+    # A "value" is a result that the prose gives for earlier code: "I expected `3`", "Actual: 2".
+    form: Literal["fenced", "bare", "inline", "value"]
     role: Role = Role.NEUTRAL
     language: str = ""  # The fence's own word, in lower case. Reporters often get it wrong.
     lead: str = ""  # The prose just before it. For inline code, its whole sentence.

@@ -31,13 +31,13 @@ def read(issue: IssueSnapshot) -> Reading:
         found, words = read_blocks(text)
         blocks += found
         paragraphs.append(words)
-    blocks += inline_blocks(title)
+    blocks += inline_blocks(title, Role.NEUTRAL)
     if len(blocks) > MAX_BLOCKS:
         cut.append(f"Only the first {MAX_BLOCKS} pieces of quoted code were read.")
         del blocks[MAX_BLOCKS:]
     prose, whole = "\n".join(paragraphs), "\n".join([title, *texts])
     aside = (Role.EXPECTED, Role.ENVIRONMENT)
-    quoted = (b.text for b in blocks if b.form != "inline" and b.role not in aside)
+    quoted = (b.text for b in blocks if b.form in ("fenced", "bare") and b.role not in aside)
     errors = read_errors(quoted, prose)
     if len(errors) > MAX_ERRORS:
         cut.append(f"Only {MAX_ERRORS} of the quoted errors were read.")

@@ -12,6 +12,7 @@ _LABEL = re.compile(
     r"(?<![\w'\"])(?:"
     rf"(?P<expected>(?:expected|expecting|expect|wanted|want|should|correct|instead of){_LINK})"
     r"|(?P<actual>(?:actually |currently )?(?:got|gets?|gives|returns|prints|outputs)"
+    r"|but (?:it )?(?:is|was)"
     rf"|(?:actual|observed|result|output){_LINK})"
     r")(?![\w'\"])[ :=]*+|(?P<arrow>^(?:=>|->|→|==>) *+)",
     re.IGNORECASE,
@@ -21,14 +22,17 @@ _ASIDE = re.compile(r" {1,3}\((?:wrong|incorrect|bug|ok|correct)\W{0,3}$", re.IG
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n")
 _SPAN = re.compile(r"```([^`\n]{1,2000}+)```|``([^`\n]{1,2000}+)``|`([^`\n]{1,2000}+)`")
 _CALL = re.compile(r"[\w$\])]\(")
+_PLAIN_VALUE = re.compile(r"-?\d[\d.]{0,30}|[Tt]rue|[Ff]alse|None|null|[\[{'\"].{0,500}[\]}'\"]")
+_LABELLED_LINE = re.compile(r"(?:[-*] )?(?:expected|actual|got)(?: \w{1,9})?:", re.IGNORECASE)
 _WANTS = re.compile(
-    r"(?:instead of|rather than|, not|should|expect\w{0,3}|supposed to|ought to)"
-    r"(?: (?!not\b|never\b)\w{1,10}){0,4}[ :]*+$",
+    r"(?:instead of|rather than|, not|should|(?<!as )(?<!un)expect\w{0,3}|supposed to|ought to)"
+    r"(?: (?!not\b|never\b)\w{1,10}){0,4}[ :*]*+$",
     re.IGNORECASE,
 )
 _GIVES = re.compile(
     r"(?:giv(?:es|ing)|return(?:s|ing|ed)|prints|outputs|produces|yields|results in|evaluates to"
-    r"|comes back as|becomes|got|get|=>|->|→)(?: (?:me|back|only|just))?[ :]*+$",
+    r"|comes back as|becomes|got|get|=>|->|→|actual(?: \w{1,9})?)(?: (?:me|back|only|just|is))?"
+    r"[ :*]*+$",
     re.IGNORECASE,
 )
 
@@ -39,7 +43,9 @@ def read_remark(comment: str) -> Remark:
     labels = list(_LABEL.finditer(text))
     values: dict[str, str] = {}
     for label, end in zip(labels, [*(m.start() for m in labels[1:]), len(text)], strict=False):
-        value = _ASIDE.sub("", _JOINER.sub("", text[label.end() : end])).strip("` ")
+        value = _ASIDE.sub("", _without_joiner(text[label.end() : end])).strip("` ")
+        if value.count("(") != value.count(")"):  # As in "gives 2 (expected 3)".
+            value = value.removesuffix(")").removesuffix(" (")
         if value and not value.startswith(("not ", "n't ")):
             values.setdefault("expected" if label["expected"] else "actual", value)
     role = role_of(text)
@@ -48,37 +54,60 @@ def read_remark(comment: str) -> Remark:
     return Remark(role, values.get("actual"), values.get("expected"))
 
 
-def inline_blocks(prose: str) -> Iterator[Block]:
-    """Each code span, with what the rest of its sentence says that it gives and should give."""
-    for sentence in _SENTENCE_END.split(prose):
-        for start in range(0, len(sentence), _MAX_REMARK):
-            yield from _read_sentence(sentence[start : start + _MAX_REMARK])
+def inline_blocks(line: str, section: Role) -> Iterator[Block]:
+    """The code spans and stated values in a line of prose, under a heading of role `section`."""
+    line = line.replace("**", "") if line.startswith("**") and "`" not in line else line
+    alone = _SPAN.fullmatch(line.rstrip("."))
+    if section in (Role.EXPECTED, Role.FAILING) and (alone or _PLAIN_VALUE.fullmatch(line)):
+        value = _code(alone) if alone else line
+        yield Block(value, "inline" if _CALL.search(value) else "value", section)
+    elif "`" not in line and _LABELLED_LINE.match(line):
+        remark = read_remark(line)
+        for role, text in ((Role.FAILING, remark.actual), (Role.EXPECTED, remark.expected)):
+            if text:
+                yield Block(text, "value", role, lead=line[:_MAX_REMARK])
+    else:
+        for sentence in _SENTENCE_END.split(line):
+            for start in range(0, len(sentence), _MAX_REMARK):
+                yield from _read_sentence(sentence[start : start + _MAX_REMARK])
 
 
 def _read_sentence(sentence: str) -> Iterator[Block]:
-    subjects: list[tuple[re.Match[str], dict[str, str]]] = []
+    subjects: list[tuple[re.Match[str], dict[Role, str]]] = []
     position = 0
     for span in _SPAN.finditer(sentence):
-        before, position = sentence[max(position, span.start() - 80) : span.start()], span.end()
-        key = "expected" if _WANTS.search(before) else "actual" if _GIVES.search(before) else None
+        said = _said_of_value(sentence[max(position, span.start() - 80) : span.start()])
+        position = span.end()
         calls = [values for subject, values in subjects[-3:] if _CALL.search(subject[0])]
-        if key and calls and key not in calls[-1]:
-            calls[-1][key] = _code(span)
+        if said and calls and said not in calls[-1]:
+            calls[-1][said] = _code(span)
+        elif said and not _CALL.search(span[0]):
+            yield Block(_code(span), "value", said, lead=sentence)
         else:
             subjects.append((span, {}))
     is_patch = bool(subjects) and role_of(sentence) is Role.PATCH
-    starts = [span.start() for span, _ in subjects]
-    previous = 0
-    for (span, values), end in zip(subjects, [*starts[1:], len(sentence)], strict=False):
-        # "But" at the end of this clause belongs to the next one.
-        role = role_of(_JOINER.sub("", sentence[span.end() : end]))
-        if role is Role.NEUTRAL and not previous:
+    for index, (span, values) in enumerate(subjects):
+        end = subjects[index + 1][0].start() if subjects[index + 1 : index + 2] else len(sentence)
+        # A "but" at the end of this clause belongs to the next one.
+        role = role_of(_without_joiner(sentence[span.end() : end]))
+        if role is Role.NEUTRAL and index == 0:
             role = role_of(sentence[: span.start()])
-        if "expected" in values and role is not Role.WORKING:
+        if Role.EXPECTED in values:
             role = Role.FAILING
-        role, previous = Role.PATCH if is_patch else role, span.end()
-        remark = Remark(role, values.get("actual"), values.get("expected"))
+        role = Role.PATCH if is_patch and not values else role
+        remark = Remark(role, values.get(Role.FAILING), values.get(Role.EXPECTED))
         yield Block(_code(span), "inline", role, lead=sentence, remark=remark)
+
+
+def _said_of_value(before: str) -> Role | None:
+    """Whether the words before a code span make it a wanted result or an observed one."""
+    if _WANTS.search(before):
+        return Role.EXPECTED
+    return Role.FAILING if _GIVES.search(before) else None
+
+
+def _without_joiner(text: str) -> str:
+    return text[:-40] + _JOINER.sub("", text[-40:])
 
 
 def _code(span: re.Match[str]) -> str:

@@ -63,7 +63,8 @@ def straighten(text: str) -> str:
 
 def _without_comments(line: str, hidden: bool) -> tuple[str, bool]:
     """What shows of a line, and whether a comment is still open at its end."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     while True:
         if hidden:
             end = line.find("-->", position)

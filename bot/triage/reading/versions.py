@@ -11,7 +11,8 @@ _VERSION = re.compile(
 _GOOD_BEFORE = re.compile(
     r"(?:(?<!not )(?<!n't )(?<!longer )\bwork(?:s|ed|ing)|\bfine|\bok|no such \w+|not? (?:happen|"
     r"exist|reproduce|occur)\w*|n't (?:happen|exist|reproduce|occur)|(?:upgrad|updat)\w+ from"
-    r"|fixed in|downgrad\w+|before|prior to)(?:(?!\bbut\b|\bto \W?v?\d|\bfail)[^.,;\d]){0,40}$",
+    r"|not with|fixed in|downgrad\w+|before|prior to)"
+    r"(?:(?!\bbut\b|\bto \W?v?\d|\bfail)[^.,;\d]){0,40}$",
     re.IGNORECASE,
 )
 _GOOD_AFTER = re.compile(
@@ -24,8 +25,8 @@ _OTHER = re.compile(
     re.IGNORECASE,
 )
 _UNNAMED = re.compile(
-    r"(?:^|\b(?:in|on|with|using|since|to|of|at|the|from)\b|[\[(])\W{0,6}"
-    r"(?:(?P<word>version|release)s?\W{0,6})?$",
+    r"(?:^\W{0,4}|\b(?:in|on|with|using|since|to|of|at|the|from) |\[)[`*]{0,2}"
+    r"(?:(?P<word>version|release)s?[ :*`]{1,6})?(?:>= ?)?$",
     re.IGNORECASE,
 )
 
@@ -45,8 +46,10 @@ def reported_versions(text: str, names: Iterable[str]) -> list[str]:
             good.add(version)
         elif (rank := _rank(above, before, named, mentioned)) is not None:
             ranks[version] = min(rank, ranks.get(version, rank))
-    seen = (version for version, rank in ranks.items() if version not in good or rank == 0)
-    return sorted(seen, key=lambda version: (version in good, ranks[version]))
+    seen = {version: rank for version, rank in ranks.items() if version not in good}
+    # A version that stands by the project's name leaves no room for guesses.
+    worst = 1 if 0 in seen.values() else 2
+    return sorted((version for version in seen if seen[version] <= worst), key=seen.__getitem__)
 
 
 def _mentions(text: str) -> Iterator[tuple[str, str, str, str]]:
@@ -75,6 +78,6 @@ def _rank(
             return 0
         return 1 if label in ("version", "versions", "package version") else None
     unnamed = _UNNAMED.search(before)
-    if not unnamed or _OTHER.search(before[-30:]) or "=" in before[-3:].replace(">=", ""):
+    if not unnamed or _OTHER.search(before[-30:]):
         return None
     return 1 if unnamed["word"] else 2 if unnamed[0][:1].isalpha() else None

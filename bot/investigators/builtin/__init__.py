@@ -1,0 +1,5 @@
+"""The investigator that needs no model: a core that knows no language, and a folder for each."""
+
+from bot.investigators.builtin.investigator import BuiltinInvestigator
+
+__all__ = ["BuiltinInvestigator"]

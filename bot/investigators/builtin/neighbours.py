@@ -1,0 +1,64 @@
+"""Runs the calls around a reported one: to find a control, or an input that does show the bug."""
+
+from dataclasses import replace
+
+from bot.investigators.builtin import matching
+from bot.investigators.builtin.language import Language
+from bot.investigators.builtin.minimise import sliced
+from bot.investigators.builtin.plan import Finding, Hangs, N, Plan, Raises, Trial
+from bot.investigators.builtin.trials import Trials
+from bot.triage.reading import Reading, Role
+
+_MAX_NEAR = 30
+_MAX_CONTROLS = 8
+
+
+def near_finding(finding: Finding[N], reading: Reading, trials: Trials[N]) -> Finding[N] | None:
+    """Only a quoted stack trace can show that another input meets the same bug."""
+    errors = [error for error in reading.errors if error.frames and error.message]
+    if not errors or not isinstance(finding.goal, Raises):
+        return None
+    for trial in trials.run(_near_plans(finding.trial.plan, trials.language)[:_MAX_NEAR]):
+        *before, last = trial.outcomes
+        failure = last.failure
+        if failure is None or last.explicit or last.meant or not all(o.ok for o in before):
+            continue
+        if any(
+            matching.is_reported(e, failure) and matching.same_place(e, failure) for e in errors
+        ):
+            return Finding(trial, matching.raises(failure.kind, failure.message), True, near=True)
+    return None
+
+
+def find_control(finding: Finding[N], session: Trial[N], trials: Trials[N]) -> Trial[N] | None:
+    """A passing call to the same code: the report's own if it has one, or else a near input."""
+    target = finding.target.statement
+    quoted = [
+        (step.role is not Role.WORKING, index)
+        for index, (step, outcome) in enumerate(session.pairs)
+        if outcome.ok
+        and outcome.reached
+        and step.statement.kind in ("expression", "assignment")
+        and step.statement.text != target.text
+        and set(step.statement.calls[:1]) & set(target.calls)
+        and (step.role is Role.WORKING or not (step.marked or step.expected))
+    ]
+    ran_well = ([p for p in session.pairs[: i + 1] if p[1].ok] for _, i in sorted(quoted))
+    plans = [sliced(session.keeping(pairs)).plan for pairs in ran_well][:2]
+    if not isinstance(finding.goal, Hangs) and target.kind != "assertion":
+        plans += _near_plans(finding.trial.plan, trials.language)
+    for trial in trials.run(plans[:_MAX_CONTROLS]):
+        if all(o.ok and not o.hazard for o in trial.outcomes) and trial.outcomes[-1].reached:
+            return trial
+    return None
+
+
+def _near_plans(plan: Plan[N], language: Language[N]) -> list[Plan[N]]:
+    """The plan with one input changed, from the last step backwards."""
+    steps = plan.steps
+    return [
+        plan.with_steps([*steps[:index], replace(step, statement=near), *steps[index + 1 :]])
+        for index, step in reversed(list(enumerate(steps)))
+        if step.block is not None and step.statement.kind in ("expression", "assignment")
+        for near in language.near(step.statement)
+    ]

@@ -1,0 +1,5 @@
+"""Plans in Python."""
+
+from bot.investigators.builtin.python.language import PythonLanguage
+
+__all__ = ["PythonLanguage"]

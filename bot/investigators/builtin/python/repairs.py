@@ -1,0 +1,202 @@
+"""Supplies what a reporter left out, and vets every name against the real object behind it."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from bot.investigators.builtin.plan import Plan, Step
+from bot.investigators.builtin.python import examples, frameworks, policy
+from bot.investigators.builtin.python import nodes as n
+from bot.investigators.builtin.python.describe import PythonStatement, binds, describe
+from bot.investigators.builtin.python.probe import MISSING, Probe, Resolution
+from bot.workspace.bench import Bench
+
+PythonPlan = Plan[n.Stmt]
+PythonStep = Step[n.Stmt]
+_MAX_NAMES = 30
+_MAX_PLANS = 4
+_ALIASES = {"np": "numpy", "pd": "pandas", "dt": "datetime", "t": "typing"}
+# In the order in which they are asked for a name that several have.
+_EVERYDAY_MODULES = (
+    *("typing", "dataclasses", "functools", "collections", "datetime", "decimal", "fractions"),
+    *("enum", "io", "copy", "itertools", "abc", "contextlib", "uuid", "pprint", "textwrap"),
+)
+
+
+def repair(plan: PythonPlan, bench: Bench, probe: Probe) -> list[PythonPlan]:
+    stars = [node.module for node in _imports(plan.steps) if node.name == "*"]
+    steps = [step for step in plan.steps if "*" not in step.statement.defines]
+    free = _free_names(steps, with_builtins=bool(stars))
+    meanings = _meanings(free, stars, bench)
+    # A value from the project's examples needs imports of its own.
+    built = [
+        describe(m) for options in meanings.values() for m in options if isinstance(m, n.Assign)
+    ]
+    further = {name for statement in built for name in statement.uses} - policy.BUILTINS
+    for name, options in _meanings(sorted(further - set(meanings)), stars, bench).items():
+        meanings[name] = [option for option in options if isinstance(option, n.Import)]
+    offered = [m for options in meanings.values() for m in options if isinstance(m, n.Import)]
+    nodes = [s.node for s in (*(step.statement for step in steps), *built) if s.node]
+    paths = {path for i in (*_imports(steps), *offered) for path in _paths(i, nodes)}
+    resolved = probe.resolve(paths, frameworks.preludes(_imports(steps), bench.project))
+    usable = {
+        name: _best_first([m for m in options if _is_usable(m, resolved)], name, nodes)
+        for name, options in meanings.items()
+    }
+    # A name that the project exports needs no second guess before any other has had one.
+    doubtful = sorted((name for name in free if usable[name][1:]), key=len)
+    plans = []
+    for second in [None, *doubtful][:_MAX_PLANS]:
+        chosen = {name: m[name == second] for name, m in usable.items() if m}
+        whole = [*_supplied(steps, free, chosen, stars), *steps]
+        vetted = frameworks.set_up(list(_vetted(whole, resolved)), bench.project)
+        missing = frozenset(free) - set(chosen) - policy.BUILTINS
+        plans.append(Plan(tuple(vetted), used_files(plan.files, vetted), missing))
+    return plans
+
+
+def used_files(files: Mapping[str, str], steps: Iterable[PythonStep]) -> dict[str, str]:
+    nodes = (step.statement.node for step in steps if step.statement.node)
+    texts = {text.removeprefix("./") for node in nodes for text in n.strings(node)}
+    return {path: text for path, text in files.items() if path in texts}
+
+
+def _imports(steps: Iterable[PythonStep]) -> list[n.Import]:
+    return [step.statement.node for step in steps if isinstance(step.statement.node, n.Import)]
+
+
+def _free_names(steps: Sequence[PythonStep], with_builtins: bool) -> list[str]:
+    """Names that are used before anything defines them. A definition may come late."""
+    bound = {n for s in steps if s.statement.kind == "definition" for n in s.statement.defines}
+    free: dict[str, None] = {}
+    for step in steps:
+        bound |= binds(step.statement)
+        free |= dict.fromkeys(sorted(step.statement.uses - bound))
+    everywhere = {name for s in steps if not s.inline for name in binds(s.statement)}
+    in_bodies_only = everywhere - {
+        name for s in steps if s.statement.kind != "definition" for name in s.statement.uses
+    }
+    wanted = (name for name in free if name.isascii() and name not in in_bodies_only)
+    return [name for name in wanted if with_builtins or name not in policy.BUILTINS][:_MAX_NAMES]
+
+
+def _meanings(names: Sequence[str], stars: Sequence[str], bench: Bench) -> dict[str, list[n.Stmt]]:
+    """All that each name might mean, likeliest first. Most of it will turn out not to exist."""
+    modules = bench.project.modules
+    unknown = [name for name in names if name not in policy.BUILTINS | policy.OTHER_BUILTINS]
+    usual = examples.usual_meanings(bench.tree, unknown)
+    defined = examples.definitions(bench.tree, unknown, modules)
+    meanings: dict[str, list[n.Stmt]] = {}
+    for name in names:
+        options: list[n.Stmt] = [n.Import(module, name) for module in reversed(stars)]
+        if name in unknown:
+            options += [n.Import(name)] if name in modules else []
+            options += [n.Import(module, name) for module in modules[:3]]
+            options += usual.get(name, [])
+            options += [node for node in defined if node.name == name][:2]
+            options += [n.Import(name)]
+            options += [n.Import(module, name) for module in _EVERYDAY_MODULES]
+            options += [n.Import(_ALIASES[name], alias=name)] if name in _ALIASES else []
+        meanings[name] = list(dict.fromkeys(options))
+    return meanings
+
+
+def _path_of(node: n.Import) -> str:
+    return f"{node.module}.{node.name}" if node.name else node.module
+
+
+def _chains(node: n.Import, user: n.Node) -> Iterator[str]:
+    """The full dotted path of each `a.b.c` in `user` that starts at the imported name."""
+    start = _path_of(node) if node.name or node.alias else node.binds
+    for part in n.walk(user):
+        if (chain := n.dotted(part))[:1] == (node.binds,):
+            yield ".".join((start, *chain[1:]))
+
+
+def _paths(node: n.Import, users: Iterable[n.Stmt]) -> set[str]:
+    return {_path_of(node), *(path for user in users for path in _chains(node, user))}
+
+
+def _is_usable(meaning: n.Stmt, resolved: Mapping[str, Resolution]) -> bool:
+    return not isinstance(meaning, n.Import) or resolved[_path_of(meaning)].problem is None
+
+
+def _best_first(options: list[n.Stmt], name: str, users: Iterable[n.Stmt]) -> list[n.Stmt]:
+    """A one-letter name that is called, such as `f`, is seldom what an import of that name is."""
+    parts = (part for user in users for part in n.walk(user))
+    if (
+        len(name) == 1
+        and name.islower()
+        and any(isinstance(p, n.Call) and p.callee == n.Name(name) for p in parts)
+    ):
+        return sorted(options, key=lambda option: isinstance(option, n.Import))
+    return options
+
+
+def _supplied(
+    steps: Sequence[PythonStep],
+    free: Sequence[str],
+    chosen: Mapping[str, n.Stmt],
+    stars: Sequence[str],
+) -> list[PythonStep]:
+    wanted = [describe(chosen[name]) for name in free if name in chosen]
+    further = [describe(chosen[name]) for s in wanted for name in sorted(s.uses) if name in chosen]
+    statements = sorted(dict.fromkeys(further + wanted), key=lambda s: s.kind != "import")
+
+    def step(statement: PythonStatement) -> PythonStep:
+        # Spelling out the reporter's `import *` is no guess.
+        is_quoted = isinstance(statement.node, n.Import) and statement.node.module in stars
+        return Step(statement, block=steps[0].block if is_quoted else None)
+
+    return [step(statement) for statement in statements]
+
+
+def _vetted(
+    steps: Sequence[PythonStep], resolved: Mapping[str, Resolution]
+) -> Iterator[PythonStep]:
+    imports = _imports(steps)
+    defined = {n for s in steps if s.statement.kind == "definition" for n in s.statement.defines}
+    bound = {name for s in steps if s.statement.node for name in binds(s.statement)}
+    loaded: set[str] = set()
+    for step in steps:
+        node, statement = step.statement.node, step.statement
+        if isinstance(node, n.Import):
+            problem = resolved[_path_of(node)].problem
+            if problem and node.binds in defined:
+                continue  # From the reporter's own module, which is quoted as well.
+            if problem == MISSING:
+                problem = f"`{_path_of(node)[:80]}` is not installed here"
+        elif node:
+            chains = [(i, path) for i in imports for path in _chains(i, node)]
+            problem = _problem(step, bound, {path: resolved.get(path) for _, path in chains})
+            for source, path in chains:
+                module = resolved[path].submodule if path in resolved else None
+                if module and module not in loaded and source.binds == module.partition(".")[0]:
+                    loaded.add(module)
+                    yield Step(describe(n.Import(module)))
+        else:
+            problem = None
+        yield replace(step, statement=statement.left_out(problem)) if problem else step
+
+
+def _problem(
+    step: PythonStep, bound: set[str], chains: Mapping[str, Resolution | None]
+) -> str | None:
+    """What can be seen without running it. This also covers code that a run would not reach."""
+    statement = step.statement
+    for name in sorted(statement.uses - bound - policy.BUILTINS):
+        if name in policy.OTHER_BUILTINS or name in sys.stdlib_module_names:
+            return f"it uses `{name}`"
+    runs_at_once = statement.kind in ("expression", "assignment", "assertion")
+    may_launch = step.reported and runs_at_once
+    for path, resolution in chains.items():
+        if resolution and resolution.problem not in (None, MISSING):
+            return resolution.problem
+        if resolution and resolution.launches and not may_launch:
+            return f"`{path[:80]}` evaluates text or starts a process"
+    for part in n.walk(statement.node) if statement.node else ():
+        if isinstance(part, n.Attribute) and policy.LAUNCHERS.fullmatch(part.name):
+            is_call = part.name in statement.calls
+            if is_call and not may_launch:
+                return f"it calls `{part.name[:40]}`"
+    return None
