@@ -86,6 +86,8 @@ class PullRequest(BaseModel):
 
 class ChangedFile(BaseModel):
     filename: str
+    previous_filename: str | None = None
+    patch: str | None = None  # Missing for a binary or very large file.
 
 
 class Abilities(BaseModel):

@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from bot.github.errors import GitHubError
 from bot.github.linked_pulls import read_linked_pulls
 from bot.github.marker import is_marked
+from bot.github.models import TimelineEvent
 from bot.github.permissions import Maintainers
 from bot.github.thread import Thread
 from bot.triage.snapshot import Comment, IssueSnapshot
@@ -22,7 +24,15 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
         if comment.body and not is_marked(comment.body)
         if not (comment.user and comment.user.is_bot)
     ]
-    pull_requests, not_seen = await read_linked_pulls(thread, maintainers)
+    try:
+        timeline = await thread.client.pages(TimelineEvent, f"{thread.path}/timeline")
+    except GitHubError:
+        timeline = None
+    pull_requests, not_seen = await read_linked_pulls(thread, timeline or [], maintainers)
+    if timeline is None:
+        not_seen.append(
+            "The issue's timeline could not be read, so pull requests that name it may be missing."
+        )
     if maintainers.incomplete:
         not_seen.append(
             "GitHub did not say who maintains the repository, so maintainers' comments and links "
@@ -36,6 +46,7 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
         type_name=issue.type.name if issue.type else None,
         pull_requests=tuple(pull_requests),
         created_at=issue.created_at,
+        reopened=any(event.event == "reopened" for event in timeline or []),
         number=issue.number,
         url=issue.html_url,
         repository=repository.full_name,

@@ -4,14 +4,16 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from bot import artifacts
+from bot.errors import VerdictError
 from bot.github import publishing
 from bot.github.app import App
 from bot.github.errors import GoneError
@@ -80,7 +82,13 @@ class Steps:
     async def investigate(self, request: TriageRequest, stored_reading: Json) -> Json:
         reading = _Reading.model_validate(stored_reading)
         token = await self.app.clone_token(request.installation_id, request.repository_id)
-        stop = threading.Event()
+        loop, stop = asyncio.get_running_loop(), threading.Event()
+        early_posts: list[Future[None]] = []
+
+        def on_verdict(outcome: Outcome) -> None:
+            post = self._publish_early(request, reading, outcome)
+            early_posts.append(asyncio.run_coroutine_threadsafe(post, loop))
+
         try:
             outcome = await asyncio.to_thread(
                 triage,
@@ -88,24 +96,41 @@ class Steps:
                 origin_of(reading.repository, self.settings, token),
                 self.settings,
                 progress=lambda stage: log.info("%s: %s", request, stage),
+                on_verdict=on_verdict,
                 stop=stop,
             )
+            for post in early_posts:
+                await asyncio.wrap_future(post)  # Or it could overwrite the whole report.
         finally:
             stop.set()  # Cancelling this task would leave the thread, and its sandbox, running.
+            for post in early_posts:
+                post.cancel()
+        return await self._store(request, reading, outcome)
+
+    async def _publish_early(
+        self, request: TriageRequest, reading: _Reading, outcome: Outcome
+    ) -> None:
+        """The verdict need not wait for a bisection. The whole report later edits this comment."""
+        try:
+            await self.publish(request, await self._store(request, reading, outcome))
+        except VerdictError as error:
+            log.warning("%s: the verdict will wait for the whole report. %s", request, error)
+
+    async def _store(self, request: TriageRequest, reading: _Reading, outcome: Outcome) -> Json:
         report = publishing.superseding(outcome.report, reading.earlier_verdict)
         folder = report_folder(self.settings.data_dir, request.repository_id, request.number)
-        await asyncio.to_thread(artifacts.write, Outcome(report, outcome.logs), folder)
+        await asyncio.to_thread(artifacts.write, replace(outcome, report=report), folder)
         return report.model_dump(mode="json")
 
     async def publish(self, request: TriageRequest, stored_report: Json) -> None:
         report = Report.model_validate(stored_report)
         asked = request.command is not None
         if not (asked or publishing.worth_posting_unasked(report)):
-            log.info("%s: done, with nothing worth posting.", request)
+            log.info("%s: nothing worth posting.", request)
             return
         async with self._thread(request) as thread:
             url = await publishing.publish(thread, await self.app.login(), report, asked=asked)
-        log.info("%s: done, see %s", request, url)
+        log.info("%s: posted %s", request, url)
 
     async def publish_failure(self, request: TriageRequest) -> None:
         async with self._thread(request) as thread:

@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from bot.jobs.database import APPLICATION, INTAKE, TRIAGE, VERSION
 from bot.jobs.steps import Steps
 from bot.jobs.workflows import register_workflows
 from bot.settings import Settings
+from bot.triage.pipeline import model_investigator
 from bot.workspace.sandbox import SandboxError, probe
 
 log = logging.getLogger(__name__)
@@ -30,8 +32,9 @@ def working(settings: Settings, app: App, database_url: str) -> Iterator[None]:
     Enter this outside an event loop. dbos then runs jobs on a loop of its own, where they cannot
     hold up a webhook and where it cancels them when it stops.
     """
+    model_investigator(settings, threading.Event())  # A wrong setting would fail every job.
     try:
-        probe(settings.data_dir)
+        probe(settings.data_dir, settings.sandbox)
     except SandboxError as error:
         log.warning("No code will be run, and each report will say so. %s", error)
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from dbos import DBOS, SetEnqueueOptions
 
-from bot.errors import VerdictError
-from bot.github.errors import RefusedError
+from bot.github.errors import UnavailableError
 from bot.jobs.database import INTAKE, TRIAGE
 from bot.jobs.steps import Json, Steps
+from bot.workspace.git import GitError
 from handlers.requests import TriageRequest
 
 log = logging.getLogger(__name__)
@@ -17,8 +17,8 @@ _MOST_RECOVERIES = 10  # A job that takes its worker down with it must not do so
 
 
 def _may_pass(error: BaseException) -> bool:
-    """An outage or a failed clone may pass. A refusal, or a fault in Verdict, will not."""
-    return isinstance(error, VerdictError) and not isinstance(error, RefusedError)
+    """An outage or a failed clone may pass. A refusal, a wrong key or a fault will not."""
+    return isinstance(error, UnavailableError | GitError)
 
 
 def register_workflows(steps: Steps) -> None:

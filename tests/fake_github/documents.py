@@ -215,8 +215,9 @@ class Documents:
             "maintainer_can_modify": False,
         }
 
-    def changed_file(self, name):
+    def changed_file(self, name, patch):
         return {
+            **({"patch": patch} if patch else {}),
             **_links(self.web_url, "blob contents raw"),
             **_all("additions changes deletions", 1),
             "filename": name,

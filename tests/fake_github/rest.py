@@ -232,4 +232,22 @@ async def get_pull(request):
 
 @routes.get(R + "/pulls/{pull_number}/files")
 async def list_files(request):
-    return _page(request, _pull(request).pull.files, _documents(request).changed_file)
+    files = list(_pull(request).pull.files.items())
+    return _page(request, files, lambda file: _documents(request).changed_file(*file))
+
+
+@routes.get("/search/issues")
+async def search(request):
+    words = request.query["q"].split()
+    if not {"is:issue", "is:pull-request"} & set(words):
+        raise Refusal(422, "Query must include 'is:issue' or 'is:pull-request'")
+    (name,) = (word.removeprefix("repo:") for word in words if word.startswith("repo:"))
+    hits = [
+        _documents(request).issue(issue) | {"score": 1}
+        for issue in request.app[GITHUB].repository_named(name).issues.values()
+        if bool(issue.pull) == ("is:pull-request" in words)
+        if issue.state == "open" or "is:open" not in words
+        if all(word in f"{issue.title} {issue.body}" for word in words if ":" not in word)
+    ]
+    document = {"total_count": len(hits), "incomplete_results": False, "search_type": "lexical"}
+    return web.json_response(document | {"items": hits[: int(request.query.get("per_page", 30))]})

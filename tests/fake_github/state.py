@@ -25,7 +25,7 @@ class Pull:
     merged: bool = False
     merge_commit: str = "f" * 40  # GitHub gives an open pull request one too.
     base: str = "main"
-    files: tuple[str, ...] = ()
+    files: dict[str, str | None] = field(default_factory=dict)  # Path to its patch.
 
 
 @dataclass

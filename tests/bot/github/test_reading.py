@@ -9,6 +9,7 @@ from bot.triage.snapshot import IssueSnapshot, LinkedPullRequest
 from tests.fake_github.state import Event
 
 MERGE = "a" * 40
+HUNK = "@@ -1 +1 @@\n-old\n+new"
 
 
 @pytest.fixture
@@ -86,18 +87,18 @@ async def test_refused_permissions_make_nobody_a_maintainer(github, issue, read)
 
 
 async def test_every_page_is_read(repository, issue, read):
-    files = tuple(f"src/{number}.py" for number in range(101))
+    files = {f"src/{number}.py": None for number in range(101)}
     for number in range(101):
         issue.add_comment("reporter", str(number))
     issue.events += [Event("an_event_of_the_future")] * 100
     issue.events.append(Event("cross-referenced", source=repository.add_pull(files=files)))
     snapshot = await read()
     assert len(snapshot.comments) == 101
-    assert snapshot.pull_requests[0].files == files
+    assert snapshot.pull_requests[0].files == tuple(files)
 
 
 async def test_a_mention_is_not_a_fix_and_a_test_merge_is_not_a_merge(repository, issue, read):
-    pull = repository.add_pull("Tidy", "See #1", files=("a.py",))
+    pull = repository.add_pull("Tidy", "See #1", files={"a.py": HUNK})
     issue.events += [Event("cross-referenced", source=pull)] * 2
     assert (await read()).pull_requests == (
         LinkedPullRequest(
@@ -106,8 +107,31 @@ async def test_a_mention_is_not_a_fix_and_a_test_merge_is_not_a_merge(repository
             url="https://github.example/acme/widgets/pull/2",
             state="open",
             files=("a.py",),
+            patch=f"--- a/a.py\n+++ b/a.py\n{HUNK}\n",
         ),
     )
+
+
+async def test_a_huge_file_leaves_room_in_the_patch_for_the_rest(repository, issue, read):
+    files = {"huge.lock": HUNK + "\n+x" * 30_000, "logo.png": None, "a.py": HUNK}
+    issue.closing_pulls.append(repository.add_pull(files=files))
+    (pull,) = (await read()).pull_requests
+    assert (pull.files, pull.patch) == (tuple(files), f"--- a/a.py\n+++ b/a.py\n{HUNK}\n")
+
+
+async def test_search_finds_open_pull_requests_that_really_name_the_issue(repository, read):
+    naming = ["Mend the parser (#1)", "GH-1: mend it", "Work on issue 1"]
+    for title in [*naming, "Release 1.0", "Mend #12", "See acme/other#1", "[#1](elsewhere)"]:
+        repository.add_pull(title)
+    repository.add_pull("An old try at #1", state="closed")
+    repository.add_pull("Bump a dependency that fixed #1").author = "updater[bot]"
+    pulls = (await read()).pull_requests
+    assert [(pull.title, pull.closes_issue) for pull in pulls] == [(t, False) for t in naming]
+
+
+async def test_a_reopened_issue(issue, read):
+    issue.events += [Event("closed"), Event("reopened")]
+    assert (await read()).reopened
 
 
 async def test_issues_and_other_repositories_are_left_out(github, repository, issue, read):
@@ -170,6 +194,8 @@ async def test_without_graphql_keywords_decide(github, repository, issue, read, 
         ("/graphql", 403, None, "GraphQL API was not available"),
         ("/graphql", 200, {"errors": [{"message": "No"}]}, "GraphQL API was not available"),
         ("/graphql", 200, {"data": {"repository": None}}, "GraphQL API was not available"),
+        ("/search", 422, None, "search gave no whole answer"),
+        ("/search", 200, {"items": [], "incomplete_results": True}, "search gave no whole answer"),
         ("/pulls/", 403, None, "Pull request 2 is linked to the issue but could not be read"),
     ],
 )

@@ -11,6 +11,7 @@ from tests.fake_github.emulator import emulator
 from tests.fake_github.server import private_key_pem
 
 CRASH = issue_file.read(demo.ISSUES / "crash.md")
+CULPRIT = "before the last part"  # From the subject of the commit that bisection finds.
 
 
 def test_against_our_fake(github, repository, tmp_path):
@@ -33,6 +34,8 @@ def test_against_our_fake(github, repository, tmp_path):
     assert comment.body.startswith("<!-- verdict:report v=1 verdict=reproduced -->")
     for fact in ("IndexError", "humanize(0)", "src/durations/writing.py", "INCONCLUSIVE"):
         assert fact in comment.body
+    edits = [call.body["body"] for call in github.calls_to("PATCH")]
+    assert [CULPRIT in text for text in edits] == [False, True]  # The verdict goes out first.
     assert (issue.labels, command.reactions) == (["confirmed-repro"], ["eyes"])
 
     folder = report_folder(verdict.data_dir, repository.id, issue.number)

@@ -16,6 +16,7 @@ from bot.settings import Settings
         ("VERDICT_APP_ID", "", "VERDICT_APP_ID is not set"),
         ("VERDICT_PRIVATE_KEY", "missing.pem", "VERDICT_PRIVATE_KEY is neither"),
         ("VERDICT_DATA_DIR", "/dev/null/data", "Set VERDICT_DATA_DIR"),
+        ("VERDICT_MODEL", "no-such-provider:model", "VERDICT_MODEL"),
         ("DATABASE_URL", "mysql://127.0.0.1/verdict", "DATABASE_URL must start with"),
     ],
 )
