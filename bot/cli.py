@@ -48,7 +48,7 @@ def _options(
 @app.command()
 def run(
     reference: Annotated[
-        str | None, typer.Argument(metavar="[OWNER/REPO#N]", help="An issue on GitHub, or its URL.")
+        str | None, typer.Argument(metavar="OWNER/REPO#N", help="An issue on GitHub, or its URL.")
     ] = None,
     repo: Annotated[
         Path | None,

@@ -45,11 +45,12 @@ def _run(
     with console.stages() as begin:
         outcome = triage(issue, origin, settings, progress=begin, stop=stop)
     artifacts.write(outcome, out)
-    _show(outcome.report, out)
+    _show(outcome, out)
     return outcome.report
 
 
-def _show(report: Report, out: Path) -> None:
+def _show(outcome: artifacts.Outcome, out: Path) -> None:
+    report = outcome.report
     heading, _, rest = terminal.render(report).partition("\n")
     typer.echo(err=True)
     typer.secho(heading, bold=True)
@@ -57,3 +58,5 @@ def _show(report: Report, out: Path) -> None:
     typer.echo(f"Report  {out / 'report.html'} (also .md and .json)")
     for name in report.reproduction.files if report.reproduction else ():
         typer.echo(f"Test    {out / artifacts.TEST_FOLDER / name}")
+    for folder in sorted({Path(name).parent for name in outcome.logs}):
+        typer.echo(f"Logs    {out / folder}")

@@ -95,7 +95,7 @@ def _merged(inlines: Line) -> Line:
 def _quote_live_words(text: str) -> Iterator[Inline]:
     for word in re.split(r"( )", text):
         if _LIVE.search(word):
-            core = word.lstrip("(\"'").rstrip(".,;!?)\"'")
+            core = word.lstrip("(\"'").rstrip(".,:;!?)\"'")
             before, _, after = word.partition(core)
             yield from (before, Code(core), after)
         else:

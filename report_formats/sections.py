@@ -34,7 +34,7 @@ _REPEAT = "The second run is a repeat by the same program, not an independent re
 _TRUST = (
     "The issue, its comments and linked pull requests were treated as untrusted. No command, "
     "script, patch or branch from them was run, and none of their links was opened. Verdict runs "
-    "only its own test and the repository's default branch, history and tags, in a sandbox."
+    "only its own test and the repository's base commit, history and tags, in a sandbox."
 )
 _LANGUAGES = {
     **dict.fromkeys([".py", ".pyi"], "python"),
@@ -148,7 +148,7 @@ def _change(report: Report, change: Change) -> Line:
         line += [" in ", link(f"#{number}", _page(report, f"pull/{number}"))]
     if change.first_release:
         line += [", first released in ", code(change.first_release)]
-    return joined([line, words(change.subject)], ": ")
+    return joined([line, words(change.subject.removesuffix(f"(#{number})"))], ": ")
 
 
 def commit_link(report: Report, commit: str) -> Inline:
@@ -258,7 +258,11 @@ def appendix(report: Report) -> Part:
 
 
 def _cost(cost: Cost) -> list[Line]:
-    stages = ", ".join(f"{name} {_time(seconds)}" for name, seconds in cost.stage_seconds.items())
+    stages = ", ".join(
+        f"{name.lower()} {_time(seconds)}"
+        for name, seconds in cost.stage_seconds.items()
+        if round(seconds, 1)
+    )
     lines = [f"Time: {_time(cost.seconds)}" + (f" ({stages})" if stages else "")]
     if cost.model_requests:
         price = "price unknown" if cost.usd is None else f"{cost.usd:.2f} USD"

@@ -79,7 +79,11 @@ def test_a_bug_is_reproduced_from_files(repo, tmp_path):
     assert "s] Installing\n" in done.stderr
     report = json.loads((tmp_path / "out/report.json").read_text(encoding="utf-8"))
     [(name, test)] = report["reproduction"]["files"].items()
-    assert done.stdout.endswith(f"out/report.html (also .md and .json)\nTest    out/test/{name}\n")
+    assert done.stdout.splitlines()[-3:] == [
+        "Report  out/report.html (also .md and .json)",
+        f"Test    out/test/{name}",
+        "Logs    out/logs",
+    ]
     assert (tmp_path / "out/test" / name).read_text() == test
     assert "KeyError" in (tmp_path / "out" / report["verification"]["runs"][0]["log"]).read_text()
     assert repo.git("status", "--porcelain", "--ignored") == ""

@@ -50,7 +50,8 @@ def test_the_first_screen_is_the_answer_and_the_rest_is_folded():
     [
         "The control passed. See durations/units.py:3.",
         "durations/units.py:11-12 in to_seconds at 4b8d02c: The exception is raised here.",
-        "Introduced by 4b8d02c in #30, first released in v1.2.0: Move the units into a table",
+        "Introduced by 4b8d02c in #30, first released in v1.2.0: Move the units into a table\n",
+        "Time: 21.5 s (installing 12.0 s)",
         "The test passes at v1.1.0.",
         "The fix is in a draft pull request.\nNo other change is needed.",
         "The model's recommendation: needs a test.",

@@ -114,7 +114,7 @@ def full_report(**changes):
         },
         "introduced_by": {
             "commit": EARLIER,
-            "subject": "Move the units into a table",
+            "subject": "Move the units into a table (#30)",
             "pull_request": 30,
             "first_release": "v1.2.0",
         },
@@ -153,7 +153,7 @@ def full_report(**changes):
             "not_seen": ["The timeline could not be read."],
             "cost": {
                 "seconds": 21.5,
-                "stage_seconds": {"install": 12},
+                "stage_seconds": {"Reading": 0.01, "Installing": 12},
                 "model_requests": 3,
                 "input_tokens": 12000,
                 "cached_tokens": 8000,
