@@ -32,7 +32,9 @@ class _Options(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, data: object) -> object:
-        for key in data if isinstance(data, dict) else ():
+        if not isinstance(data, dict):
+            raise ValueError("it must be a list of `key: value` lines")
+        for key in data:
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
                 known = ", ".join(f"`{name}`" for name in close or cls.model_fields)
@@ -91,7 +93,8 @@ class RepositoryConfig(_Options):
     @classmethod
     def parse(cls, text: str | None) -> Self:
         try:
-            return cls.model_validate(yaml.safe_load(text or "") or {})
+            options = yaml.safe_load(text or "")
+            return cls.model_validate({} if options is None else options)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""

@@ -22,8 +22,9 @@ def shell(script: str) -> list[str]:
 
 
 def useful_end(output: str) -> str:
-    """The end of a log, without the warnings and progress that bury its error."""
-    lines = [line for line in output.splitlines() if not line.startswith(_LOG_NOISE)]
+    """The end of a log, without the warnings, progress and usage text that bury its error."""
+    before_manual = output.partition("npm error Clean install a project")[0]
+    lines = [line for line in before_manual.splitlines() if not line.startswith(_LOG_NOISE)]
     return "\n".join([line for line in lines if line.strip()][-_LOG_LINES:])
 
 

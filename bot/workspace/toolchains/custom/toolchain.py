@@ -105,7 +105,8 @@ class CustomToolchain:
             if self._config.coverage and 1 < len(run.cases) <= _MOST_SINGLE_RUNS:
                 cases = (self._with_lines(scratch, request, case) for case in run.cases)
                 run = replace(run, cases=tuple(cases))
-            return replace(run, changed=tuple(p for p in scratch.changed() if p not in rebuilt))
+            expected = {*rebuilt, self._config.junit, self._config.coverage}
+            return replace(run, changed=tuple(p for p in scratch.changed() if p not in expected))
 
     def _with_lines(self, scratch: Scratch, request: TestRequest, case: CaseResult) -> CaseResult:
         """A coverage file speaks of a whole run, so a test must run alone to learn its lines."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.workspace.toolchains.node import placement, runners
-from bot.workspace.toolchains.node.packages import ModuleSystem, Packages, declared_system
+from bot.workspace.toolchains.node.packages import ModuleSystem, Package, Packages, declared_system
 from bot.workspace.tree import Tree
 
 _IMPORT_STATEMENT = re.compile(r"^import\s.*from\s|^} from\s", re.MULTILINE)
@@ -19,7 +19,8 @@ class TestContext:
     module_system: ModuleSystem  # Whether the test says `import` or `require`.
     package_name: str
     package_folder: str  # "" for the repository's root.
-    # What users import ("name", "name/extra") to its path in the repository, perhaps a built one.
+    # What users import ("name", "name/extra") to its path in the repository. That is a built file
+    # only where the test can't load the source.
     # A test imports that path relatively, since few packages can import themselves by name.
     entry_points: Mapping[str, str]
     programs: Mapping[str, str]  # Command to its script's path in the repository.
@@ -31,7 +32,8 @@ def context_of(tree: Tree, test_path: str) -> TestContext:
     package = packages.owner(test_path)
     runner = runners.choose(tree, packages, package)
     system = declared_system(tree, test_path)
-    if runner.name == "vitest" or re.search(r"\.tsx?$", test_path):
+    is_transformed = runner.name == "vitest" or test_path.endswith((".ts", ".tsx"))
+    if is_transformed:
         written: ModuleSystem = "esm"
     elif runner.name != "node" and test_path.endswith((".js", ".jsx")):
         # A transform may stand between the file and Node, so the other tests know best.
@@ -42,8 +44,23 @@ def context_of(tree: Tree, test_path: str) -> TestContext:
         written = "esm" if imports else "commonjs" if models else system
     else:
         written = system
-    loaded = "esm" if runner.name == "vitest" else system
-    entry_points = package.entry_points(tree, loaded)
+    entry_points = package.entry_points(tree, "esm" if runner.name == "vitest" else system)
+    if is_transformed:
+        entry_points = {name: _source(tree, package, path) for name, path in entry_points.items()}
     return TestContext(
         runner.name, written, package.name, package.folder, entry_points, package.programs
     )
+
+
+def _source(tree: Tree, package: Package, entry: str) -> str:
+    """The tracked file that an entry point is built from, going by its name, or else itself."""
+    if entry in tree:
+        return entry
+    parts = posixpath.splitext(entry.removeprefix(f"{package.folder}/"))[0].split("/")
+    guesses = (
+        package.path("/".join([folder, *parts[start:]]) + ending)
+        for start in range(len(parts))
+        for folder in ("src", "source", "lib")
+        for ending in (".ts", ".tsx", ".js", "/index.ts")
+    )
+    return next((path for path in guesses if path in tree), entry)

@@ -30,7 +30,7 @@ _STALE_LOCKFILE = (
     "lockfile needs to be updated",
     "YN0028",
 )
-_SCRIPT_FAILED = ("command failed", "elifecycle", "yn0009", "err_pnpm_ignored_builds", "script")
+_SCRIPT_FAILED = ("command failed", "lifecycle", "yn0009", "err_pnpm_ignored_builds")
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 
@@ -46,6 +46,9 @@ class Installation:
     def provide_manager(self, node: Node) -> None:
         manager = self.manager
         self.checkout.env |= manager.environment
+        uses_bun = any(name in self.checkout.tree for name in ("bun.lock", "bun.lockb"))
+        if uses_bun and not manager.lockfile:
+            self.notes.append(f"Bun is not supported, so {manager.name} chose the versions.")
         if not (version := manager.provide(self.checkout, node)):
             return
         self.setup.append(f"npm install --global {manager.registry_name}@{version}")

@@ -104,10 +104,10 @@ class Manager:
             return ["npx", *self._in(package)[1:], program]
         if self.name == "pnpm":
             return [*self._in(package), "exec", program]
-        if not self.is_berry:
-            return [*self._in(package), "--silent", "exec", "--", program]
         if program == "node":
             return [*self._in(package), "node"]
+        if not self.is_berry:
+            return [*self._in(package), "run", program]
         from_root = [] if program in package.manifest.requirements else ["--top-level"]
         return [*self._in(package), "run", *from_root, "--binaries-only", program]
 

@@ -34,7 +34,7 @@ def existing_tests(tree: Tree, packages: Packages, package: Package) -> list[str
         if packages.owner(path) is package
     ]
     # Where names mark the tests, the other files beside them are helpers.
-    return [path for path in found if _ending(path).count(".") > 1 or _is_marked(path)] or found
+    return [path for path in found if _is_marked(path)] or found
 
 
 def place(tree: Tree, packages: Packages, runner: Runner, stem: str, near: str) -> str:
@@ -63,6 +63,12 @@ def _is_marked(path: str) -> bool:
     return not _ending(path).startswith(".") or _ending(path).count(".") > 1
 
 
+def _top(path: str) -> str:
+    """The folder of sources that holds a file, outside which an include pattern may not look."""
+    found = re.match(r"(.*?/)?(src|lib)/", path)
+    return found[0] if found else ""
+
+
 def _like(tree: Tree, tests: Sequence[str], near: str) -> tuple[str, str]:
     """The folder and ending of the tests that are most like one of the file `near`."""
     subject = posixpath.splitext(posixpath.basename(near))[0]
@@ -80,8 +86,7 @@ def _like(tree: Tree, tests: Sequence[str], near: str) -> tuple[str, str]:
     # Tests that stand among the sources go beside the file that they test.
     is_among_sources = layout.is_production(posixpath.join(folder, "index.js"))
     has_subject = any(model.replace(_ending(model), end) in tree for end in (".ts", ".tsx", ".js"))
-    shares_top = folder.split("/")[:-1] == near_folders[: folder.count("/")]
-    if is_among_sources and has_subject and shares_top and near.startswith(f"{folder}/"):
+    if is_among_sources and has_subject and _SCRIPT.search(near) and _top(near) == _top(model):
         folder = posixpath.dirname(near)
     return folder, _ending(model)
 

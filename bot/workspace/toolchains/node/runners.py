@@ -73,8 +73,11 @@ class Runner:
 
 def choose(tree: Tree, packages: Packages, package: Package) -> Runner:
     """The package's own runner, or else the root's, or else the one that is built into Node."""
+    # A script may count on a runner that its author has installed globally.
+    available = {"node", *(name for other in packages.all for name in other.manifest.requirements)}
     for home in (package, packages.root):
-        if runner := _scripted(tree, home) or _installed(tree, home, packages.root):
+        runner = _scripted(tree, home) or _installed(tree, home, packages.root)
+        if runner and runner.name in available:
             return runner
     return Runner("node", packages.root)
 

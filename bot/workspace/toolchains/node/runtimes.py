@@ -112,4 +112,7 @@ def _wishes(tree: Tree, root: Manifest) -> dict[str, str]:
         if found := re.search(pattern, text, re.MULTILINE):
             wishes[name] = _CODE_NAMES.get(found[1].lower(), found[1])
     wishes |= {"volta": root.volta.get("node", ""), "engines": root.engines.get("node", "")}
-    return {source: wanted for source, wanted in wishes.items() if wanted}
+    first_source = {wanted: source for source, wanted in reversed(wishes.items()) if wanted}
+    return {
+        source: wanted for source, wanted in wishes.items() if first_source.get(wanted) == source
+    }

@@ -226,3 +226,18 @@ def test_a_file_that_cannot_load_is_a_problem(kind, bench):
     run = run_text(bench, HEADERS[kind].replace("shapes.js", "missing.js") + 'it("a", () => {});')
     assert run.cases == ()
     assert run.problem.startswith("the test file could not be loaded")
+
+
+MOCKING = {
+    "node": 'it("a", (t) => { t.mock.method(new shapes.Square(), "corners", () => 5); });',
+    "jest": 'jest.mock("../src/lazy"); it("a", () => { jest.SPY });',
+    "vitest": 'vi.mock("../src/lazy.js"); it("a", () => { vi.SPY });',
+    "mocha": 'it("a", (done) => { shapes.Square.prototype.corners = () => 5; done(); });',
+}
+
+
+def test_the_runners_own_mocks_are_named_even_when_undone(kind, bench):
+    spy = 'spyOn(shapes.Square.prototype, "corners").mockRestore();'
+    run = run_text(bench, HEADERS[kind] + MOCKING[kind.removesuffix("-esm")].replace("SPY", spy))
+    whole = ("src/lazy.js:*",) if kind in WITH_EXPECT else ()
+    assert run.case("a").replaced == (*whole, "src/shapes.js:corners"), run.output
