@@ -71,7 +71,7 @@ _JOIN_WITH_AND = """\
 """
 
 
-def build(path: Path) -> None:
+def build(path: Path) -> Repo:
     """Make the repository at `path`."""
     repo = Repo(path)
 
@@ -100,3 +100,4 @@ def build(path: Path) -> None:
     )
     edit("Say how to install", "README.md", "time.\n", "time.\n\n    pip install durations\n")
     release("1.1.0", "1.2.0")
+    return repo

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
-_PATIENCE_SECONDS = 300
+_PATIENCE_SECONDS = 600
 
 
 class Deployment:

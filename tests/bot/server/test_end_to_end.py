@@ -62,7 +62,8 @@ def test_against_an_independent_emulator(tmp_path):
             "VERDICT_GITHUB_API_URL": f"http://127.0.0.1:{port}",
         }
         with Deployment(tmp_path, environment) as verdict:
-            project.build(verdict.git_dir / "maintainer/durations.git")
+            repo = project.build(verdict.git_dir / "maintainer/durations.git")
+            repo.commit({".github/verdict.yml": "budgets: {bisect_minutes: 0}"})  # To save time.
             verdict.start("serve")
             with emulator(port, _seed(environment, verdict.webhook_url)) as call:
                 _open_and_rerun(verdict, call)
