@@ -35,7 +35,7 @@ class LandedFix:
     def name(self) -> str:
         if self.pull_request:
             return f"pull request {self.pull_request}"
-        return f"commit `{self.commit[:12]}`"
+        return f"commit `{self.commit[:7]}`"
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class Examination:
         has_bug = self._tester(float("inf")).has_bug(commit)
         result = "fails the same way" if has_bug else "could not be run"
         self._dossier.history.append(
-            f"The default branch moved to `{commit[:12]}` during this run. There the test {result}."
+            f"The default branch moved to `{commit[:7]}` during this run. There the test {result}."
         )
         return has_bug is not False
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.investigators.protocol import Candidate, Check
+from bot.investigators.protocol import Candidate, Check, Symptom
 from bot.triage.signature import production_frames, shows
 from bot.workspace.layout import is_production
 from bot.workspace.results import CaseResult, Failure, TestRun
@@ -44,22 +44,28 @@ def observe(
     *,
     must_reach: frozenset[str] = frozenset(),
     outcome_follows_code: bool = False,
+    elsewhere: bool = False,
 ) -> Observation:
     """Judge `check` by `runs`.
 
     A pass counts only if it ran one of the files `must_reach`, when there are any. Where the
     toolchain can't tell which lines ran, `outcome_follows_code` stands in: the same test bytes
     were seen to give the other result once only the project's code had changed.
+
+    `elsewhere` marks a commit other than the base, and implies that. The control was chosen at the
+    base, so there it may turn out to meet the same bug.
     """
     if not runs:
         return Unclear("the project could not be installed there")
     failed = []
     for run in runs:
         case = run.case(check.test)
-        if reason := _run_fault(candidate, run) or _case_fault(check, case):
+        if reason := _run_fault(
+            candidate, run, check.symptom if elsewhere else None
+        ) or _case_fault(check, case):
             return Unclear(reason)
         assert case
-        if not _reached(case, outcome_follows_code):
+        if not _reached(case, outcome_follows_code or elsewhere):
             return Unclear("the test was not seen to run any of the project's code")
         if case.outcome == "failed":
             failed.append((case, run))
@@ -78,7 +84,7 @@ def passes(candidate: Candidate, run: TestRun | None) -> bool:
     return all(case and case.outcome == "passed" for case in cases)
 
 
-def _run_fault(candidate: Candidate, run: TestRun) -> str | None:
+def _run_fault(candidate: Candidate, run: TestRun, excused: Symptom | None = None) -> str | None:
     if run.problem:
         return f"the run gave no result ({run.problem})"
     if changed := [path for path in run.changed if is_production(path)]:
@@ -87,6 +93,15 @@ def _run_fault(candidate: Candidate, run: TestRun) -> str | None:
         # One of the project's own tests has imported the code under test, the last-resort control.
         return None if not candidate.files else "the test has no control"
     control = run.case(candidate.control)
+    # Any two wrong values look alike, so only a named error can be told to be the same bug.
+    if (
+        excused
+        and excused.kind != "AssertionError"
+        and control
+        and control.failure
+        and control.failure.kind == excused.kind
+    ):
+        return None
     if control is None or control.outcome != "passed":
         detail = f" (`{control.failure.headline}`)" if control and control.failure else ""
         return f"the control did not pass{detail}"

@@ -49,7 +49,7 @@ class Tester:
                 run = run_once(self.benches.roam(commit), candidate, self.judgement.evidence.tests)
             except InstallError:
                 return None
-            seen = observe(candidate, check, [run], outcome_follows_code=True)
+            seen = observe(candidate, check, [run], elsewhere=True)
             if not isinstance(seen, Absent):
                 return True if isinstance(seen, Shown) else None
         return False
@@ -104,7 +104,7 @@ def _going_back(benches: Benches, past: Past) -> Iterator[tuple[str, str]]:
     merged = {tag.name for tag in mirror.tags(within=base)}
     stops = [(f"release `{r.name}`", r.commit) for r in past.releases if r.name in merged]
     stride = 2 if stops else 4
-    stops = stops or [(f"commit `{c.sha[:12]}`", c.sha) for c in mirror.mainline(base)[1:]]
+    stops = stops or [(f"commit `{c.sha[:7]}`", c.sha) for c in mirror.mainline(base)[1:]]
     position = 1
     while position < len(stops):
         yield stops[position - 1]
@@ -128,8 +128,8 @@ def _conclude(dossier: Dossier, found: Boundary | None, past: Past, what: str) -
     if first != last:
         why = "Bisection ran out of time" if found.out_of_time else "Some of them can't be tested"
         dossier.history.append(
-            f"{what} is among the {len(found.suspects)} commits from `{first.sha[:12]}` to "
-            f"`{last.sha[:12]}`. {why}."
+            f"{what} is among the {len(found.suspects)} commits from `{first.sha[:7]}` to "
+            f"`{last.sha[:7]}`. {why}."
         )
         return None
     return describe_change(dossier, past, first.sha, (found.merge or first).sha)

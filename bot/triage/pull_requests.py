@@ -40,7 +40,7 @@ def _standing(linked: LinkedPullRequest, mirror: Mirror, base: str) -> Iterator[
         yield "It only mentions this issue."
     if linked.merge_commit:
         where = "in" if mirror.contains(base, linked.merge_commit) else "not in"
-        yield f"It was merged as `{linked.merge_commit[:12]}`, which is {where} the base."
+        yield f"It was merged as `{linked.merge_commit[:7]}`, which is {where} the base."
 
 
 def _diff(linked: LinkedPullRequest, cause: RootCause | None) -> Iterator[str]:

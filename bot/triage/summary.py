@@ -29,7 +29,7 @@ def _observed(dossier: Dossier) -> str:
     if judgement is None:
         return "No test could be made from this report, so it is neither confirmed nor ruled out."
     decision, candidate = judgement.decision, judgement.evidence.candidate
-    base = f"`{dossier.base.branch or dossier.base.commit[:12]}`"
+    base = f"`{dossier.base.branch or dossier.base.commit[:7]}`"
     # An investigator's own summary has said what goes wrong already.
     explained = dossier.explanation and dossier.explanation.summary
     landed = judgement.evidence.landed

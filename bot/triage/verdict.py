@@ -88,9 +88,7 @@ def _already_fixed(evidence: Evidence) -> Decision | None:
     findings = _at_base(evidence, True)
     base_runs = sum(len(trial.runs) for trial in evidence.base)
     for trial in evidence.earlier:
-        seen = [
-            observe(candidate, c, trial.runs, outcome_follows_code=True) for c in candidate.checks
-        ]
+        seen = [observe(candidate, c, trial.runs, elsewhere=True) for c in candidate.checks]
         shown = [one for one in seen if isinstance(one, Shown)]
         if len(shown) == len(seen) and trial.shows_a_fix:
             chance = max((1 - len(one.cases) / one.runs) ** base_runs for one in shown)

@@ -214,8 +214,7 @@ class Review:
         for entry in self._notebook.entries.values():
             if entry.release and entry.run and self._same_test(candidate, entry):
                 seen = (
-                    observe(candidate, c, [entry.run], outcome_follows_code=True)
-                    for c in candidate.checks
+                    observe(candidate, c, [entry.run], elsewhere=True) for c in candidate.checks
                 )
                 if all(isinstance(one, Shown) for one in seen):
                     return entry.release

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import shutil
 import subprocess
 import threading
 import time
@@ -13,7 +14,7 @@ from bot.workspace.files import disk_usage
 from bot.workspace.sandbox.protocol import Command, Completed
 
 _POLL_SECONDS = 0.1
-_DISK_POLL_SECONDS = 0.5
+_DISK_POLL_SECONDS = 2
 
 
 class _Output:
@@ -38,20 +39,29 @@ class _Output:
 
 
 class _DiskWatch:
-    """Measures the writable mounts now and then. A bound folder has no quota of its own."""
+    """A bound folder has no quota of its own, so its growth is watched.
+
+    Measuring a folder is slow. It is done only once the disk's free space has fallen by the whole
+    limit, to tell whether this command or another took it.
+    """
 
     def __init__(self, command: Command) -> None:
         self._folders = [folder for mount in command.mounts if (folder := mount.written_folder)]
-        self._allowed = disk_usage(self._folders) + command.limits.disk_bytes
-        self._due = time.monotonic() + _DISK_POLL_SECONDS
+        self._limit = command.limits.disk_bytes
+        self._most_free = self._free()
+        self._due = 0.0
 
     def exceeded(self) -> bool:
-        if (start := time.monotonic()) < self._due:
+        free = self._free()
+        self._most_free = max(self._most_free, free)
+        if self._most_free - free <= self._limit or time.monotonic() < self._due:
             return False
         used = disk_usage(self._folders)
-        end = time.monotonic()
-        self._due = end + max(_DISK_POLL_SECONDS, 20 * (end - start))  # At most 5% of the time.
-        return used > self._allowed
+        self._due = time.monotonic() + _DISK_POLL_SECONDS
+        return used > self._limit
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._folders[0]).free if self._folders else 0
 
 
 def supervise(

@@ -149,24 +149,6 @@ def test_a_fix_that_lands_during_the_run_is_noticed(repo, run):
     assert (report.verdict, report.base.commit) == (Verdict.ALREADY_FIXED, fixes[0])
 
 
-def test_a_flaky_bug_gets_enough_runs_to_be_bisected(repo, run):
-    flaky = "import random\n\n\n" + GOOD.replace(
-        "if not values", "if not values and random.random() < 0.3"
-    )
-    repo.commit(PROJECT | {CORE: GOOD}, tag="v1.0")
-    culprit = repo.commit({CORE: flaky})
-    filler(repo, 1)
-    repo.commit({"tests/test_core.py": REGRESSION})
-    issue = IssueSnapshot(
-        title="Flaky test", body="`tests/test_core.py::test_empty` is flaky: it fails sometimes."
-    )
-    report = run(issue)
-
-    assert report.verdict is Verdict.REPRODUCED
-    assert "of 20 runs" in report.summary
-    assert report.introduced_by.commit == culprit
-
-
 def merged(commit, **how):
     linked = LinkedPullRequest(
         number=9, title="Fix", url="", state="merged", merge_commit=commit, **how

@@ -14,6 +14,7 @@ CANDIDATE = Candidate(
 )
 LINES = {"pkg/core.py": frozenset({3})}
 CONTROL = CaseResult("test_control", "passed", lines=LINES)
+HIT_CONTROL = replace(CONTROL, outcome="failed", failure=Failure("KeyError", "'near'"))
 
 
 def run(
@@ -63,6 +64,7 @@ def test_addresses_and_temporary_paths_are_no_part_of_a_signature():
         (run("failed", others=()), "control did not pass"),
         (run("failed", others=(replace(CONTROL, outcome="skipped"),)), "control did not pass"),
         (run("failed", problem="stopped at the time limit"), "time limit"),
+        (run("failed", others=(HIT_CONTROL,)), "control did not pass"),
         (run("error"), "set-up"),
         (run("skipped"), "skipped"),
         (PASS, "passed in the other"),
@@ -123,6 +125,7 @@ def test_without_line_data_a_working_fix_shows_that_project_code_was_reached():
     ("details", "verdict"),
     [
         ({"earlier": earlier(FAIL)}, Verdict.ALREADY_FIXED),
+        ({"earlier": earlier(run("failed", others=(HIT_CONTROL,)))}, Verdict.ALREADY_FIXED),
         ({"earlier": earlier(), "landed": LandedFix("f", 7)}, Verdict.ALREADY_FIXED),
         ({"earlier": earlier(), "landed": LandedFix("f")}, Verdict.INCONCLUSIVE),
         ({"earlier": earlier(PASS), "landed": LandedFix("f", 7)}, Verdict.INCONCLUSIVE),
