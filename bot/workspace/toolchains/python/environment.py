@@ -18,7 +18,8 @@ from bot.workspace.toolchains.python.interpreters import Interpreter
 HELPERS = "/verdict/python"
 _TOOLS = "/verdict/bin"
 _LOG_LINES = 40
-_INSTALL_ENV = {
+INSTALL_ENV = {
+    "VERDICT_BYTECODE": f"{CACHE}/bytecode",
     "UV_CACHE_DIR": f"{CACHE}/uv",
     "UV_LINK_MODE": "copy",  # Through a hard link, a build could change the cache's copy.
     "UV_PROJECT_ENVIRONMENT": ENV,
@@ -47,15 +48,18 @@ _REMEDIES = {
 class Environment:
     """Each method raises `InstallError`, or adds to `lines` what a maintainer would type."""
 
-    def __init__(self, checkout: Checkout, python: Interpreter) -> None:
+    def __init__(self, checkout: Checkout, python: Interpreter, *, repeat: bool) -> None:
+        """`repeat`: the same was just installed, so the cache should hold all of it."""
         self.python = python
         self.lines = [f"python3.{python.minor} -m venv .venv && . .venv/bin/activate"]
         self._checkout = checkout
+        self._repeat = repeat
         self._has_pip = False
         checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
         if not in_image(checkout.env):
             checkout.tools.append(Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"))
-        checkout.env |= {"VIRTUAL_ENV": ENV, "PATH": f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"}
+        checkout.env["PATH"] = f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"
+        checkout.env |= {"VIRTUAL_ENV": ENV, "PYTHONPATH": HELPERS}
         self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
 
     def run(self, *argv: str, shown: Sequence[str] = ()) -> None:
@@ -65,7 +69,9 @@ class Environment:
 
     def install(self, *arguments: str, show: bool = True) -> None:
         """Install with uv, or else with pip, which builds old projects that uv can't."""
-        if not (done := self._attempt(["uv", "pip", "install", *arguments])).ok:
+        command = ["uv", "pip", "install", *arguments]
+        from_cache = self._repeat and self._attempt([*command, "--offline"]).ok
+        if not from_cache and not (done := self._attempt(command)).ok:
             if done.exceeded:
                 raise _failure(done)
             self.add_pip()
@@ -88,7 +94,7 @@ class Environment:
         self.run("uv", "pip", "install", "--no-config", *source)
 
     def _attempt(self, argv: Sequence[str]) -> Completed:
-        env = dict(_INSTALL_ENV)
+        env = dict(INSTALL_ENV)
         # uv ignores pip's setting, and would quietly go to the public registry.
         if index := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"):
             env["UV_DEFAULT_INDEX"] = index

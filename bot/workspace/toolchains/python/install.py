@@ -18,16 +18,19 @@ _SETUPTOOLS = "setuptools<80"  # The last to have pkg_resources, with no warning
 
 
 class Installer:
-    def __init__(self, checkout: Checkout, manifest: Manifest, config: ToolchainConfig) -> None:
+    def __init__(
+        self, checkout: Checkout, manifest: Manifest, config: ToolchainConfig, pins: str | None
+    ) -> None:
+        self._pins = pins
         self._checkout = checkout
         self._manifest = manifest
         self._config = config
         self._lockfile = None if config.install else manifest.lockfile
         python, self._notes = interpreters.choose(manifest, checkout)
-        self._environment = Environment(checkout, python)
+        self._environment = Environment(checkout, python, repeat=bool(pins))
 
-    def install(self, pins: str | None) -> tuple[Project, Survey]:
-        environment, config = self._environment, self._config
+    def install(self) -> tuple[Project, Survey]:
+        environment, config, pins = self._environment, self._config, self._pins
         if pins and not self._lockfile:
             # pip and uv keep an installed version that fits, so the steps below change nothing.
             self._checkout.write(f"{OUT}/pins.txt", pins)
@@ -83,7 +86,7 @@ class Installer:
         if wanted:
             environment.install(*wanted)
         if "src" in manifest.tree.folders:
-            self._checkout.env["PYTHONPATH"] = f"{REPO}/src"
+            self._checkout.env["PYTHONPATH"] += f":{REPO}/src"
             environment.lines.append('export PYTHONPATH="$PWD/src"')
 
     def _build(self, target: str) -> None:

@@ -16,7 +16,7 @@ def folders(tree: Tree, near: str | None) -> list[str]:
     """Best first: beside the tests of `near`, with the project's tests, and at the root."""
     tests = [PurePosixPath(path) for path in layout.test_files(tree) if path.endswith(".py")]
     sizes = Counter(test.parent for test in tests)
-    tests = [test for test in tests if _marks_a_place(test, sizes[test.parent])]
+    tests = [test for test in tests if _marks_a_place(tree, test, sizes[test.parent])]
     places = (test.parent for test in tests)
     main = str(min(places, key=lambda place: (len(place.parts), -sizes[place]), default="tests"))
     found = [main, "."]
@@ -34,12 +34,13 @@ def unused_path(tree: Tree, folder: str, stem: str) -> str:
     return str(PurePosixPath(folder, next(name for name in names if name not in taken)))
 
 
-def _marks_a_place(test: PurePosixPath, in_folder: int) -> bool:
+def _marks_a_place(tree: Tree, test: PurePosixPath, in_folder: int) -> bool:
     """Not test data, nor a module such as `test_utils.py` alone among the sources."""
     if _FIXTURES.search(str(test.parent)):
         return False
     in_test_folder = layout.is_test(f"{test.parent}/_")
-    return in_test_folder or in_folder > 1 or test.stem == "tests" or len(test.parts) == 1
+    of_an_app = test.stem == "tests" and "manage.py" in tree
+    return in_test_folder or of_an_app or in_folder > 1 or len(test.parts) == 1
 
 
 def _closeness(test: PurePosixPath, source: PurePosixPath) -> tuple[int, int]:

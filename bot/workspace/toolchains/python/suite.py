@@ -6,7 +6,6 @@ from bot.workspace.checkout import OUT, Checkout
 from bot.workspace.results import TestRun
 from bot.workspace.toolchains.protocol import TestRequest, limit_problem
 from bot.workspace.toolchains.python import placement
-from bot.workspace.toolchains.python.environment import HELPERS
 from bot.workspace.toolchains.python.records import read_records
 from bot.workspace.toolchains.python.runners import Runner, is_unittest_style, variants
 from bot.workspace.toolchains.python.survey import Survey
@@ -71,8 +70,7 @@ class Suite:
         """Also tells whether the tests alone explain the runner's exit status."""
         checkout = self._checkout
         command = runner.command(request.path, self._source(request), request.only)
-        path = ":".join(filter(None, [HELPERS, checkout.env.get("PYTHONPATH")]))
-        env = {"PYTHONPATH": path, **(_PYTEST_ENV if runner.name == "pytest" else _UNITTEST_ENV)}
+        env = _PYTEST_ENV if runner.name == "pytest" else _UNITTEST_ENV
         with checkout.scratch(request.files) as scratch:
             done = scratch.run(command, env=env, seconds=request.seconds)
             added = frozenset(path for path in request.files if path not in checkout.tree)

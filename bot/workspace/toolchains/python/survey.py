@@ -8,7 +8,7 @@ from bot.config import PATH
 from bot.workspace import layout
 from bot.workspace.checkout import OUT, Checkout
 from bot.workspace.toolchains.protocol import InstallError
-from bot.workspace.toolchains.python.environment import HELPERS
+from bot.workspace.toolchains.python.environment import HELPERS, INSTALL_ENV
 
 _SOURCES = f"{OUT}/sources.json"
 _ANSWER = f"{OUT}/survey.json"
@@ -34,7 +34,7 @@ def take_survey(checkout: Checkout) -> Survey:
     sources = [path for path in layout.source_files(checkout.tree) if path.endswith(".py")]
     checkout.write(_SOURCES, json.dumps(sources))
     command = ["python", f"{HELPERS}/verdict_survey.py", _SOURCES, _ANSWER]
-    done = checkout.setup(command, network=False)
+    done = checkout.setup(command, env=INSTALL_ENV)
     try:
         return Survey.model_validate_json(checkout.read(_ANSWER) or "")
     except ValidationError:

@@ -40,7 +40,7 @@ class PythonToolchain:
         return bool(self._manifest.lockfile) and not self._config.install
 
     def install(self, checkout: Checkout, pins: str | None) -> Project:
-        project, self._survey = Installer(checkout, self._manifest, self._config).install(pins)
+        project, self._survey = Installer(checkout, self._manifest, self._config, pins).install()
         self._suite = Suite(checkout, project.runner, self._survey)
         return project
 

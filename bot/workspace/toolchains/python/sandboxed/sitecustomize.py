@@ -1,9 +1,13 @@
-"""Starts recording in a runner that has no plugins, and in a process that a test starts."""
+"""Runs as each Python process starts: in an install, in unittest, or as the child of a test."""
 
 import atexit
 import os
 
-if os.environ.pop("VERDICT_RECORD_UNITTEST", None):
+if os.environ.get("VERDICT_BYTECODE"):
+    import verdict_bytecode
+
+    verdict_bytecode.reuse(os.environ["VERDICT_BYTECODE"])
+elif os.environ.pop("VERDICT_RECORD_UNITTEST", None):
     import verdict_unittest
 
     verdict_unittest.start()

@@ -1,4 +1,4 @@
-"""The pytest plugin that records results. It works with pytest 4 and later."""
+"""The pytest plugin that records results. It works with pytest 4 and later. PYTEST_DONT_REWRITE"""
 
 from __future__ import annotations
 

@@ -9,13 +9,17 @@ import json
 import os
 import re
 import sys
+import time
+import warnings
 from contextlib import suppress
 from importlib import metadata
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from verdict_trace import REPO, repository_path
 
+_COMPILE_SECONDS = 3  # Of this whole process. A large project gets further each time.
 _SCRIPTS = {"setup", "noxfile", "tasks", "fabfile", "manage", "versioneer"}
 _NOT_MODULES = _SCRIPTS | {"src", "bin", "scripts", "tools"}
 
@@ -103,12 +107,21 @@ def _describe(sources: list[str]) -> dict[str, Any]:
     }
 
 
-def main(sources: Path, answer: Path) -> None:
-    survey = _describe(json.loads(sources.read_text()))
-    answer.write_text(json.dumps(survey))  # Now, in case an import ends the process.
-    # Importing also leaves bytecode behind, which each later run would otherwise make again.
+def _compile(sources: list[str]) -> None:
+    """Nothing lasts from a test run, so each would compile again whatever is not compiled here."""
     with suppress(Exception):
-        importlib.import_module("pytest")
+        importlib.import_module("_pytest.config").get_config()  # Imports its plugins.
+    for path in sorted(sources, key=lambda path: path.count("/")):
+        if time.process_time() > _COMPILE_SECONDS:
+            break
+        with suppress(Exception), warnings.catch_warnings(record=True):
+            SourceFileLoader("any", REPO + path).get_code("any")
+
+
+def main(listing: Path, answer: Path) -> None:
+    sources = json.loads(listing.read_text())
+    survey = _describe(sources)
+    answer.write_text(json.dumps(survey))  # Now, in case an import ends the process.
     try:
         for name in survey["modules"][:1]:
             importlib.import_module(name)
@@ -116,6 +129,7 @@ def main(sources: Path, answer: Path) -> None:
         survey["import_error"] = f"{type(error).__name__}: {error}".splitlines()[0][:200]
         survey["missing"] = (isinstance(error, ModuleNotFoundError) and error.name) or ""
     answer.write_text(json.dumps(survey))
+    _compile(sources)
 
 
 if __name__ == "__main__":
