@@ -20,7 +20,7 @@ from bot.workspace.sandbox.supervise import supervise
 MARK = "container"  # The variable by which container engines tell a program where it is.
 _UNPRIVILEGED_ID = 61_337  # For a root worker.
 _LAUNCH = "/verdict/launch.sh"
-_AMPLE = 65_536
+_AMPLE = 16_384  # Open files, and processes of one user across all containers.
 _GRACE_SECONDS = 10
 # What the client needs to find its engine. It gets no proxy setting, which it would pass on.
 _CLIENT_VARIABLES = ("PATH", "HOME", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK")
@@ -65,7 +65,7 @@ class Container:
         script = _script(command)
         if "\0" in script:
             return Completed(126, "A command can't contain a NUL character.", 0)
-        with self._files(command, script) as generated, self._disposable_name() as name:
+        with self._generated_mounts(command, script) as generated, self._disposable_name() as name:
             argv = [*self._client, "run", "--rm", "--name", name, "--pull", "never"]
             argv += [*self._confinement(command), *_limits(command.limits)]
             for mount in (*command.mounts, *generated):
@@ -81,7 +81,7 @@ class Container:
             mount = Mount(folder / "source", "/work", True, folder if layered else None)
             output = self.run(Command(["sh", "-c", _TRIAL], mounts=[mount])).output
             if not (folder / ("upper" if layered else "source") / "probe").exists():
-                return " ".join(output.split()).rstrip(".")[:200]
+                return " ".join(output.split()).rstrip(".")[:300]
         # Without cgroups of its own, an engine only warns that it ignores the limits.
         return None if str(Limits.processes) in output.split() else "it does not enforce limits"
 
@@ -96,7 +96,7 @@ class Container:
             yield from () if self._is_root else ("--userns=keep-id",)
 
     @contextmanager
-    def _files(self, command: Command, script: str) -> Iterator[list[Mount]]:
+    def _generated_mounts(self, command: Command, script: str) -> Iterator[list[Mount]]:
         home = command.env.get("HOME", "/tmp")
         texts = {
             _LAUNCH: script,
@@ -110,6 +110,11 @@ class Container:
             for mount in mounts:
                 mount.source.write_bytes(os.fsencode(texts[mount.target]))
                 mount.source.chmod(0o644)
+            (folder / "empty").mkdir()
+            for mount in command.mounts:
+                if self._data_dir.is_relative_to(source := mount.source.resolve()):
+                    hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
+                    mounts.append(Mount(folder / "empty", hidden))
             yield mounts
 
     @contextmanager
@@ -147,14 +152,16 @@ def _script(command: Command) -> str:
     launch = ["/usr/bin/timeout", "-s", "KILL", str(seconds), "/usr/bin/env"]
     launch += [f"--chdir={command.cwd}", "--", *command.argv]
     exports = shlex.join(["export", *(f"{name}={value}" for name, value in env.items())])
-    return f"{exports}\n{shlex.join(launch)}\nexit\n"
+    # Not a limit for the engine to set, since its own start-up code would be under it too.
+    memory = f"ulimit -d {command.limits.memory_bytes // 1024}"
+    return f"{memory}\n{exports}\n{shlex.join(launch)}\nexit\n"
 
 
 def _limits(limits: Limits) -> Iterator[str]:
     yield from ("--memory", str(limits.memory_bytes), "--memory-swap", str(limits.memory_bytes))
     yield from ("--pids-limit", str(limits.processes), "--shm-size", str(limits.disk_bytes))
     yield from ("--tmpfs", f"/tmp:rw,exec,mode=1777,size={limits.disk_bytes}")
-    values = {"data": limits.memory_bytes, "fsize": limits.disk_bytes, "core": 0}
+    values = {"fsize": limits.disk_bytes, "core": 0}
     # Podman's defaults for these two are higher than some hosts allow.
     values["nofile"] = _at_most(_AMPLE, resource.RLIMIT_NOFILE)
     values["nproc"] = _at_most(_AMPLE, resource.RLIMIT_NPROC)

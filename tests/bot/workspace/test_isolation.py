@@ -20,12 +20,14 @@ from tests.support.repos import Repo
 SECRET = "a-secret-of-the-worker"
 
 
-@pytest.fixture(params=["layers", "copies"])
+@pytest.fixture(params=["layers", "copies", "container"])
 def site(request, tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.commit({"pkg/core.py": "value = 1\n", "README": "Hello\n"})
     data = tmp_path / "data"
-    sandbox = probe(data)
+    sandbox = probe(
+        data, request.getfixturevalue("image") if request.param == "container" else None
+    )
     if request.param == "copies":  # As on a host without overlays.
         sandbox.has_layers = False
     (data / "secret").write_text(SECRET)
