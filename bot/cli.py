@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -86,6 +87,26 @@ def run(
             run_once.from_files(repo, issue, out, stop)
         else:
             raise VerdictError("Name an issue: give OWNER/REPO#N, or both --repo and --issue.")
+
+
+@app.command()
+def doctor(
+    repo: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also install this git repository and run a test file."),
+    ] = None,
+) -> None:
+    """Check that this machine can triage, and name the remedy for each failure."""
+    from bot.console import stoppable
+    from bot.doctor import examine
+    from bot.settings import Settings
+
+    failed = False
+    with stoppable() as stop, closing(examine(Settings.load(), repo, stop)) as findings:
+        for finding in findings:
+            typer.echo(str(finding))
+            failed |= finding.status == "FAIL"
+    raise typer.Exit(int(failed))
 
 
 @app.command()

@@ -1,0 +1,135 @@
+"""`verdict doctor`: try each thing that a triage needs, and name the remedy for what fails."""
+
+import shutil
+import textwrap
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from pydantic import ByteSize
+
+from bot import config
+from bot.errors import VerdictError
+from bot.settings import Settings
+from bot.workspace import layout
+from bot.workspace.bench import Bench
+from bot.workspace.mirror import Origin
+from bot.workspace.sandbox import probe
+from bot.workspace.storage import Storage
+from bot.workspace.toolchains.protocol import InstallError, Project, TestRequest
+from bot.workspace.workspace import open_workspace
+
+_TRIES = 3  # One file may need a network or a service that the others don't.
+_LOG_LINES = 20
+_SUFFIXES = {
+    "python": (".py",),
+    "javascript": (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "note", "FAIL"]
+    topic: str
+    text: str
+    log: str = ""
+
+    def __str__(self) -> str:
+        tail = "\n".join(self.log.strip().splitlines()[-_LOG_LINES:])
+        shown = f"{self.status:5} {self.topic:13} {self.text}\n{textwrap.indent(tail, '      | ')}"
+        # A log comes from code under test, which must not drive the terminal.
+        return "".join(c for c in shown.rstrip() if c.isprintable() or c in "\n\t")
+
+
+def examine(settings: Settings, repo: Path | None, stop: threading.Event) -> Iterator[Finding]:
+    """Each finding, as soon as it is known."""
+    origin = Origin.local(repo) if repo else None
+    machine = [_git(), _data_folder(settings)]
+    if machine[-1].status == "ok":
+        machine.append(_sandbox(settings))
+    yield from machine
+    if origin and all(finding.status == "ok" for finding in machine):
+        yield from _repository(settings, origin, stop)
+
+
+def _git() -> Finding:
+    if program := shutil.which("git"):
+        return Finding("ok", "Git", program)
+    return Finding("FAIL", "Git", "git is not installed. Install it with `apt-get install git`.")
+
+
+def _data_folder(settings: Settings) -> Finding:
+    try:
+        used = ByteSize(Storage(settings.data_dir).used())
+    except VerdictError as error:
+        return Finding("FAIL", "Data folder", str(error))
+    share = " of ".join(size.human_readable(decimal=True) for size in (used, settings.disk_budget))
+    return Finding("ok", "Data folder", f"{settings.data_dir} ({share} used)")
+
+
+def _sandbox(settings: Settings) -> Finding:
+    try:
+        sandbox = probe(settings.data_dir, settings.sandbox)
+    except VerdictError as error:
+        return Finding("FAIL", "Sandbox", str(error))
+    slower = "" if sandbox.has_layers else " (no overlays, so each test run copies the checkout)"
+    return Finding("ok", "Sandbox", sandbox.description + slower)
+
+
+def _repository(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Finding]:
+    with open_workspace(
+        settings.data_dir, origin, stop, image=settings.sandbox, budget=settings.disk_budget
+    ) as space:
+        yield Finding("ok", "Commit", f"{space.base.commit[:12]} (uncommitted changes are unseen)")
+        try:
+            options = config.RepositoryConfig.parse(space.base.read(config.PATH))
+            bench = space.install(space.base.commit, options.toolchain)
+        except config.ConfigError as error:
+            yield Finding("FAIL", "Options", str(error))
+        except InstallError as error:
+            yield Finding("FAIL", "Install", f"{error.problem} {error.remedy}", error.output)
+        else:
+            yield from _installation(bench.project)
+            yield _existing_test(bench)
+            yield Finding("ok", "New tests", f"go in {bench.place_test('issue', None)}")
+
+
+def _installation(project: Project) -> Iterator[Finding]:
+    runner = f"{project.runner} {project.runner_version}".strip()
+    found = [project.runtime, runner, project.lockfile or "no lockfile"]
+    yield Finding("ok", "Detected", ", ".join(filter(None, found)))
+    yield from (Finding("ok", "Install", line) for line in project.setup)
+    if project.modules:
+        yield Finding("ok", "Modules", ", ".join(project.modules))
+    yield from (Finding("note", "Install", note) for note in project.notes)
+
+
+def _existing_test(bench: Bench) -> Finding:
+    topic = "Existing test"
+    failures = []
+    for path in _test_files(bench)[:_TRIES]:
+        run = bench.run_tests(TestRequest(path))
+        if not run.problem and any(case.outcome == "passed" for case in run.cases):
+            return Finding("ok", topic, f"{' '.join(run.command)}: {run.tally}")
+        remedy = (
+            "Tests run with no network. If a package or a build step is missing, give it as "
+            f"`toolchain.install` or `toolchain.build` in `{config.PATH}`."
+        )
+        failures.append(Finding("FAIL", topic, f"{path}: {run.tally}. {remedy}", run.output))
+    return failures[0] if failures else Finding("note", topic, "None was found.")
+
+
+def _test_files(bench: Bench) -> list[str]:
+    """The likeliest first: near the top, named as tests are, and of no more than middling size."""
+    tree, suffixes = bench.tree, _SUFFIXES.get(bench.project.language, ("",))
+    named = layout.test_files(tree)
+    paths = named or [path for path in tree.paths if layout.is_test(path)]
+    paths = [path for path in paths if path.endswith(suffixes)]
+    paths.sort(
+        key=lambda path: (not layout.is_test(f"{PurePosixPath(path).parent}/_"), path.count("/"))
+    )
+    texts = tree.read_many(paths[: _TRIES * 10])
+    by_size = sorted(texts, key=lambda path: len(texts[path]))
+    return by_size[len(by_size) // 2 :: -1]
