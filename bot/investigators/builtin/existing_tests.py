@@ -66,6 +66,6 @@ def _symptom(case: CaseResult, reading: Reading) -> Symptom | None:
     kinds = [error.kind for error in reading.errors] or ["AssertionError"]
     if case.failure is None:
         return Symptom(kinds[0])
-    if case.failure.kind in kinds and not matching.is_circumstantial(case.failure):
+    if case.failure.kind in kinds and not matching.is_circumstantial(case.failure.kind):
         return Symptom(case.failure.kind)
     return None

@@ -4,6 +4,7 @@ Which values count as wrong is settled by the report's words, never by what happ
 Otherwise code that has been fixed would be convicted on the outputs that were right all along.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Generic
@@ -25,17 +26,23 @@ from bot.investigators.builtin.plan import (
     Trial,
     needed,
 )
-from bot.triage.reading import Reading, ReportedError, Role
+from bot.triage.reading import Reading, ReportedError, Role, tells_of_crash
 
 MAX_FINDINGS = 3
 _MAX_SHOWN = 8
+_QUOTES = ("'", '"')
+_ROUNDED = re.compile(r"\.\d{4}")  # No fix can be held to the last digit of such a number.
+_NOT_ABOUT_VALUES = re.compile(
+    r"\b(?:slow|performance|memory|leak|doc(?:s|umentation)\b|typo|warn)"
+)
 
 
 def find(trial: Trial[N], reading: Reading, language: Language[N]) -> list[Finding[N]]:
     """One finding for each claim that the session can test, those that show the bug first."""
     judge = _Judge(trial, reading, language)
-    found = [*judge.errors(), *judge.hang(), *judge.stated_values(), *judge.assertion()]
-    if not found and not judge.reported_errors:
+    found = [*judge.errors(), *judge.stated_values(), *judge.assertion()]
+    found += [finding for finding in judge.hang() if finding.shows or not found]
+    if not found and not reading.errors:
         found = [*judge.shown_values()] or [*judge.unnamed_crash()]
     return sorted(found, key=lambda finding: not finding.shows)[:MAX_FINDINGS]
 
@@ -52,7 +59,7 @@ class _Judge(Generic[N]):
             for index, step in enumerate(self._steps)
             if step.block is not None and step.role is not Role.WORKING
         ]
-        self.reported_errors = [
+        self._errors = [
             error
             for error in reading.errors
             if not (error.kind.endswith("Warning") or error.kind == "KeyboardInterrupt")
@@ -60,7 +67,8 @@ class _Judge(Generic[N]):
 
     def errors(self) -> Iterator[Finding[N]]:
         showing: dict[int, Finding[N]] = {}
-        for error in self.reported_errors:
+        # Beside an error that is quoted, one that is only named is mostly a remark in passing.
+        for error in [error for error in self._errors if error.message] or self._errors:
             for index in self._suspects:
                 failure = self._outcomes[index].failure
                 if failure and matching.is_reported(error, failure):
@@ -71,8 +79,8 @@ class _Judge(Generic[N]):
         claimed = {
             self._steps[i].error: i for i in reversed(self._suspects) if self._steps[i].error
         }
-        if not claimed and not showing and self.reported_errors and (last := self._last()):
-            claimed = {self.reported_errors[0]: last[0]}
+        if not claimed and not showing and self._errors and (last := self._last()):
+            claimed = {self._errors[0]: last[0]}
         kinds = {f.goal.kind for f in showing.values() if isinstance(f.goal, Raises)}
         for shown, index in claimed.items():
             if shown and shown.kind not in kinds and self._is_free_of(shown, index):
@@ -82,7 +90,7 @@ class _Judge(Generic[N]):
         if not self._reading.says_hang:
             return
         slow = [index for index in self._suspects if self._outcomes[index].timed_out]
-        for index in slow[:1] or ([] if self.reported_errors else self._last()):
+        for index in slow[:1] or ([] if self._errors else self._last()):
             finding = self._finding(index, Hangs(STEP_SECONDS), shows=bool(slow))
             own_loop = any(step.statement.loops for step in finding.trial.plan.steps)
             ended = slow or self._ends_well(index)
@@ -100,7 +108,7 @@ class _Judge(Generic[N]):
             right_view = self._view_of(step.expected, outcome)
             if step.expected == step.actual or (wrong_view and right_view):
                 continue
-            if wanted is not None and self._compares(wanted, outcome):
+            if wanted is not None and self._compares(wanted, step, outcome):
                 if right_view or wrong_view or step.actual is None:
                     yield self._finding(index, Equals(), shows=not right_view)
             elif step.actual is not None and not step.shared:
@@ -110,7 +118,7 @@ class _Judge(Generic[N]):
         made = [i for i in self._suspects if self._steps[i].statement.kind == "assertion"]
         made = [index for index in made if self._is_whole(index)]
         failed = [index for index in made if _is_own_assertion(self._outcomes[index])]
-        kinds = {error.kind for error in self.reported_errors}
+        kinds = {error.kind for error in self._errors}
         if kinds and "AssertionError" not in kinds:
             return
         if failed:
@@ -124,9 +132,11 @@ class _Judge(Generic[N]):
         marked = [index for index in shown if self._steps[index].marked]
         title = self._reading.title.lower()
         named = [i for i in self._suspects if _is_named_in(title, self._steps[i])]
+        if _NOT_ABOUT_VALUES.search(title):
+            return
         if marked and not any(self._steps[index].shared for index in marked):
             yield from self._differs(marked)
-        elif shown and named and named[0] <= shown[-1] and self._reading.says_wrong:
+        elif shown and named and named[0] <= shown[-1] and self._ends_in_wrong_output(shown[-1]):
             start = 0 if self._steps[shown[0]].shared else named[0]
             yield from self._differs([index for index in shown if index >= start])
 
@@ -141,8 +151,11 @@ class _Judge(Generic[N]):
                 continue
             functions = {frame.function.lower() for frame in matching.project_frames(failure)}
             is_named = functions & matching.words(self._reading.title)
-            is_blamed = step.role is Role.FAILING and (step.marked or not step.inline)
-            if (is_named or is_blamed) and not matching.is_circumstantial(failure):
+            lead = self._reading.blocks[step.block or 0].lead
+            about_it = lead if step.inline else f"{self._reading.title}\n{lead}"
+            is_blamed = (step.marked and not step.inline) or tells_of_crash(about_it)
+            is_accident = not outcome.explicit and not matching.is_circumstantial(failure.kind)
+            if (is_named or is_blamed) and is_accident:
                 yield self._finding(index, matching.raises(failure.kind, failure.message), True)
             return
 
@@ -179,17 +192,34 @@ class _Judge(Generic[N]):
                 return view
         return None
 
-    def _compares(self, wanted: str, outcome: Outcome) -> bool:
-        """Whether equality with a literal means anything: an array only looks like a list."""
-        return outcome.plain or wanted[0] not in "[({'\""
+    def _compares(self, wanted: str, step: Step[N], outcome: Outcome) -> bool:
+        """Whether equality means what the reporter meant: an array only looks like a list."""
+        literals = (self._language.literal(view) or "" for view in outcome.views.values())
+        is_printed_text = step.statement.prints and any(t.startswith(_QUOTES) for t in literals)
+        if wanted.startswith(_QUOTES):
+            return outcome.plain
+        if is_printed_text or _ROUNDED.search(wanted):
+            return False
+        return outcome.plain or wanted.lstrip("-").isalnum()
 
     def _shows_result(self, index: int) -> bool:
         step = self._steps[index]
-        if step.actual is None or matching.has_address(step.actual):
+        if step.actual is None or matching.has_address(step.actual) or _is_version(step):
             return False
-        if any("version" in name.lower() for name in step.statement.calls[:1]):
-            return False
-        return step.marked or not step.inline or self._reading.says_wrong
+        # A sentence may tell what a call returns as mere background to some other call.
+        is_alone = [i for i in self._suspects if self._outcomes[i].reached] == [index]
+        return step.marked or not step.inline or is_alone
+
+    def _ends_in_wrong_output(self, index: int) -> bool:
+        """If a later call fails, or does something unseen, the outputs may only lead up to it."""
+        later = [self._trial.pairs[i] for i in self._suspects if i > index]
+        return self._reading.says_wrong and not any(
+            outcome.reached
+            and not step.inline
+            and (outcome.failure or step.statement.kind == "expression")
+            for step, outcome in later
+            if not _is_version(step)
+        )
 
     def _last(self) -> list[int]:
         """The step that the report is most likely about, if there is one."""
@@ -204,7 +234,7 @@ class _Judge(Generic[N]):
 
     def _is_free_of(self, error: ReportedError, index: int) -> bool:
         own = error.kind == "AssertionError" and self._steps[index].statement.kind == "assertion"
-        return not own and error in self.reported_errors and self._ends_well(index)
+        return not own and error in self._errors and self._ends_well(index)
 
     def _ends_well(self, index: int) -> bool:
         """It ran to its end, or the project turned the input down with an error of its own."""
@@ -238,6 +268,10 @@ def _is_own_assertion(outcome: Outcome) -> bool:
     if failure is None or failure.kind != "AssertionError":
         return False
     return not matching.project_frames(failure) and any(f.path == PLAN for f in failure.frames)
+
+
+def _is_version(step: Step[N]) -> bool:
+    return any("version" in name.lower() for name in step.statement.calls[:1])
 
 
 def _is_named_in(title: str, step: Step[N]) -> bool:

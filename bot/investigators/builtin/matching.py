@@ -36,15 +36,19 @@ def is_projects(failure: Failure) -> bool:
     return bool(owners) and owners[-1].in_repository
 
 
-def is_circumstantial(failure: Failure) -> bool:
-    return bool(_CIRCUMSTANTIAL.fullmatch(failure.kind))
+def is_circumstantial(kind: str) -> bool:
+    return bool(_CIRCUMSTANTIAL.fullmatch(kind))
+
+
+def file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def same_place(error: ReportedError, failure: Failure) -> bool:
     """Whether the quoted stack passes through the innermost function of the project's that ran."""
     frames = project_frames(failure)
     return bool(frames) and any(
-        quoted.path.replace("\\", "/").rpartition("/")[2] == frames[-1].path.rpartition("/")[2]
+        file_name(quoted.path) == file_name(frames[-1].path)
         and quoted.function.rpartition(".")[2] == frames[-1].function.rpartition(".")[2]
         for quoted in error.frames
     )
@@ -55,7 +59,7 @@ def is_reported(error: ReportedError, failure: Failure) -> bool:
         return False
     said, seen = _first_line(straighten(error.message)), _first_line(failure.message)
     if not said:
-        return same_place(error, failure) or not (error.frames or is_circumstantial(failure))
+        return same_place(error, failure) or not (error.frames or is_circumstantial(failure.kind))
     # A sentence may go on after the message, or cut it short.
     if seen and (said.startswith(seen) or seen.startswith(said.rstrip(". …"))):
         return True

@@ -24,8 +24,7 @@ _ROUNDS = 3
 _EDITS_PER_ROUND = 20
 
 
-def minimise(finding: Finding[N], trials: Trials[N]) -> Finding[N] | None:
-    """None if the bug needed a step that failed or was left out."""
+def minimise(finding: Finding[N], trials: Trials[N]) -> Finding[N]:
     own = _own_steps(finding.trial)
     if not finding.shows or isinstance(finding.goal, Hangs):
         # There is no signature to hold on to, or it takes too long to see.
@@ -34,10 +33,9 @@ def minimise(finding: Finding[N], trials: Trials[N]) -> Finding[N] | None:
     if isinstance(finding.goal, Raises):
         starts.insert(0, sliced(finding.trial).plan)
     starts = [plan for index, plan in enumerate(starts) if plan not in starts[:index]]
-    ran = trials.run(starts)
-    best = next((trial for trial in ran if _holds(finding, trial)), None)
+    best = next((trial for trial in trials.run(starts) if _holds(finding, trial)), None)
     if best is None:
-        return None if len(ran) == len(starts) else finding
+        return finding
     for _ in range(_ROUNDS):
         if (smaller := _shrink(replace(finding, trial=best), trials)) is None:
             break

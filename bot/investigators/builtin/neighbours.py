@@ -16,7 +16,7 @@ _MAX_CONTROLS = 8
 def near_finding(finding: Finding[N], reading: Reading, trials: Trials[N]) -> Finding[N] | None:
     """Only a quoted stack trace can show that another input meets the same bug."""
     errors = [error for error in reading.errors if error.frames and error.message]
-    if not errors or not isinstance(finding.goal, Raises):
+    if finding.shows or not errors or not isinstance(finding.goal, Raises):
         return None
     for trial in trials.run(_near_plans(finding.trial.plan, trials.language)[:_MAX_NEAR]):
         *before, last = trial.outcomes
@@ -40,13 +40,15 @@ def find_control(finding: Finding[N], session: Trial[N], trials: Trials[N]) -> T
         and outcome.reached
         and step.statement.kind in ("expression", "assignment")
         and step.statement.text != target.text
-        and set(step.statement.calls[:1]) & set(target.calls)
-        and (step.role is Role.WORKING or not (step.marked or step.expected))
+        and step.statement.calls[:1] == target.calls[:1]
+        and (step.role is Role.WORKING or (finding.shows and not (step.marked or step.expected)))
     ]
     ran_well = ([p for p in session.pairs[: i + 1] if p[1].ok] for _, i in sorted(quoted))
     plans = [sliced(session.keeping(pairs)).plan for pairs in ran_well][:2]
-    if not isinstance(finding.goal, Hangs) and target.kind != "assertion":
-        plans += _near_plans(finding.trial.plan, trials.language)
+    # Where the bug does not show, there is no telling whether a near input is free of it.
+    if finding.shows and not isinstance(finding.goal, Hangs) and target.kind != "assertion":
+        near = _near_plans(finding.trial.plan, trials.language)
+        plans += [plan for plan in near if plan.steps[-1].statement.calls[:1] == target.calls[:1]]
     for trial in trials.run(plans[:_MAX_CONTROLS]):
         if all(o.ok and not o.hazard for o in trial.outcomes) and trial.outcomes[-1].reached:
             return trial

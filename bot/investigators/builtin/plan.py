@@ -41,6 +41,7 @@ class Step(Generic[N]):
     inline: bool = False  # From a code span, which may be a mere mention.
     role: Role = Role.NEUTRAL
     marked: bool = False  # The role was said of this very statement, not of its whole block.
+    altered: bool = False  # A repair changed what it does.
     displayed: bool = False  # The reporter looked at its value, so a run renders it.
     actual: str | None = None
     shared: bool = False  # `actual` is the output of all the block's displayed steps together.

@@ -42,7 +42,8 @@ def about(session: Trial[N], reading: Reading, project: Project) -> tuple[str, .
         )
     if any(outcome.refused == NETWORK for _, outcome in pairs):
         asked.append("Could you show the problem without a network connection?")
-    has_claim = any(s.actual or s.expected or s.statement.kind == "assertion" for s, _ in pairs)
+    steps = session.plan.steps
+    has_claim = any(s.actual or s.expected or s.statement.kind == "assertion" for s in steps)
     if not (reading.errors or reading.says_hang or has_claim):
         asked.append(_TRACEBACK if reading.says_crash else _EXPECTATION)
     if not asked and not any(outcome.reached for outcome in session.outcomes):

@@ -1,11 +1,11 @@
 """From the code that a report quotes to a candidate test."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.investigators.builtin import goals, questions, wording
 from bot.investigators.builtin.deliberate import why_deliberate
+from bot.investigators.builtin.faithful import is_faithful
 from bot.investigators.builtin.language import Written
 from bot.investigators.builtin.minimise import minimise
 from bot.investigators.builtin.neighbours import find_control, near_finding
@@ -13,11 +13,11 @@ from bot.investigators.builtin.plan import Differs, Finding, N, Plan, Raises, Tr
 from bot.investigators.builtin.session import read_session
 from bot.investigators.builtin.trials import Trials
 from bot.investigators.protocol import Brief, Candidate, Check, Investigation
-from bot.triage.reading import Role
+from bot.workspace.results import TestRun
 from bot.workspace.toolchains.protocol import TestRequest
 
 _MAX_NOTES = 5
-_PLATFORM = re.compile(r"\b(?:only|specific)\b.{0,30}\b(?:windows|macos|osx|pypy|arm)\b", re.I)
+_TEST_SECONDS = 60
 
 
 def investigate_calls(brief: Brief, trials: Trials[N]) -> Investigation:
@@ -29,14 +29,14 @@ def investigate_calls(brief: Brief, trials: Trials[N]) -> Investigation:
     session, findings = _best_session(quoted, brief, trials)
     if session is None:
         return Investigation(tried=(*cut, "The quoted code could not be run in the time allowed."))
-    findings = [small for finding in findings if (small := minimise(finding, trials))]
+    findings = [minimise(finding, trials) for finding in findings]
     findings = [finding for finding in findings if _hazards_are_reported(finding)]
     groups = [findings] if findings else []
-    shows = bool(findings) and findings[0].shows
-    if findings and not shows and (near := near_finding(findings[0], brief.reading, trials)):
+    if findings and (near := near_finding(findings[0], brief.reading, trials)):
         groups.insert(0, [near])
-    candidates = [_candidate(group, session, brief, trials) for group in groups]
-    if len(groups) > 1:
+    shows = any(group[0].shows for group in groups)
+    candidates = [c for group in groups if (c := _candidate(group, session, brief, trials))]
+    if candidates and len(groups) > 1:
         candidates[-1] = replace(candidates[-1], faithful=False)
     return Investigation(
         candidates=tuple(candidates),
@@ -60,7 +60,7 @@ def _best_session(
             if findings and findings[0].shows:
                 return trial, findings
             judged.append((trial, findings))
-        if judged and all(o.ok for step, o in judged[0][0].pairs if not step.inline):
+        if any(found or all(o.ok for s, o in t.pairs if not s.inline) for t, found in judged):
             break  # The names were right. Other guesses would test something else.
     return max(judged, key=lambda pair: bool(pair[1]), default=(None, []))
 
@@ -77,16 +77,17 @@ def _hazards_are_reported(finding: Finding[N]) -> bool:
 
 def _candidate(
     findings: Sequence[Finding[N]], session: Trial[N], brief: Brief, trials: Trials[N]
-) -> Candidate:
+) -> Candidate | None:
     reasons = [why_deliberate(finding, brief.bench.tree) for finding in findings]
     real = [finding for finding, reason in zip(findings, reasons, strict=True) if not reason]
     deliberate = None if any(finding.shows for finding in real) else reasons[0]
     findings = findings[:1] if deliberate else real
     first = findings[0]
-    control = find_control(first, session, trials)
-    written = trials.language.write(findings, control)
-    if control and not _control_passes(written, brief):
-        written = trials.language.write(findings, None)
+    written, run = _checked_test(findings, session, brief, trials)
+    # The plan passed, so a failure would be the written test's own doing.
+    passing = (test for f, (test, _) in zip(findings, written.tests, strict=True) if not f.shows)
+    if any(_has(run, test, "failed") for test in passing) and not brief.reading.says_intermittent:
+        return None
     return Candidate(
         path=written.path,
         files=written.files,
@@ -96,7 +97,7 @@ def _candidate(
         ),
         control=written.control,
         expected=wording.expectation(first),
-        faithful=_is_faithful(findings, session, brief),
+        faithful=is_faithful(findings, session, brief.reading, run),
         reporters_word=not isinstance(first.goal, Raises) or first.outcome.explicit,
         deliberate=deliberate,
         untested=_untested(session),
@@ -107,33 +108,20 @@ def _candidate(
     )
 
 
-def _control_passes(written: Written, brief: Brief) -> bool:
+def _checked_test(
+    findings: Sequence[Finding[N]], session: Trial[N], brief: Brief, trials: Trials[N]
+) -> tuple[Written, TestRun]:
     """The control ran well alone, but in the file it shares a process with the failing test."""
-    run = brief.bench.run_tests(TestRequest(written.path, written.files, seconds=60))
-    control = run.case(written.control)
-    return control is not None and control.outcome == "passed"
+    control = find_control(findings[0], session, trials)
+    written = trials.language.write(findings, control)
+    run = brief.bench.run_tests(TestRequest(written.path, written.files, seconds=_TEST_SECONDS))
+    if control and not _has(run, written.control, "passed"):
+        written = trials.language.write(findings, None)
+    return written, run
 
 
-def _is_faithful(findings: Sequence[Finding[N]], session: Trial[N], brief: Brief) -> bool:
-    """Whether the test does all that the report does and no more, and checks what it wants."""
-    reading = brief.reading
-    if reading.lost_characters or reading.cut or reading.says_intermittent:
-        return False
-    if any(f.near or isinstance(f.goal, Differs) for f in findings):
-        return False
-    if _PLATFORM.search(reading.prose):
-        return False
-    tested = {id(step.statement) for finding in findings for step in finding.trial.plan.steps}
-    targets = {id(finding.target.statement) for finding in findings if finding.shows}
-    for step, outcome in session.pairs:
-        is_tested = id(step.statement) in tested
-        is_guess = is_tested and step.block is None
-        is_aside = step.block is None or (step.inline and not is_tested)
-        went_wrong = not outcome.ok and id(step.statement) not in targets
-        is_omitted = not is_tested and step.role is not Role.WORKING and step.statement.calls
-        if is_guess or (not is_aside and (went_wrong or is_omitted)):
-            return False
-    return True
+def _has(run: TestRun, test: str, outcome: str) -> bool:
+    return any(case.name == test and case.outcome == outcome for case in run.cases)
 
 
 def _untested(session: Trial[N]) -> tuple[str, ...]:

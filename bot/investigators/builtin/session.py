@@ -7,7 +7,7 @@ from typing import Generic
 from bot.investigators.builtin.language import Language
 from bot.investigators.builtin.matching import words
 from bot.investigators.builtin.plan import N, Plan, Statement, Step
-from bot.triage.reading import Block, Reading, Remark, ReportedError, Role, read_remark
+from bot.triage.reading import Block, Exchange, Reading, Remark, ReportedError, Role, read_remark
 
 MAX_STEPS = 150
 MAX_BLOCK = 20_000  # Characters. Anything longer is a log or a data file.
@@ -16,6 +16,9 @@ _ANNOUNCES_OUTPUT = re.compile(
     r"[^.]{0,30}$",
     re.IGNORECASE,
 )
+_LISTING = re.compile(r"cat \S+\.(?:py|[cm]?[jt]s)$")
+_INTERPRETER = re.compile(r"(?:python[\d.]*|py|node|ts-node|tsx) (?!-V|--version|-m )|\./")
+_ONE_LINER = re.compile(r"\S+ -[ce] (['\"])(?P<code>.*)\1", re.DOTALL)
 _OUTPUT_FENCES = ("", "text", "txt", "plain", "console", "output")
 
 
@@ -50,7 +53,8 @@ class _Session(Generic[N]):
         if block.form == "value":
             self._values.append(block)
         elif block.prompt == "shell":
-            self._show(block.exchanges[-1].output if block.exchanges else "", block.role)
+            for exchange in block.exchanges[:MAX_STEPS]:
+                self._shell(number, block, exchange)
         elif block.prompt:
             self.scripts.append(self._transcript(number, block))
             self._awaiting_output = []
@@ -79,6 +83,16 @@ class _Session(Generic[N]):
         named = words(self._reading.title) | {frame.function.lower() for frame in frames}
         return [replace(step, reported=_is_reported(step, named)) for step in steps]
 
+    def _shell(self, number: int, block: Block, exchange: Exchange) -> None:
+        """No command is run, but one may show a script, or what the last script printed."""
+        listing, one_liner = _LISTING.match(exchange.source), _ONE_LINER.fullmatch(exchange.source)
+        source = exchange.output if listing else one_liner["code"] if one_liner else ""
+        if steps := self._script(number, replace(block, text=source, language="", lead="")):
+            self.scripts.append(steps)
+            self._awaiting_output = steps
+        if _INTERPRETER.match(exchange.source) and (steps or not one_liner):
+            self._show(exchange.output, block.role)
+
     def _transcript(self, number: int, block: Block) -> list[Step[N]]:
         steps: list[Step[N]] = []
         for exchange in block.exchanges[:MAX_STEPS]:
@@ -104,7 +118,7 @@ class _Session(Generic[N]):
         return steps
 
     def _script(self, number: int, block: Block) -> list[Step[N]]:
-        quoted = self._language.read(block.text, block.language)
+        quoted = self._language.read(block.text, block.language)[: MAX_STEPS + 1]
         does_more = any(s.kind not in ("expression", "other") or s.prints for s in quoted)
         has_calls = any(s.calls and s.node is not None for s in quoted)
         may_be_output = self._awaiting_output and (
@@ -113,11 +127,9 @@ class _Session(Generic[N]):
         )
         if not does_more and (may_be_output or not has_calls):
             return []
-        prints = any(s.prints for s in quoted)
-        return [
-            self._step(number, block, s, s.prints or (s is quoted[-1] and not prints))
-            for s in quoted
-        ]
+        is_printing = any(s.prints for s in quoted)
+        last = None if is_printing or quoted[-1].kind != "expression" else quoted[-1]
+        return [self._step(number, block, s, s.prints or s is last) for s in quoted]
 
     def _step(self, number: int, block: Block, statement: Statement[N], shown: bool) -> Step[N]:
         step = Step(statement, number, role=block.role, displayed=shown and _has_value(statement))

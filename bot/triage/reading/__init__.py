@@ -1,5 +1,6 @@
 """Reads an issue as people write one, into data that belongs to no programming language."""
 
+from bot.triage.reading.cues import tells_of_crash
 from bot.triage.reading.model import (
     Block,
     Exchange,
@@ -26,5 +27,6 @@ __all__ = [
     "read",
     "read_remark",
     "straighten",
+    "tells_of_crash",
     "visible_text",
 ]

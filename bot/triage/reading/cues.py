@@ -10,7 +10,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _NOT = r"(?:not|n't|n’t|nt|never|no longer|stopped)"
-CRASH = _words(
+_CRASH = _words(
     r"crash\w{0,3}|rais(?:es|ed|ing|e)|throw(?:s|n|ing)?|threw|exceptions?|errors?|tracebacks?"
     r"|fail(?:s|ed|ing|ure)?|blows? up|fehler|erreur|erro|falla|ошибк\w{1,2}|报错|异常|エラー"
 )
@@ -56,6 +56,10 @@ _ROLES = {
 _CUE = _words("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
 _CODE_SPAN = re.compile(r"`[^`]{1,2000}+`")
 _OLD_RELEASE = re.compile(r"(?:in|on|with|before|until|under) \W{0,3}(?:version |v)?\d+\.\d")
+
+
+def tells_of_crash(words: str) -> bool:
+    return bool(_CRASH.search(words))
 
 
 def role_of(words: str) -> Role:

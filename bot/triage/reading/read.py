@@ -48,7 +48,7 @@ def read(issue: IssueSnapshot) -> Reading:
         blocks=tuple(blocks),
         errors=errors[:MAX_ERRORS],
         tests=read_named_tests(whole),
-        says_crash=bool(errors or cues.CRASH.search(prose)),
+        says_crash=bool(errors) or cues.tells_of_crash(prose),
         says_hang=bool(cues.HANG.search(prose)),
         says_wrong=bool(cues.WRONG.search(prose)),
         says_intermittent=bool(cues.INTERMITTENT.search(prose)),

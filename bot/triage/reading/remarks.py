@@ -24,10 +24,21 @@ _SPAN = re.compile(r"```([^`\n]{1,2000}+)```|``([^`\n]{1,2000}+)``|`([^`\n]{1,20
 _CALL = re.compile(r"[\w$\])]\(")
 _PLAIN_VALUE = re.compile(r"-?\d[\d.]{0,30}|[Tt]rue|[Ff]alse|None|null|[\[{'\"].{0,500}[\]}'\"]")
 _LABELLED_LINE = re.compile(r"(?:[-*] )?(?:expected|actual|got)(?: \w{1,9})?:", re.IGNORECASE)
+# "Should return `None`" states a result. "Should accept `None`" does not.
 _WANTS = re.compile(
-    r"(?:instead of|rather than|, not|should|(?<!as )(?<!un)expect\w{0,3}|supposed to|ought to)"
-    r"(?: (?!not\b|never\b)\w{1,10}){0,4}[ :*]*+$",
+    r"(?:should|(?<!as )(?<!un)expect\w{0,3}|supposed|ought)"
+    r"(?: (?:to|be|is|was|would|have|been|it|this|that|the|just|instead|really|in|of|get|see|equal"
+    r"|(?:return|give|print|output|yield|produce|evaluate|result|value|answer|behaviou?r)s?)){0,5}"
+    r"[ :*]*+$",
     re.IGNORECASE,
+)
+_CONTRAST = re.compile(r"(?:instead of|rather than|, not|and not)(?: the expected)? $")
+_UNMARKED_CALL = re.compile(
+    r"(?<![\w./-])(?:\.?[A-Za-z_][\w.]{0,80}+\((?:[^()]|\([^()]{0,100}+\)){0,200}+\)){1,5}"
+)
+_UNMARKED_VALUE = re.compile(
+    r"(?<=\w )(?:-?\d{1,20}+(?:\.\d{1,20}+)?|True|False|None|true|false|null|'[^']{0,200}+'"
+    r"|\"[^\"]{0,200}+\"|\[[^\]]{0,200}+\])(?=$|[.,;](?: |$)| (?:but|and|instead|rather)\b)"
 )
 _GIVES = re.compile(
     r"(?:giv(?:es|ing)|return(?:s|ing|ed)|prints|outputs|produces|yields|results in|evaluates to"
@@ -69,14 +80,14 @@ def inline_blocks(line: str, section: Role) -> Iterator[Block]:
     else:
         for sentence in _SENTENCE_END.split(line):
             for start in range(0, len(sentence), _MAX_REMARK):
-                yield from _read_sentence(sentence[start : start + _MAX_REMARK])
+                yield from _read_sentence(_marked_up(sentence[start : start + _MAX_REMARK]))
 
 
 def _read_sentence(sentence: str) -> Iterator[Block]:
     subjects: list[tuple[re.Match[str], dict[Role, str]]] = []
-    position = 0
+    position, said = 0, None
     for span in _SPAN.finditer(sentence):
-        said = _said_of_value(sentence[max(position, span.start() - 80) : span.start()])
+        said = _said_of_value(sentence[max(position, span.start() - 80) : span.start()], said)
         position = span.end()
         calls = [values for subject, values in subjects[-3:] if _CALL.search(subject[0])]
         if said and calls and said not in calls[-1]:
@@ -99,11 +110,27 @@ def _read_sentence(sentence: str) -> Iterator[Block]:
         yield Block(_code(span), "inline", role, lead=sentence, remark=remark)
 
 
-def _said_of_value(before: str) -> Role | None:
+def _said_of_value(before: str, previous: Role | None) -> Role | None:
     """Whether the words before a code span make it a wanted result or an observed one."""
     if _WANTS.search(before):
         return Role.EXPECTED
+    if previous and _CONTRAST.search(before):
+        return Role.EXPECTED if previous is Role.FAILING else Role.FAILING
     return Role.FAILING if _GIVES.search(before) else None
+
+
+def _marked_up(sentence: str) -> str:
+    """Put backticks round the calls and values of a sentence whose writer used none."""
+    if "`" in sentence:
+        return sentence
+
+    def call(found: re.Match[str]) -> str:
+        has_literal = any(c.isdigit() or c in "'\"[{" for c in found[0].partition("(")[2])
+        return f"`{found[0]}`" if has_literal else found[0]
+
+    parts = _UNMARKED_CALL.sub(call, sentence).split("`")
+    parts[::2] = [_UNMARKED_VALUE.sub(r"`\g<0>`", part) for part in parts[::2]]
+    return "`".join(parts)
 
 
 def _without_joiner(text: str) -> str:

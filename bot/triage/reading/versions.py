@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 _MAX_LINE = 2000
+_RESULT = re.compile(r"^Out ?\[\d{1,6}\]: ?")
 _VERSION = re.compile(
     r"(?<![\w.])v?(\d{1,4}(?:\.\d{1,4}){1,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|post)\.?\d{0,6})?)"
     r"(?![\w]|\.\w)"
@@ -11,7 +12,7 @@ _VERSION = re.compile(
 _GOOD_BEFORE = re.compile(
     r"(?:(?<!not )(?<!n't )(?<!longer )\bwork(?:s|ed|ing)|\bfine|\bok|no such \w+|not? (?:happen|"
     r"exist|reproduce|occur)\w*|n't (?:happen|exist|reproduce|occur)|(?:upgrad|updat)\w+ from"
-    r"|not with|fixed in|downgrad\w+|before|prior to)"
+    r"|(?<!but )not with|fixed in|downgrad\w+|before|prior to)"
     r"(?:(?!\bbut\b|\bto \W?v?\d|\bfail)[^.,;\d]){0,40}$",
     re.IGNORECASE,
 )
@@ -25,8 +26,8 @@ _OTHER = re.compile(
     re.IGNORECASE,
 )
 _UNNAMED = re.compile(
-    r"(?:^\W{0,4}|\b(?:in|on|with|using|since|to|of|at|the|from) |\[)[`*]{0,2}"
-    r"(?:(?P<word>version|release)s?[ :*`]{1,6})?(?:>= ?)?$",
+    r"(?:^\W{0,4}|\b(?:in|on|with|using|since|to|of|at|the|from|release) |\[)[`*]{0,2}"
+    r"(?:(?P<word>version|release|tag)s?[ :*`]{1,6})?(?:>= ?)?$",
     re.IGNORECASE,
 )
 
@@ -56,7 +57,7 @@ def _mentions(text: str) -> Iterator[tuple[str, str, str, str]]:
     """Each version, with the line above it and the words on either side."""
     above = ""
     for whole in text.split("\n"):
-        line = whole[:_MAX_LINE].strip()
+        line = _RESULT.sub("", whole[:_MAX_LINE].strip())
         for found in _VERSION.finditer(line):
             before = line[max(0, found.start() - 80) : found.start()]
             yield above, before, found[1], line[found.end() : found.end() + 40]
@@ -70,13 +71,13 @@ def _rank(
     """How surely a version is the project's: 0 is surest, None is somebody else's."""
     if named.search(before):
         return 0
-    if not any(character.isalnum() for character in before):
-        label = above.strip("#*:> ").lower()
-        if "version" not in label:
-            return None
-        if mentioned.search(label):
+    label = above.strip("#*:> ").lower()
+    if "version" in label and len(before.split()) <= 1 and not _OTHER.search(before):
+        is_alone = not any(character.isalnum() for character in before)
+        if mentioned.search(label) and (is_alone or above.startswith(("#", "**"))):
             return 0
-        return 1 if label in ("version", "versions", "package version") else None
+        if is_alone:
+            return 1 if label in ("version", "versions", "package version") else None
     unnamed = _UNNAMED.search(before)
     if not unnamed or _OTHER.search(before[-30:]):
         return None

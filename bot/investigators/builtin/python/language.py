@@ -38,7 +38,7 @@ class PythonLanguage:
             node = step.statement.node
             if node and "evaluates text" in (outcome.refused or ""):
                 changed = describe(variants.without_evaluation(node), step.statement)
-                steps.append(replace(step, statement=changed))
+                steps.append(replace(step, statement=changed, altered=changed.node != node))
             else:
                 steps.append(step)
         if tuple(steps) == trial.plan.steps:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bot.investigators.builtin.plan import Plan, Step
-from bot.investigators.builtin.python import examples, frameworks, policy
+from bot.investigators.builtin.python import examples, frameworks, policy, variants
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python.describe import PythonStatement, binds, describe
 from bot.investigators.builtin.python.probe import MISSING, Probe, Resolution
@@ -26,6 +26,8 @@ _EVERYDAY_MODULES = (
 def repair(plan: PythonPlan, bench: Bench, probe: Probe) -> list[PythonPlan]:
     stars = [node.module for node in _imports(plan.steps) if node.name == "*"]
     steps = [step for step in plan.steps if "*" not in step.statement.defines]
+    if any(variants.makes_request(step.statement.calls) for step in steps):
+        steps = [_without_hosts(step) for step in steps]
     free = _free_names(steps, with_builtins=bool(stars))
     meanings = _meanings(free, stars, bench)
     # A value from the project's examples needs imports of its own.
@@ -59,6 +61,13 @@ def used_files(files: Mapping[str, str], steps: Iterable[PythonStep]) -> dict[st
     nodes = (step.statement.node for step in steps if step.statement.node)
     texts = {text.removeprefix("./") for node in nodes for text in n.strings(node)}
     return {path: text for path, text in files.items() if path in texts}
+
+
+def _without_hosts(step: PythonStep) -> PythonStep:
+    node = step.statement.node
+    if node is None or (harmless := variants.without_hosts(node)) == node:
+        return step
+    return replace(step, statement=describe(harmless, step.statement), altered=True)
 
 
 def _imports(steps: Iterable[PythonStep]) -> list[n.Import]:
@@ -122,15 +131,12 @@ def _is_usable(meaning: n.Stmt, resolved: Mapping[str, Resolution]) -> bool:
 
 
 def _best_first(options: list[n.Stmt], name: str, users: Iterable[n.Stmt]) -> list[n.Stmt]:
-    """A one-letter name that is called, such as `f`, is seldom what an import of that name is."""
-    parts = (part for user in users for part in n.walk(user))
-    if (
-        len(name) == 1
-        and name.islower()
-        and any(isinstance(p, n.Call) and p.callee == n.Name(name) for p in parts)
-    ):
-        return sorted(options, key=lambda option: isinstance(option, n.Import))
-    return options
+    """Examples use a letter such as `f` for many things. Whether it is called tells them apart."""
+    if len(name) > 1 or name.isupper():
+        return options
+    calls = (part for user in users for part in n.walk(user) if isinstance(part, n.Call))
+    is_called = any(call.callee == n.Name(name) for call in calls)
+    return sorted(options, key=lambda option: isinstance(option, n.Import) == is_called)
 
 
 def _supplied(
@@ -187,16 +193,17 @@ def _problem(
     for name in sorted(statement.uses - bound - policy.BUILTINS):
         if name in policy.OTHER_BUILTINS or name in sys.stdlib_module_names:
             return f"it uses `{name}`"
-    runs_at_once = statement.kind in ("expression", "assignment", "assertion")
-    may_launch = step.reported and runs_at_once
+    # What runs at once is watched by the guard, which sees what it really does.
+    parts = list(n.walk(statement.node)) if statement.node else []
+    is_deferred = any(isinstance(p, n.Function | n.Lambda | n.If | n.Conditional) for p in parts)
     for path, resolution in chains.items():
         if resolution and resolution.problem not in (None, MISSING):
             return resolution.problem
-        if resolution and resolution.launches and not may_launch:
+        if resolution and resolution.launches and is_deferred:
             return f"`{path[:80]}` evaluates text or starts a process"
-    for part in n.walk(statement.node) if statement.node else ():
+    for part in parts:
         if isinstance(part, n.Attribute) and policy.LAUNCHERS.fullmatch(part.name):
             is_call = part.name in statement.calls
-            if is_call and not may_launch:
+            if is_call and (is_deferred or not step.reported):
                 return f"it calls `{part.name[:40]}`"
     return None

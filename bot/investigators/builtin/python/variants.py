@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from bot.investigators.builtin.python import nodes as n
@@ -11,14 +11,33 @@ from bot.investigators.builtin.python.source import parse
 
 _HOST = re.compile(r"(?<=^http://)[^/]+|(?<=^https://)[^/]+")
 _NO_HOST = "example.invalid"  # Reserved: it never resolves.
+_REQUEST = re.compile(
+    r"get|put|post|patch|delete|head|options|request|fetch|send|stream|download\w*|\w*open\w*"
+    r"|(?:read|load)_\w+"
+)
+
+
+def without_hosts(node: n.Stmt) -> n.Stmt:
+    """No test should call on a host that an issue names, as it would once the bug is fixed."""
+
+    def harmless(part: n.Node) -> n.Node | None:
+        match part:
+            case n.Constant(str(text)):
+                return n.Constant(_HOST.sub(_NO_HOST, text))
+        return None
+
+    return n.rewrite(node, harmless)
+
+
+def makes_request(calls: Iterable[str]) -> bool:
+    return any(map(_REQUEST.fullmatch, calls))
 
 
 def simpler(node: n.Stmt) -> Iterator[n.Stmt]:
+    if (harmless := without_hosts(node)) != node:
+        yield harmless
     for part in n.walk(node):
         match part:
-            case n.Constant(str(text)) if (safe := _HOST.sub(_NO_HOST, text)) != text:
-                # Once the bug is fixed, the test would call on whatever host the issue names.
-                yield n.swap(node, part, n.Constant(safe))
             case n.Class(body=body) if body != (n.Keyword("pass"),):
                 for index in range(len(body)):
                     yield n.swap(node, part, replace(part, body=body[:index] + body[index + 1 :]))
