@@ -46,6 +46,9 @@ class Candidate:
     intermittent: bool = False  # Said to fail only sometimes, so it is run repeatedly.
     only: tuple[str, ...] = ()  # Run just these tests of the file. For the project's own tests.
     failed_at: str | None = None  # One of `Brief.releases` that is worth trying first.
+    # For a test that lets any other error pass, since a fix may raise one: the same files without
+    # that allowance. Older code that fails another way must not be taken for code that works.
+    strict_files: Mapping[str, str] | None = None
     inputs_from_issue: bool = False
     warnings: tuple[str, ...] = ()  # For those about to paste the test.
     caveats: tuple[str, ...] = ()  # How the test departs from the report, such as a near input.

@@ -1,6 +1,7 @@
 """The stages of a bug's triage between the install and the write-up."""
 
 import logging
+import math
 import time
 from dataclasses import replace
 from functools import partial
@@ -84,7 +85,7 @@ class Examination:
     def holds_at(self, commit: str) -> bool:
         """Whether a confirmed bug may still be there at `commit`, which is newer than the base."""
         self._stages.begin("Checking the newest commit")
-        has_bug = self._tester(float("inf")).has_bug(commit)
+        has_bug = self._tester(math.inf).has_bug(commit)
         result = "fails the same way" if has_bug else "could not be run"
         self._dossier.history.append(
             f"The default branch moved to `{commit[:7]}` during this run. There the test {result}."

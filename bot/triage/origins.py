@@ -28,6 +28,7 @@ class Tester:
     benches: Benches
     judgement: Judgement
     deadline: float
+    strict: bool = False  # Use `Candidate.strict_files`.
     seen: dict[str, bool | None] = field(default_factory=dict)
 
     def has_bug(self, commit: str) -> bool | None:
@@ -38,6 +39,7 @@ class Tester:
     def _test(self, commit: str) -> bool | None:
         candidate, decision = self.judgement.evidence.candidate, self.judgement.decision
         assert decision.shown
+        over = (self.strict and candidate.strict_files) or self.judgement.evidence.tests
         failing = decision.shown.cases[0].name
         check = next(check for check in candidate.checks if check.test == failing)
         if (needed := runs_to_trust_a_pass(decision.shown)) > _MAX_RUNS_PER_COMMIT:
@@ -46,7 +48,7 @@ class Tester:
             if time.monotonic() > self.deadline:
                 raise OutOfTimeError
             try:
-                run = run_once(self.benches.roam(commit), candidate, self.judgement.evidence.tests)
+                run = run_once(self.benches.roam(commit), candidate, over)
             except InstallError:
                 return None
             seen = observe(candidate, check, [run], elsewhere=True)
@@ -73,7 +75,7 @@ def find_fix(dossier: Dossier, tester: Tester, past: Past) -> None:
 
 def find_introduction(dossier: Dossier, tester: Tester, past: Past) -> None:
     bad, oldest, untestable = dossier.base.commit, None, 0
-    tester.seen[bad] = True
+    tester.seen[bad], tester.strict = True, True
     try:
         for name, commit in _going_back(tester.benches, past):
             match tester.has_bug(commit):

@@ -107,6 +107,13 @@ def test_a_regression_is_reproduced_posted_and_then_bisected(repo, run, settings
     assert replay() == 0
 
 
+def test_older_code_that_fails_another_way_is_not_taken_to_work(repo, run):
+    repo.commit(PROJECT | {CORE: "def mean(values):\n    return (values[0] + values[-1]) / 2\n"})
+    repo.commit({CORE: BUGGY})
+    report = run()
+    assert (report.verdict, report.introduced_by) == (Verdict.REPRODUCED, None)
+
+
 def test_a_fixed_bug_is_traced_to_the_commit_and_release_that_fixed_it(repo, run):
     repo.commit(PROJECT | {CORE: BUGGY}, tag="v1.0")
     filler(repo, 2)
