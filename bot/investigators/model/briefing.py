@@ -16,7 +16,7 @@ from bot.workspace.toolchains.protocol import TestRequest
 
 _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "CONTRIBUTING.rst")
 _GUIDE_CHARACTERS = 5_000
-_SAMPLE_LINES = 40
+_SAMPLE_LINES = 50
 _TRIAL_SECONDS = 20
 
 
@@ -33,7 +33,7 @@ def render(template: str, **values: object) -> str:
 def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Experiments) -> str:
     bench, earlier = brief.bench, brief.earlier or Investigation()
     files = likely_files(bench.tree, brief.issue, brief.reading)[:8]
-    tests = nearest_tests(bench.tree, files[0])[:3] if files else []
+    tests = nearest_tests(bench.tree, files[0])[:5] if files else []
     built_in = earlier.candidates[0] if earlier.candidates else None
     built_in_run = ""
     if built_in:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from textwrap import indent
 
 from pydantic import BaseModel, Field
 
@@ -9,7 +10,6 @@ from bot.investigators.model.browsing import ToolError, tidy
 from bot.investigators.model.notebook import Entry, Notebook
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.protocol import Brief
-from bot.triage.signature import production_frames
 from bot.triage.verify import misplaced
 from bot.workspace.bench import Bench
 from bot.workspace.layout import holds_tests, is_production, is_test
@@ -72,12 +72,24 @@ class Experiments:
         where = f"at {release}" if release else "at the base"
         return self.record(Entry(f"`{request.path}` {where}: {run.tally}", request, run, release))
 
-    def try_fix(self, edits: list[Edit], path: str, only: Sequence[str] = ()) -> str:
-        """Apply a throwaway fix to a copy of the base, and run the test file `path` there."""
-        request, fix = self._request(path, only), self._apply(edits)
-        run = self._bench.run_tests(replace(request, files={**request.files, **fix}))
-        description = f"`{request.path}` with a throwaway fix: {run.tally}"
-        return self.record(Entry(description, request, run, fix=fix))
+    def try_fix(
+        self, edits: list[Edit], path: str, only: Sequence[str] = (), also: Sequence[str] = ()
+    ) -> str:
+        """Apply a throwaway fix to a copy of the base, and run a test file there.
+
+        Args:
+            edits: The fix.
+            path: The test file that it should turn green.
+            only: Names of tests in it, if it is one of the project's own.
+            also: Up to two of the project's test files, to see what the fix breaks.
+        """
+        requests = [self._request(path, only), *(self._request(other, ()) for other in also[:2])]
+        fix, results = self._apply(edits), []
+        for request in requests:
+            run = self._bench.run_tests(replace(request, files={**request.files, **fix}))
+            description = f"`{request.path}` with a throwaway fix: {run.tally}"
+            results.append(self.record(Entry(description, request, run, fix=fix)))
+        return "\n\n".join(results)
 
     def run_command(self, command: str) -> str:
         """Run a shell command of your own at the root of a clean, installed checkout.
@@ -144,13 +156,15 @@ class Experiments:
 
 
 def _describe(run: TestRun) -> Iterator[str]:
-    cases = sorted(run.cases, key=lambda case: case.outcome == "passed")
-    for case in cases[:_MAX_CASES_SHOWN]:
+    # In a large file, only the tests that did not pass are news.
+    notable = [c for c in run.cases if c.outcome != "passed" or len(run.cases) <= _MAX_CASES_SHOWN]
+    for case in notable[:_MAX_CASES_SHOWN]:
         yield from _describe_case(case)
     if run.changed:
         yield f"The run changed tracked files: {', '.join(run.changed[:5])}"
-    if run.problem or any(case.outcome != "passed" for case in cases):
-        yield f"Output:\n{run.output[-3500:]}"
+    if run.problem:
+        yield "Output:"
+        yield from [line[:300] for line in run.output.splitlines() if "/verdict/" not in line][-30:]
 
 
 def _describe_case(case: CaseResult) -> Iterator[str]:
@@ -163,6 +177,8 @@ def _describe_case(case: CaseResult) -> Iterator[str]:
         )
     yield f"{case.outcome.upper()} {case.name}{reach}"
     if case.failure:
-        yield f"  {case.failure.headline}"
-        for frame in production_frames(case.failure)[:4]:
+        yield indent(f"{case.failure.kind}: {case.failure.message[:1500]}", "  ")
+        frames = [frame for frame in reversed(case.failure.frames) if frame.in_repository]
+        # The innermost few, and the line of the test that led there.
+        for frame in dict.fromkeys([*frames[:5], *frames[-1:]]):
             yield f"  at {frame.path}:{frame.line} in {frame.function}"

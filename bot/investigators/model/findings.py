@@ -49,8 +49,9 @@ class Reproduction(BaseModel):
     not_covered: list[Sentence] = Field(
         [],
         max_length=5,
-        description="Separate reported misbehaviours that no test shows. Any makes the "
-        "verdict PARTIALLY REPRODUCED. Not further examples or consequences of the same bug.",
+        description="Separate reported misbehaviours that no test shows. Any makes the verdict "
+        "PARTIALLY REPRODUCED. Not other examples, consequences or side effects of this bug: "
+        "those go in `claims`.",
     )
     intermittent: bool = Field(False, description="The test fails only in some runs.")
 

@@ -61,7 +61,7 @@ class ModelInvestigator:
             instructions=instructions,
             # In order, so that one answer can write a test and run it.
             tools=[Tool(_bounded(tool, budget), sequential=True) for tool in tools],
-            output_type=ToolOutput(submit, name="submit", description=Findings.__doc__),
+            output_type=ToolOutput(submit, name="submit"),
             retries=_RETRIES,
             model_settings={"max_tokens": _ANSWER_TOKENS, "cache": True},
         )
