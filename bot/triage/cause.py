@@ -63,7 +63,7 @@ def _proven(base: Tree, account: Explanation) -> list[Location]:
 def _observed(space: Workspace, dossier: Dossier, tree: Tree) -> Iterator[Clue]:
     judgement = dossier.judgement
     if judgement and judgement.decision.shown and not judgement.evidence.candidate.deliberate:
-        yield from from_run(judgement.decision.shown, judgement.evidence.candidate.control)
+        yield from from_run(judgement.decision.shown, judgement.evidence.candidate.control, tree)
     if change := dossier.fixed_by or dossier.introduced_by:
         yield from from_commit(space.mirror, change.commit, tree, is_fix=bool(dossier.fixed_by))
 
@@ -79,7 +79,7 @@ def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iter
 def _reason(suspect: Suspect) -> str:
     sources = {clue.source for clue in suspect.clues}
     implied = {Source.RAN} if sources & _POINTING else set()
-    implied |= {Source.NOT_IN_CONTROL, Source.TRACEBACK} if Source.STACK in sources else set()
+    implied |= {Source.NOT_IN_CONTROL} if Source.STACK in sources else set()
     reasons = [clue.reason for clue in suspect.clues if clue.source not in implied]
     if suspect.words and len(reasons) < 2:
         words = ", ".join(f"`{word}`" for word in suspect.words)
@@ -104,7 +104,7 @@ def _explanation(first: Location, sources: set[Source]) -> str:
     if sources & _RUN and Source.BISECTION in sources:
         return f"Bisection and the failing run agree on {name}."
     if Source.STACK in sources:
-        return f"The test fails inside {name}. The fault may lie there or in what it was given."
+        return f"The test fails inside {name}. The fault may also lie in what it calls or is given."
     if Source.NOT_IN_CONTROL in sources:
         return f"The failing test runs lines of {name} that the control does not."
     if Source.BISECTION in sources:

@@ -86,7 +86,17 @@ def _cited(prose: Sequence[Sentence], versions: Versions, url: str | None) -> li
         distinct.setdefault((one.label, one.name, one.sentence.quoted), one)
         if len(distinct) == _MAX_CITATIONS:
             break
-    return list(distinct.values())
+    starts = {one.path.partition("/")[0] for one in distinct.values()}
+    return [_unglued(one, starts, versions) for one in distinct.values()]
+
+
+def _unglued(cited: Citation, starts: set[str], versions: Versions) -> Citation:
+    """A pasted table can lose the gaps between its cells, which glues a word onto a path."""
+    word = cited.path.partition("/")[0]
+    cuts = (n for n in range(len(word)) if word[n:] in starts and (n == 0 or word[:n].isalpha()))
+    paths = (cited.path[n:] for n in cuts)
+    found = (path for path in paths if any(version.ending_in(path) for version in versions))
+    return replace(cited, path=next(found, cited.path))
 
 
 def _reporters_code(reading: Reading, cited: Sequence[Citation]) -> str:

@@ -36,7 +36,10 @@ def named_definitions(reading: Reading, candidates: Iterable[Section]) -> Iterat
     code = " ".join(b.text for b in reading.blocks if b.role is not Role.ENVIRONMENT)
     inline = " ".join(block.text for block in reading.blocks if block.form == "inline")
     in_prose = {*_LOOKS_LIKE_CODE.findall(reading.prose), *_IDENTIFIER.findall(inline)}
-    weights = dict.fromkeys(_LOOKS_LIKE_CODE.findall(code), 0.25) | dict.fromkeys(in_prose, 0.5)
+    # A traceback's functions have their clues already.
+    in_frames = {f.function.rpartition(".")[2] for error in reading.errors for f in error.frames}
+    in_code = [name for name in _LOOKS_LIKE_CODE.findall(code) if name not in in_frames]
+    weights = dict.fromkeys(in_code, 0.25) | dict.fromkeys(in_prose, 0.5)
     weights |= {name: 1.0 for name in _IDENTIFIER.findall(reading.title) if name in weights}
     defined = defaultdict(list)
     for section in candidates:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from bot.triage.diffs import hunks
 from bot.triage.likely.clues import Clue, Source
-from bot.triage.locations import follow_lines
+from bot.triage.locations import follow_lines, source_lines
 from bot.triage.observation import Shown
 from bot.triage.signature import production_frames
+from bot.workspace.git import GitError
 from bot.workspace.layout import source_files
 from bot.workspace.mirror import Mirror
+from bot.workspace.results import Frame
 from bot.workspace.tree import Tree
 
 _MAX_FRAMES = 20
@@ -19,8 +21,8 @@ _MAX_CHANGED_FILES = 8
 _MAX_CHANGED_LINES = 300
 
 
-def from_run(shown: Shown, control: str | None) -> Iterator[Clue]:
-    yield from _stack(shown)
+def from_run(shown: Shown, control: str | None, tree: Tree) -> Iterator[Clue]:
+    yield from _stack(shown, tree)
     passing = shown.run.case(control or "")
     covered = (passing and passing.lines) or {}
     for path, lines in (shown.cases[0].lines or {}).items():
@@ -31,7 +33,7 @@ def from_run(shown: Shown, control: str | None) -> Iterator[Clue]:
             yield Clue(Source.NOT_IN_CONTROL, path, only, 0.5, reason)
 
 
-def _stack(shown: Shown) -> Iterator[Clue]:
+def _stack(shown: Shown, tree: Tree) -> Iterator[Clue]:
     failure = shown.failures[0]
     frames = Counter(production_frames(failure))
     cycle = [frame for frame, count in frames.items() if count >= _RECURSION]
@@ -40,9 +42,20 @@ def _stack(shown: Shown) -> Iterator[Clue]:
         for frame in cycle[:_MAX_FRAMES]:
             yield Clue(Source.STACK, frame.path, {frame.line}, 1, "Part of the endless recursion.")
         return
-    for depth, frame in enumerate(list(frames)[:_MAX_FRAMES]):
-        reason = "On the failing stack." if depth else f"The `{failure.kind}` comes from here."
+    stack = list(frames)[:_MAX_FRAMES]
+    ranked = stack.copy()
+    if stack and _is_guard(tree, stack[0]):
+        ranked.insert(2, ranked.pop(0))
+    for depth, frame in enumerate(ranked):
+        is_origin = frame == stack[0]
+        reason = f"The `{failure.kind}` comes from here." if is_origin else "On the failing stack."
         yield Clue(Source.STACK, frame.path, {frame.line}, 1.5 / (depth + 1) ** 0.5, reason)
+
+
+def _is_guard(tree: Tree, frame: Frame) -> bool:
+    """Code that raises on purpose is more often right than the callers that set it off."""
+    lines = source_lines(tree.read(frame.path) or "")[frame.line - 1 : frame.line]
+    return any(line.lstrip().startswith(("raise ", "throw ", "assert ")) for line in lines)
 
 
 def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Iterator[Clue]:
@@ -56,7 +69,10 @@ def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Ite
     size = sum(map(len, touched.values()))
     if not touched or len(touched) > _MAX_CHANGED_FILES or size > _MAX_CHANGED_LINES:
         return
-    then = mirror.tree(f"{commit}^" if is_fix else commit).read_many(touched)
+    try:
+        then = mirror.tree(f"{commit}^" if is_fix else commit).read_many(touched)
+    except GitError:
+        return  # The history begins at the fix, as a shallow clone's may.
     reason = f"Changed by {commit[:7]}, which {'fixed' if is_fix else 'introduced'} the bug."
     for path, text in tree.read_many(then).items():
         moved = follow_lines(then[path], text)

@@ -41,6 +41,8 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
     texts = read_sources(tree)
     query = Query(reading)
     clues = [*(c for c in observed if c.path in texts), *quoted_places(tree, reading, texts)]
+    if any(clue.source is Source.STACK for clue in clues):
+        clues = [clue for clue in clues if clue.source is not Source.TRACEBACK]  # The same stack.
 
     files = {path: query.bag(text) for path, text in texts.items()}
     paths = {path: query.bag(path.rpartition(".")[0]) for path in texts}
@@ -54,8 +56,11 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
     bags = {part: query.bag("\n".join(part.lines)) for own in parts.values() for part in own}
     by_section = bm25(bags, values)
     in_copies = (clue for clue in observed if clue.path not in texts and is_built(clue.path))
-    clues += [*named_definitions(reading, bags), *_in_originals(tree, in_copies, bags)]
-    pointing = _by_file(clues)
+    clues += _in_originals(tree, in_copies, bags)
+    # Of several definitions of a name, the report means the one that the failing test ran.
+    coverage = _by_file(clue for clue in clues if clue.source is Source.RAN)
+    ran = [part for part in bags if _at(part, coverage[part.path])]
+    pointing = _by_file([*clues, *named_definitions(reading, ran or bags)])
 
     suspects = []
     for path, own in parts.items():

@@ -59,14 +59,15 @@ class Bag:
 
 class Query:
     def __init__(self, reading: Reading) -> None:
-        aside = (Role.ENVIRONMENT,)
-        blocks = (b.text for b in reading.blocks if b.form != "inline" and b.role not in aside)
+        quoted = (block for block in reading.blocks if block.form != "inline")
+        blocks = (block.text for block in quoted if block.role is not Role.ENVIRONMENT)
         counts: Counter[str] = Counter()
-        self.spelling: dict[str, str] = {}  # A term, to a word of the report that has it.
-        for word in _words(_ADDRESS.sub(" ", "\n".join([reading.prose, *blocks]))):
-            for term in _terms(word.decode()):
+        self.spelling: dict[str, str] = {}  # A term, to the report's shortest word that has it.
+        text = _ADDRESS.sub(" ", "\n".join([reading.prose, *blocks]))
+        for word in map(bytes.decode, _words(text)):
+            for term in _terms(word):
                 counts[term] += 1
-                self.spelling.setdefault(term, word.decode())
+                self.spelling[term] = min(self.spelling.get(term, word), word, key=len)
         self._title = {term for word in _words(reading.title) for term in _terms(word.decode())}
         self.weights = {
             term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in self._title else 1)

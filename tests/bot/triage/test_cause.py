@@ -39,6 +39,7 @@ WRONG_VALUE = Failure("AssertionError", "1 != 2")
 def history(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("cause") / "repo")
     others = {f"shop/part{n}.py": "x = 1\n" for n in range(10)}
+    others["shop/checks.py"] = "def require(value):\n    raise ValueError(value)\n"
     commits = {
         "release": repo.commit({"shop/cart.py": CART, "shop/prices.py": PRICES, **others}),
         "breaks": repo.commit({"shop/prices.py": BROKEN}),
@@ -116,6 +117,13 @@ def test_where_a_recursion_ran_out_is_not_blamed(space):
     frames = (*[STACK[0]] * 50, STACK[1])
     overflow = Failure("RecursionError", "maximum recursion depth exceeded", frames)
     assert locate_cause(space, dossier(space, overflow)).locations[0].symbol == "total"
+
+
+def test_the_caller_of_a_deliberate_raise_comes_before_it(space):
+    refusal = Failure("ValueError", "rate", (*STACK, Frame("shop/checks.py", 2, "require")))
+    lines = {**FAILING, "shop/checks.py": frozenset({2})}
+    cause = locate_cause(space, dossier(space, refusal, lines=lines))
+    assert summary(cause) == ("medium", ["price", "require", "total"])
 
 
 def test_bisection_and_the_run_agree_on_lines_that_have_moved_since(space, history):

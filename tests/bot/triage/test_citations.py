@@ -95,6 +95,14 @@ def test_further_lines_of_the_same_file_get_their_own_rows(check):
     ]
 
 
+def test_a_path_glued_to_the_table_cell_before_it_is_found(check):
+    rows = check("It never changes statusjournal/store.py:2\n\nSee journal/locks.py:1.")
+    assert (rows[0].text, rows[0].status) == (
+        "`journal/store.py:2` is in the repository.",
+        "verified",
+    )
+
+
 def test_a_file_removed_since_the_reporters_version_is_verified(check):
     (claim,) = check("See `journal/locks.py:2`.")
     assert claim.status == "verified"

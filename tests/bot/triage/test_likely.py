@@ -133,3 +133,13 @@ def test_the_nearest_test_goes_by_name_folder_and_import(shop, source, test):
 
 def test_tests_in_another_language_are_not_near(shop):
     assert nearest_tests(shop, "cart.go") == []
+
+
+def test_of_two_definitions_of_a_name_the_one_that_ran_is_meant(tmp_path):
+    tree = tree_of(tmp_path, dict.fromkeys(("a.py", "b.py"), "def to_text(x):\n    return x\n"))
+    ran = Clue(Source.RAN, "b.py", {2}, 0, "It ran.")
+    suspects = rank(tree, reading("`to_text` is off"), [ran])
+    assert [(s.path, Source.NAME in {c.source for c in s.clues}) for s in suspects] == [
+        ("b.py", True),
+        ("a.py", False),
+    ]
