@@ -28,7 +28,7 @@ class Tree:
         for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, _, path = entry.decode(errors="replace").partition("\t")
             _, kind, name, size = details.split()
-            if kind == "blob":
+            if kind == "blob" and size.isdigit():  # A damaged repository has blobs of no size.
                 self._blobs[path] = (name, int(size))
         self.paths: Sequence[str] = tuple(self._blobs)
 
