@@ -20,7 +20,7 @@ check: .venv/.ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
-	$(BIN)/mypy --strict --exclude '^$$' $$(find bot -path '*/sandboxed/*.py')
+	$(BIN)/mypy --strict --no-namespace-packages --exclude '^$$' $$(find bot -path '*/sandboxed/*.py')
 	$(BIN)/lint-imports
 
 test: setup check

@@ -84,11 +84,18 @@ class _Job:
     def run(self, *, look_again: bool) -> Outcome | None:
         """None if the default branch gained a fix meanwhile, so that the work is out of date."""
         self.stages.begin("Reading the issue")
-        model = model_investigator(self.settings, self.stop)
+        settings = self.settings
+        model = model_investigator(settings, self.stop)
         reading = read(self.issue)
         self.stages.begin("Fetching the repository")
         with (
-            open_workspace(self.settings.data_dir, self.origin, self.stop) as space,
+            open_workspace(
+                settings.data_dir,
+                self.origin,
+                self.stop,
+                image=settings.sandbox,
+                budget=settings.disk_budget,
+            ) as space,
             ThreadPoolExecutor(2) as pool,
         ):
             base = Base(commit=space.base.commit, branch=self.origin.branch)
