@@ -65,8 +65,8 @@ def read_records(
         if record.unloadable:
             return (), f"{UNLOADABLE} ({record.unloadable.result(own).headline})"
         by_test[record.id].append(record)
-    cases = (_case(group, tree, own, mocked) for group in by_test.values())
-    return tuple(case for case in cases if case), None
+    cases = tuple(filter(None, (_case(group, tree, own, mocked) for group in by_test.values())))
+    return cases, "the process ended in the middle of a test" if len(cases) < len(by_test) else None
 
 
 def _case(

@@ -61,7 +61,9 @@ function listen(environment, modules) {
 /** Jest runs modules itself, each through a function that it hands the module's record. */
 function watchModules(runtime) {
   const loaded = new Map();
-  const [owner, method] = runtime._execModule ? [runtime, "_execModule"] : [runtime.executor, "exec"];
+  const [owner, method] = runtime._execModule
+    ? [runtime, "_execModule"]
+    : [runtime.executor, "exec"];
   const execute = owner[method].bind(owner);
   owner[method] = (record, ...rest) => {
     loaded.set(record.filename, record);

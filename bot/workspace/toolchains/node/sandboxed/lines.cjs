@@ -47,7 +47,7 @@ class Script {
     for (const [index, text] of this.code.split("\n").entries()) {
       if (ran.subarray(start, start + text.length).includes(1) && !COMMENT.test(text)) {
         for (const word of text.matchAll(/[\w$]+/g)) {
-          if (ran[start + word.index]) yield* this.origins(index + 1, word.index);
+          if (ran[start + word.index]) yield* this.origins(index + 1, word.index, word[0]);
         }
       }
       start += text.length + 1;

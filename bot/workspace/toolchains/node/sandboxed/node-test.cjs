@@ -26,7 +26,8 @@ function record(test) {
     endBody(ids.get(test));
     emitResult(ids.get(test), test.name, outcomeOf(test), thrownBy(test));
   } else if (test.error?.failureType === "hookFailed") {
-    for (const inner of casesIn(test)) emitResult(ids.get(inner), inner.name, "error", thrownBy(test));
+    for (const inner of casesIn(test))
+      emitResult(ids.get(inner), inner.name, "error", thrownBy(test));
   } else if (test.error?.failureType === "testCodeFailure") {
     emitLoadFailure(thrownBy(test)); // The function given to `describe` threw.
   }

@@ -1,7 +1,6 @@
 // Watches the body of a test: the lines that it runs, imports aside, and what it replaces.
 "use strict";
 
-const { realpathSync } = require("node:fs");
 const Module = require("node:module");
 const { promiseHooks } = require("node:v8");
 const engine = require("./engine.cjs");
@@ -57,12 +56,12 @@ function cutAtAwaits() {
   promiseHooks.onBefore((promise) => awaited.has(promise) && hasRoom() && cut());
 }
 
-function startCounting() {
+function startCounting(program) {
   engine.startCounting();
   const compile = Module.prototype._compile;
   Module.prototype._compile = function (code, path, ...rest) {
     const load = () => compile.call(this, code, path, ...rest);
-    return this.id === "." ? load() : importing(path, load);
+    return path === program ? load() : importing(path, load);
   };
 }
 
@@ -74,6 +73,7 @@ function start() {
 }
 
 function beginBody(id) {
+  emit({ id }); // With no result after it, this shows that the process ended in the test.
   cut();
   bodies.set(id, []);
   process.env.VERDICT_TEST_ID = id;
@@ -105,13 +105,22 @@ function observe(id, body, modules = () => []) {
   return result;
 }
 
+/** The script that this process was started with, if any. Its top level is no import. */
+function programPath() {
+  try {
+    return require.resolve(process.argv[1]);
+  } catch {
+    return null;
+  }
+}
+
 /** In a process that a test started, all that is not an import belongs to that test. */
 function observeChild(id) {
-  startCounting();
+  const program = programPath();
+  startCounting(program);
   bodies.set(id, []);
   process.on("exit", () => {
     cut();
-    const program = read(process.argv[1]) === null ? null : realpathSync(process.argv[1]);
     engine.projectScripts();
     emit({ id, lines: linesOf(bodies.get(id).flat(), program) });
   });

@@ -9,6 +9,9 @@ Error.stackTraceLimit = 100;
 
 if (VERDICT_TEST_ID) {
   require("./observe.cjs").observeChild(VERDICT_TEST_ID);
+} else if (VERDICT_RUNNER === "jest") {
+  // Jest would put the recorder through the project's Babel, were it not loaded already.
+  require("./jest.cjs");
 } else if (VERDICT_RUNNER === "node" && process.argv[1] === VERDICT_TEST_FILE) {
   // `node --test` runs the file in a second process, and only that one is without the flag.
   if (!process.execArgv.includes("--test")) require("./node-test.cjs").watch();

@@ -47,13 +47,17 @@ function absolute(url) {
 
 function framesOf(stack, message) {
   // A message can quote another error's stack.
-  const own = message && stack.includes(message) ? stack.split(message).slice(1).join(message) : stack;
+  const own =
+    message && stack.includes(message) ? stack.split(message).slice(1).join(message) : stack;
   return own
     .split("\n")
     .map((line) => FRAME.exec(line))
     .filter((found) => found && !found[2].startsWith(__dirname))
     .map(([, name = "", url, line, column]) => ({
-      function: name.replace(/^new | \[as .*/g, "").split(".").at(-1),
+      function: name
+        .replace(/^new | \[as .*/g, "")
+        .split(".")
+        .at(-1),
       places: origins(absolute(url), Number(line), Number(column) - 1),
     }))
     .reverse();

@@ -6,8 +6,8 @@ const { SourceMap } = require("node:module");
 const { dirname, resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const MAX_STEPS = 4;
 const mapsOnDisk = new Map();
+let runnersMap = () => undefined;
 
 function toPath(url) {
   return url.startsWith("file:///") ? fileURLToPath(url) : url.replace(/\?.*/, "");
@@ -25,15 +25,14 @@ function read(path) {
   }
 }
 
-/** A function from a line and column of `code` to its origin, or null if it names no map. */
-function mapOf(code, path) {
-  const url = [...code.matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
-  if (!url) return null;
-  const isInline = url.startsWith("data:");
-  const home = isInline ? path : resolve(dirname(path), url);
+function mapUrl(code) {
+  return [...code.matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
+}
+
+/** A function from a line and column to its origin. `home` is where the map's paths start. */
+function parseMap(text, home) {
   let map;
   try {
-    const text = isInline ? Buffer.from(url.split(",")[1], "base64").toString() : read(home);
     map = new SourceMap(JSON.parse(text));
   } catch {
     return null; // Packages often name a map that they don't ship.
@@ -47,8 +46,16 @@ function mapOf(code, path) {
   };
 }
 
+function mapNamedIn(code, path) {
+  const url = mapUrl(code);
+  if (!url) return null;
+  if (url.startsWith("data:")) return parseMap(`${Buffer.from(url.split(",")[1], "base64")}`, path);
+  const home = resolve(dirname(path), url);
+  return parseMap(read(home), home);
+}
+
 function mapOnDisk(path) {
-  if (!mapsOnDisk.has(path)) mapsOnDisk.set(path, mapOf(read(path) ?? "", path));
+  if (!mapsOnDisk.has(path)) mapsOnDisk.set(path, mapNamedIn(read(path) ?? "", path));
   return mapsOnDisk.get(path);
 }
 
@@ -56,24 +63,33 @@ function mapOnDisk(path) {
 function origins(url, line, column) {
   const places = [];
   let place = [toPath(url), line, column];
-  while (place && places.length < MAX_STEPS) {
+  while (place && !places.some(([path]) => path === place[0])) {
     places.push(place.slice(0, 2));
     place = isProject(place[0]) && mapOnDisk(place[0])?.(place[1], place[2]);
   }
   return places;
 }
 
-/** Like `origins`, for the code that a runner made of the file at `path` and ran. */
-function originsInScript(code, path) {
-  const onDisk = read(path)?.replace(/^\uFEFF/, "");
-  // At most a wrapper was added, or types were blanked out, so the lines are still the file's.
-  const asIs = (line, column) => origins(path, line, column);
-  const map = onDisk && code.includes(onDisk) && mapOnDisk(path) ? null : mapOf(code, path);
-  if (!map) return asIs;
-  return (line, column) => {
-    const place = map(line, column);
-    return place ? origins(...place) : [];
-  };
+/** For a runner that keeps maps apart from the code: `find` gives the text of a file's map. */
+function useRunnersMaps(find) {
+  runnersMap = find;
 }
 
-module.exports = { isProject, origins, originsInScript, read, toPath };
+/** Like `origins`, for a word of the code that a runner made of the file at `path` and ran. */
+function originsInScript(code, path) {
+  const onDisk = read(path) ?? "";
+  const addsMap = mapUrl(code) !== mapUrl(onDisk);
+  const map = parseMap(runnersMap(path), path) ?? (addsMap && mapNamedIn(code, path));
+  if (map) {
+    return (line, column) => {
+      const place = map(line, column);
+      return place ? origins(...place) : [];
+    };
+  }
+  // The lines should be the file's own, unless a transform has moved them and left no map.
+  const lines = onDisk.split("\n");
+  return (line, column, word) =>
+    lines[line - 1]?.includes(word) ? origins(path, line, column) : [];
+}
+
+module.exports = { isProject, origins, originsInScript, read, toPath, useRunnersMaps };

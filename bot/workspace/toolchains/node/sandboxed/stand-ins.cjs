@@ -58,7 +58,8 @@ function* loadedByNode(scripts) {
   if (!process.features.require_module) return;
   for (const { path, isModule } of [...scripts.values()]) {
     // An ES module that has run is handed over as it is. It does not run again.
-    if (isModule && path !== TEST_FILE && /\.m?js$/.test(path)) yield [path, peek(() => require(path))];
+    if (isModule && path !== TEST_FILE && /\.m?js$/.test(path))
+      yield [path, peek(() => require(path))];
   }
 }
 

@@ -2,28 +2,41 @@
 "use strict";
 
 const { observe, start } = require("./observe.cjs");
+const { useRunnersMaps } = require("./sources.cjs");
 const { watchSpies } = require("./stand-ins.cjs");
 
-function loadedModules() {
+function moduleRecords() {
   const { moduleCache, evaluatedModules } = globalThis.__vitest_worker__;
-  const records = evaluatedModules?.idToModuleMap ?? moduleCache;
-  return [...records].map(([path, record]) => [path, record.exports]);
+  return evaluatedModules?.idToModuleMap ?? moduleCache;
+}
+
+function loadedModules() {
+  return [...moduleRecords()].map(([path, record]) => [path, record.exports]);
+}
+
+function runWatched(task, body) {
+  return observe(task.id, body, loadedModules);
+}
+
+function wrapEachBody({ beforeEach }, { getFn, setFn }) {
+  const wrapped = new WeakSet();
+  // vitest reads the parameter's text, to see which fixtures a hook wants.
+  beforeEach(({ task }) => {
+    if (wrapped.has(task)) return;
+    wrapped.add(task);
+    const body = getFn(task);
+    setFn(task, () => runWatched(task, body));
+  });
 }
 
 /** `suite` is the module "vitest/suite", which later versions replaced with `TestRunner`. */
-function watch({ beforeEach, vi, TestRunner }, suite) {
-  const getBody = suite?.getFn ?? TestRunner.getTestFn;
-  const setBody = suite?.setFn ?? TestRunner.setTestFn;
-  const watched = new WeakSet();
+function watch(vitest, suite) {
+  const { TestRunner, vi } = vitest;
   start();
+  useRunnersMaps((path) => moduleRecords().get(path)?.meta?.sourceMap);
   watchSpies(vi, "spyOn");
-  // vitest reads the parameter's text, to see which fixtures a hook wants.
-  beforeEach(({ task }) => {
-    if (watched.has(task)) return;
-    watched.add(task);
-    const body = getBody(task);
-    setBody(task, (...parameters) => observe(task.id, () => body(...parameters), loadedModules));
-  });
+  if (suite) wrapEachBody(vitest, suite);
+  else TestRunner.prototype.runTask = (task) => runWatched(task, TestRunner.getTestFn(task));
 }
 
 module.exports = { watch };

@@ -10,6 +10,7 @@ import pytest
 
 from bot.config import ToolchainConfig
 from bot.workspace.mirror import Origin
+from bot.workspace.toolchains.node import versions
 from bot.workspace.toolchains.protocol import InstallError, TestRequest
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
@@ -226,7 +227,21 @@ def test_a_version_managers_node_is_mounted_without_its_settings(install, tmp_pa
     assert run_new(bench, 'require("node:test")("a", () => {});').tally == "1 passed"
 
 
-def test_an_error_after_the_last_test_is_no_pass(install):
-    text = 'require("node:test")("a", () => {}); process.on("exit", () => process.exit(1));'
-    run = run_new(install({"package.json": "{}"}), text)
-    assert run.problem == "the runner failed outside any test"
+def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(install):
+    bench = install({"package.json": manifest(packageManager="pnpm@11.1.0")})
+    used = bench.run(["pnpm", "--version"]).output.strip()
+    can_run = versions.parse(bench.project.runtime) >= (22, 13)
+    assert used.startswith("11.1.0" if can_run else "10.")
+    assert (f"so pnpm {used} was used." in "".join(bench.project.notes)) != can_run
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("process.exit(0)", "the process ended in the middle of a test"),
+        ('process.on("exit", () => process.exit(1))', "the runner failed outside any test"),
+    ],
+)
+def test_a_process_that_ends_badly_is_no_pass(install, body, problem):
+    text = f'require("node:test")("a", () => {{ {body} }});'
+    assert run_new(install({"package.json": "{}"}), text).problem == problem
