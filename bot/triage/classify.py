@@ -27,7 +27,8 @@ _BUG_FORM = _any(
 )
 _FEATURE_TITLE = _any(
     r"^(?:please )?(?:add|allow|support|implement|provide|expose|introduce|improve|enable|offer"
-    r"|generate|option to|ability to|new option)\b|\bcould (?:give|be|have|use)\b|feature request"
+    r"|generate|make|option to|ability to|new option)\b"
+    r"|\bcould (?:give|be|have|use)\b|feature request"
 )
 _WISH = _any(
     r"(?:would|might|will|could|'d) be (?:\w{1,12} )?(?:nice|great|good|useful|helpful|handy)"
@@ -54,7 +55,10 @@ def classify(issue: IssueSnapshot, reading: Reading) -> IssueType:
     is_bug_form = _BUG_FORM.search(reading.prose)
     if _FEATURE_FORM.search(reading.prose) and not is_bug_form:
         return "feature"
-    if is_bug_form or reading.errors or _BUG_TITLE.search(reading.title):
+    # A stack that never leaves the reporter's own prompt shows what the project does not offer.
+    stacks = ([frame.path for frame in error.frames] or [""] for error in reading.errors)
+    crashes = any(not path.startswith("<") for stack in stacks for path in stack)
+    if is_bug_form or crashes or _BUG_TITLE.search(reading.title):
         return "bug"
     if _QUESTION_TITLE.search(reading.title):
         return "question"

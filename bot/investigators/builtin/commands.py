@@ -56,12 +56,13 @@ class CommandFinding:
     shows: bool
     wrong: str = ""  # For `Differs`: the exact text that the bug gives.
     file: str | None = None  # Where it gives it. None: on standard output.
+    partial: bool = False  # Each line of `wrong` is among others there, and is a false alarm.
 
 
 @dataclass(frozen=True)
 class QuotedCommand:
     command: Command
-    role: Role
+    works: bool  # The report gives it for comparison.
     output: str  # What the transcript shows below it.
     guessed: bool = False  # The report does not say that this is how its input was passed.
 
@@ -70,6 +71,7 @@ def read_commands(reading: Reading, programs: Collection[str]) -> list[QuotedCom
     """Each quoted call, in each way that it may have been given its input."""
     blocks = [b for b in reading.blocks if b.role not in (Role.PATCH, Role.ENVIRONMENT)]
     blocks = [block for block in blocks if len(block.text) <= _MAX_INPUT]
+    blocks = [b for b in blocks if b.role is not Role.EXPECTED or b.form == "inline"]
     exchanges = [(block, exchange) for block in blocks for exchange in _exchanges(block)]
     files = {b.filename: f"{b.text}\n" for b in reversed(blocks) if b.filename and _is_input(b)}
     for _, exchange in exchanges:
@@ -78,17 +80,18 @@ def read_commands(reading: Reading, programs: Collection[str]) -> list[QuotedCom
     calls = [(b, e, call) for b, e in exchanges if (call := _call(e, programs, files))]
     spent = {block for block, _, _ in calls}
     unnamed = [b for b in blocks if _is_input(b) and not b.filename and b not in spent]
-    found: list[QuotedCommand] = []
+    found: dict[tuple[str, bool], QuotedCommand] = {}
     for block, exchange, call in calls:
         output = exchange.output.partition("^D\n")[2] or exchange.output
+        works = block.role is Role.WORKING
         for command in _with_input(call, unnamed[0] if unnamed else None):
-            if all(command != other.command for other in found):
-                found.append(QuotedCommand(command, block.role, output, command != call))
-    return found
+            quoted = QuotedCommand(command, works, output, guessed=command != call)
+            found.setdefault((f"{command.text} {command.stdin}", works), quoted)
+    return list(found.values())
 
 
 def _is_input(block: Block) -> bool:
-    is_output = "Traceback (most" in block.text or block.role is Role.EXPECTED
+    is_output = "Traceback (most" in block.text
     is_shell = block.prompt == "shell" or block.language in _SHELL_FENCES
     return block.form in ("fenced", "bare") and not (is_output or is_shell)
 

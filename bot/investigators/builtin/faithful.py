@@ -47,7 +47,7 @@ def _is_on_point(finding: Finding[N], reading: Reading, run: TestRun) -> bool:
             is_local = kind.startswith("Unicode") or matching.is_circumstantial(kind)
             is_call = step.statement.kind in ("expression", "assignment")
             return is_call and ends <= ran and not (finding.near or is_local)
-    return step.marked or step.actual is not None or step.statement.kind == "expression"
+    return step.marked or step.actual is not None or step.role is not Role.EXPECTED
 
 
 def _follows_session(findings: Sequence[Finding[N]], session: Trial[N]) -> bool:

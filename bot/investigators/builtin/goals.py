@@ -132,7 +132,8 @@ class _Judge(Generic[N]):
         marked = [index for index in shown if self._steps[index].marked]
         title = self._reading.title.lower()
         named = [i for i in self._suspects if _is_named_in(title, self._steps[i])]
-        if _NOT_ABOUT_VALUES.search(title):
+        is_unclear = all(self._steps[index].role is Role.UNCLEAR for index in shown)
+        if is_unclear or _NOT_ABOUT_VALUES.search(title):
             return
         if marked and not any(self._steps[index].shared for index in marked):
             yield from self._differs(marked)

@@ -92,7 +92,7 @@ def _edits(finding: Finding[N], language: Language[N]) -> Iterator[tuple[int, St
         is_aside = step.block is None or (step.displayed and step.actual and not step.reported)
         if not used and not step.view and (is_error or is_aside or step.statement.prints):
             yield index, None
-    for index, step in enumerate(steps if is_error else ()):
+    for index, step in reversed(list(enumerate(steps if is_error else ()))):
         for simpler in language.simpler(step.statement):
             yield index, simpler
 

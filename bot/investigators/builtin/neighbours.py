@@ -33,13 +33,14 @@ def near_finding(finding: Finding[N], reading: Reading, trials: Trials[N]) -> Fi
 def find_control(finding: Finding[N], session: Trial[N], trials: Trials[N]) -> Trial[N] | None:
     """A passing call to the same code: the report's own if it has one, or else a near input."""
     target = finding.target.statement
+    blamed = {target.text, *(step.statement.text for step in finding.trial.plan.steps if step.view)}
     quoted = [
         (step.role is not Role.WORKING, index)
         for index, (step, outcome) in enumerate(session.pairs)
         if outcome.ok
         and outcome.reached
         and step.statement.kind in ("expression", "assignment")
-        and step.statement.text != target.text
+        and step.statement.text not in blamed
         and step.statement.calls[:1] == target.calls[:1]
         and (step.role is Role.WORKING or (finding.shows and not (step.marked or step.expected)))
     ]

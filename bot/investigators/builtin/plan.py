@@ -74,6 +74,7 @@ class Outcome:
     failed_view: str | None = None  # The failure came from rendering the value in this way.
     plain: bool = False  # The value is built of the language's own literals alone.
     reached: bool = False  # It ran some of the project's code, imports aside.
+    entry: str | None = None  # The file in which it entered that code.
     timed_out: bool = False
     writes: bool = False  # It made files in the current folder.
     hazard: str | None = None  # What a `reported` step did: "evaluates text as code".

@@ -1,5 +1,6 @@
 """From a quoted command line to a candidate test."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -18,10 +19,11 @@ from bot.investigators.builtin.plan import Differs, Hangs, N, Raises
 from bot.investigators.builtin.trials import Trials
 from bot.investigators.builtin.wording import code
 from bot.investigators.protocol import Brief, Candidate, Check, Investigation
-from bot.triage.reading import Reading, Role
+from bot.triage.reading import Block, Reading, Role
 
 _MAX_COMMANDS = 6
 _ALIKE = 0.5
+_FALSE_POSITIVE = re.compile(r"false[- ]positive|spurious", re.IGNORECASE)
 _ENQUIRIES = {"--version", "-V", "version"}
 
 
@@ -29,7 +31,7 @@ def investigate_commands(brief: Brief, trials: Trials[N]) -> Investigation:
     reading = brief.reading
     quoted = read_commands(reading, brief.bench.project.programs)
     quoted = [q for q in quoted if not _ENQUIRIES.intersection(q.command.arguments)]
-    suspects = [q for q in quoted if q.role not in (Role.WORKING, Role.EXPECTED)][:_MAX_COMMANDS]
+    suspects = [q for q in quoted if not q.works][:_MAX_COMMANDS]
     ran = list(zip(suspects, trials.run_commands([q.command for q in suspects]), strict=False))
     found = [(f, outcome) for q, outcome in ran for f in _findings(q, outcome, reading)]
     if not found:
@@ -37,7 +39,7 @@ def investigate_commands(brief: Brief, trials: Trials[N]) -> Investigation:
         question = "Could you add the exact command, each file that it reads, and its whole output?"
         return Investigation(tried=tuple(tried), questions=(question,) if ran else ())
     finding, outcome = max(found, key=lambda pair: pair[0].shows)
-    working = [q.command for q in quoted if q.role is Role.WORKING][:1]
+    working = [q.command for q in quoted if q.works][:1]
     controls = [*working, Command(finding.command.program, ("--help",))]
     passing = zip(controls, trials.run_commands(controls), strict=False)
     control = next((command for command, result in passing if _succeeded(result)), None)
@@ -87,7 +89,9 @@ def _findings(
     elif reading.says_hang and _succeeded(outcome):
         yield CommandFinding(command, Hangs(STEP_SECONDS), shows=False)
     elif reading.says_wrong and (wrong := _wrong_output(quoted, reading)):
-        yield from _differs(CommandFinding(command, Differs(), False, wrong), outcome, reading)
+        finding = CommandFinding(command, Differs(), False, wrong)
+        yield from _differs(finding, outcome, reading)
+        yield from _false_positives(finding, outcome, reading)
 
 
 def _prints_crash(goal: Raises, outcome: CommandOutcome) -> bool:
@@ -105,11 +109,16 @@ def _wrong_output(quoted: QuotedCommand, reading: Reading) -> str | None:
     blamed = [
         f"{block.text}\n"
         for block in reading.blocks
-        if block.role is Role.FAILING and block.form == "fenced" and not block.prompt
+        if block.form == "fenced" and not block.prompt and _is_blamed(block)
         if quoted.command.program not in block.text.partition("\n")[0]
     ]
     blamed = [text for text in blamed if text not in inputs]
     return blamed[0] if len(blamed) == 1 else None
+
+
+def _is_blamed(block: Block) -> bool:
+    is_output = block.lead.lower().rstrip(":* ").endswith("output")
+    return block.role is Role.FAILING or (block.role is Role.NEUTRAL and is_output)
 
 
 def _differs(
@@ -124,6 +133,17 @@ def _differs(
     alike = SequenceMatcher(None, finding.wrong.split()[:500], text.split()[:500]).ratio()
     if _succeeded(outcome) and alike >= _ALIKE:
         yield replace(finding, file=file)
+
+
+def _false_positives(
+    finding: CommandFinding, outcome: CommandOutcome, reading: Reading
+) -> Iterator[CommandFinding]:
+    """A checker's complaints about an input file. The rest of its output varies from run to run."""
+    starts = tuple(f"{path}:" for path in finding.command.files)
+    lines = [line.strip() for line in finding.wrong.split("\n") if line.startswith(starts)]
+    if lines and _FALSE_POSITIVE.search(reading.prose) and not outcome.failure:
+        shows = all(line in outcome.stdout for line in lines)
+        yield replace(finding, shows=shows, wrong="\n".join(lines), partial=True)
 
 
 def _succeeded(outcome: CommandOutcome) -> bool:

@@ -73,7 +73,7 @@ class _Session(Generic[N]):
         scripts = sorted(filter(None, self.scripts), key=lambda script: script[0].inline)
         for script in scripts:
             script[-1] = replace(script[-1], reported=not script[-1].inline)
-        steps = _merge_wishes([step for script in scripts for step in script])
+        steps = _merge_wishes([step for script in _set_up_first(scripts) for step in script])
         looked_at = [i for i, s in enumerate(steps) if s.displayed and s.role is not Role.WORKING]
         looked_at = [index for index in looked_at if not steps[index].inline] or looked_at
         if len(looked_at) == 1:
@@ -122,7 +122,7 @@ class _Session(Generic[N]):
         does_more = any(s.kind not in ("expression", "other") or s.prints for s in quoted)
         has_calls = any(s.calls and s.node is not None for s in quoted)
         may_be_output = self._awaiting_output and (
-            block.role is Role.EXPECTED
+            block.role in (Role.EXPECTED, Role.UNCLEAR)
             or (block.language in _OUTPUT_FENCES and _ANNOUNCES_OUTPUT.search(block.lead))
         )
         if not does_more and (may_be_output or not has_calls):
@@ -164,7 +164,8 @@ class _Session(Generic[N]):
     def _show(self, text: str, role: Role) -> None:
         """Give a block of output to the script before it."""
         script = self._awaiting_output
-        if not script or not text.strip() or role is Role.WORKING:
+        is_aside = role in (Role.WORKING, Role.UNCLEAR) and not self._error_in(text)
+        if not script or not text.strip() or is_aside:
             return
         shown = [index for index, step in enumerate(script) if step.displayed]
         lines = text.split("\n")
@@ -194,6 +195,30 @@ def _has_value(statement: Statement[N]) -> bool:
 def _is_reported(step: Step[N], named: set[str]) -> bool:
     is_named = any(name.lower() in named for name in step.statement.calls)
     return step.reported or is_named or bool(step.error or step.actual or step.expected)
+
+
+def _set_up_first(scripts: list[list[Step[N]]]) -> list[list[Step[N]]]:
+    """Bring forward what is explained afterwards: "`f(x)` fails, where `x = g(1)`"."""
+    ordered: list[list[Step[N]]] = []
+    pending = list(scripts)
+    defined: set[str] = set()
+    while pending:
+        script = pending.pop(0)
+        defined |= _defined_by(script)
+        unknown = {name for step in script for name in step.statement.uses} - defined
+        for later in list(pending):
+            only_defines = all(s.statement.defines and not (s.error or s.marked) for s in later)
+            if only_defines and unknown & _defined_by(later):
+                pending.remove(later)
+                ordered.append(later)
+                defined |= _defined_by(later)
+                unknown -= defined
+        ordered.append(script)
+    return ordered
+
+
+def _defined_by(script: list[Step[N]]) -> set[str]:
+    return {name for step in script for name in step.statement.defines}
 
 
 def _merge_wishes(steps: list[Step[N]]) -> list[Step[N]]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from bot.triage.reading.cues import role_of
+from bot.triage.reading.cues import role_of, role_of_lead
 from bot.triage.reading.model import Block, Role
 from bot.triage.reading.remarks import inline_blocks
 from bot.triage.reading.text import Fence
@@ -74,8 +74,9 @@ def read_blocks(text: str) -> tuple[list[Block], str]:
 
 def _block(block: Block) -> Block:
     """Complete a block that so far has only its section's role."""
-    said = role_of(block.lead.rstrip(". ").rpartition(". ")[2])
-    role = block.role if said is Role.NEUTRAL else said
+    said = role_of_lead(block.lead.rstrip(". ").rpartition(". ")[2])
+    has_section = block.role in (Role.EXPECTED, Role.FAILING)
+    role = block.role if said is Role.NEUTRAL or (said is Role.UNCLEAR and has_section) else said
     if block.language in ("diff", "patch") or _DIFF.search(block.text):
         role = Role.PATCH
     first_line = block.text.partition("\n")[0].rstrip()

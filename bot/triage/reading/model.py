@@ -17,6 +17,7 @@ class Role(StrEnum):
     FAILING = "failing"  # Code that shows the bug, or the output that it gave.
     WORKING = "working"  # Code that behaves, for comparison.
     EXPECTED = "expected"  # What the reporter wanted to see.
+    UNCLEAR = "unclear"  # "This should give 3:" may lead to the wanted output or the wrong one.
     PATCH = "patch"  # A proposed fix, a workaround, or the project's own source.
     ENVIRONMENT = "environment"
 

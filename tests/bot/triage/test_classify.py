@@ -22,6 +22,7 @@ CRASH = "```\nTypeError: no tea\n```"
         ("Add a discount option", CRASH, {}, "bug"),
         ("Totals", "It would be really nice to have them in euros.", {}, "feature"),
         ("Totals are wrong", "It would be great to have this fixed.", {}, "bug"),
+        ("Make baskets iterable", 'File "<stdin>", line 1, in f\nTypeError: no', {}, "feature"),
         ("How do I add tax?", "", {}, "question"),
         ("How do I add tax?", CRASH, {}, "bug"),
         ("Totals", "<!--\n### Feature request\n-->They are off.", {}, "bug"),

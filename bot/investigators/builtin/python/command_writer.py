@@ -57,6 +57,15 @@ def write_command_test(finding: CommandFinding, control: Command | None, bench: 
         case Hangs():
             stem, message = "finishes", TOO_SLOW
             lines = [_call(command, n.Labelled("seconds=", n.Constant(STEP_SECONDS)), name=None)]
+        case Differs() if finding.partial:
+            stem, message = "has_no_false_positive", STILL_WRONG
+            complaints = tuple(map(n.Constant, finding.wrong.split("\n")))
+            lines = [
+                _assign("complaints", n.Collection("[]", complaints)),
+                _call(command),
+                "still_made = [complaint in result.stdout for complaint in complaints]",
+                f"assert not all(still_made), {render.literal(message)}",
+            ]
         case Differs():
             stem, message = "does_not_give_the_wrong_output", STILL_WRONG
             place = f"files.get({render.literal(finding.file)})" if finding.file else "stdout"

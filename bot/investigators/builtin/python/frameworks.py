@@ -20,7 +20,8 @@ if not django.conf.settings.configured:
     )
     django.setup()"""
 )
-_APP_LABEL = n.Assign((n.Name("app_label"),), n.Constant("example"))
+# Relations can be followed backwards only between the models of installed applications.
+_APP_LABEL = n.Assign((n.Name("app_label"),), n.Constant("contenttypes"))
 _QUERIES = {"objects", "save"}
 
 

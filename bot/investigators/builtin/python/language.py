@@ -11,8 +11,9 @@ from bot.investigators.builtin.python import policy, variants
 from bot.investigators.builtin.python.command_writer import write_command_test
 from bot.investigators.builtin.python.describe import PythonStatement, describe
 from bot.investigators.builtin.python.probe import Probe
-from bot.investigators.builtin.python.repairs import PythonPlan, PythonStep, repair
+from bot.investigators.builtin.python.repairs import PythonPlan, repair
 from bot.investigators.builtin.python.source import read_literal, read_source
+from bot.investigators.builtin.python.vetting import PythonStep
 from bot.investigators.builtin.python.writer import write_test
 from bot.workspace.bench import Bench
 
@@ -47,7 +48,9 @@ class PythonLanguage:
 
     def run(self, plans: Sequence[PythonPlan], seconds: float) -> list[tuple[Outcome, ...]]:
         results = zip(plans, self._probe.run(plans, seconds), strict=False)
-        return [tuple(map(_with_payload, plan.steps, outcomes)) for plan, outcomes in results]
+        return [
+            tuple(map(self._with_foresight, plan.steps, outcomes)) for plan, outcomes in results
+        ]
 
     def simpler(self, statement: PythonStatement) -> Iterable[PythonStatement]:
         nodes = variants.simpler(statement.node) if statement.node else ()
@@ -66,10 +69,14 @@ class PythonLanguage:
     def write_command(self, finding: CommandFinding, control: Command | None) -> Written:
         return write_command_test(finding, control, self._bench)
 
-
-def _with_payload(step: PythonStep, outcome: Outcome) -> Outcome:
-    """A run shows what the code does today. Once the bug is fixed, it gets further."""
-    texts = n.strings(step.statement.node) if step.statement.node else ()
-    if outcome.hazard or not any(map(policy.PAYLOAD.search, texts)):
+    def _with_foresight(self, step: PythonStep, outcome: Outcome) -> Outcome:
+        """A run shows what the code does today. Once the bug is fixed, it gets further."""
+        node, calls = step.statement.node, step.statement.calls
+        if outcome.hazard or node is None:
+            return outcome
+        if any(map(policy.PAYLOAD.search, n.strings(node))):
+            return replace(outcome, hazard="holds text that would do harm if it were evaluated")
+        launches = any(c in self._probe.launchers or policy.LAUNCHERS.fullmatch(c) for c in calls)
+        if launches and not outcome.ok:
+            return replace(outcome, hazard="may evaluate text or start a process")
         return outcome
-    return replace(outcome, hazard="holds text that would run a command if it were evaluated")

@@ -144,6 +144,10 @@ class Import(Stmt):
     alias: str | None = None
 
     @property
+    def path(self) -> str:
+        return f"{self.module}.{self.name}" if self.name else self.module
+
+    @property
     def binds(self) -> str:
         return self.alias or self.name or self.module.partition(".")[0]
 

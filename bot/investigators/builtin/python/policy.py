@@ -47,6 +47,20 @@ BUILTINS = frozenset(
     }
 )
 OTHER_BUILTINS = frozenset({*vars(builtins), "exit", "quit", "help"}) - BUILTINS - {"_"}
+# A test file imports these for its own helpers.
+HELPER_MODULES = frozenset(
+    {
+        "contextlib",
+        "importlib",
+        "io",
+        "os",
+        "pathlib",
+        "signal",
+        "tempfile",
+        "traceback",
+        "unittest",
+    }
+)
 # Installed beside the project, but to install and test it.
 TOOLS = frozenset({"pip", "setuptools", "pkg_resources", "distutils", "wheel", "uv", "_pytest"})
 

@@ -32,19 +32,23 @@ class Resolution:
 
     problem: str | None = None  # `MISSING`, or why a plan may not name it.
     launches: bool = False  # Its own code evaluates text or starts a process.
+    is_module: bool = False
     submodule: str | None = None  # A module on the path that importing its package does not load.
 
 
 class Probe:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
+        self.launchers: set[str] = set()  # The last names of paths that were found to launch.
 
     def resolve(self, paths: Iterable[str], preludes: Iterable[n.Prelude]) -> dict[str, Resolution]:
         listed = sorted(paths)
         task = {"paths": listed, "preludes": [prelude.source for prelude in preludes]}
         answers = self._ask("names", [task], _RESOLVE_SECONDS, Resolution)[0] if listed else []
         unknown = Resolution("its names could not be looked up")
-        return dict.fromkeys(listed, unknown) | dict(zip(listed, answers, strict=False))
+        found = dict(zip(listed, answers, strict=False))
+        self.launchers |= {path.rpartition(".")[2] for path in found if found[path].launches}
+        return dict.fromkeys(listed, unknown) | found
 
     def run(self, plans: Sequence[Plan[n.Stmt]], seconds: float) -> list[tuple[Outcome, ...]]:
         answers = self._ask("steps", [_task(plan) for plan in plans], seconds, Outcome)

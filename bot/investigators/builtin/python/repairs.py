@@ -1,18 +1,17 @@
 """Supplies what a reporter left out, and vets every name against the real object behind it."""
 
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.investigators.builtin.plan import Plan, Step
-from bot.investigators.builtin.python import examples, frameworks, policy, variants
+from bot.investigators.builtin.python import examples, frameworks, policy, variants, vetting
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python.describe import PythonStatement, binds, describe
-from bot.investigators.builtin.python.probe import MISSING, Probe, Resolution
+from bot.investigators.builtin.python.probe import Probe, Resolution
+from bot.investigators.builtin.python.vetting import PythonStep, imports_of
 from bot.workspace.bench import Bench
 
 PythonPlan = Plan[n.Stmt]
-PythonStep = Step[n.Stmt]
 _MAX_NAMES = 30
 _MAX_PLANS = 4
 _ALIASES = {"np": "numpy", "pd": "pandas", "dt": "datetime", "t": "typing"}
@@ -24,8 +23,8 @@ _EVERYDAY_MODULES = (
 
 
 def repair(plan: PythonPlan, bench: Bench, probe: Probe) -> list[PythonPlan]:
-    stars = [node.module for node in _imports(plan.steps) if node.name == "*"]
-    steps = [step for step in plan.steps if "*" not in step.statement.defines]
+    stars = [node.module for node in imports_of(plan.steps) if node.name == "*"]
+    steps = vetting.without_shadows([s for s in plan.steps if "*" not in s.statement.defines])
     if any(variants.makes_request(step.statement.calls) for step in steps):
         steps = [_without_hosts(step) for step in steps]
     free = _free_names(steps, with_builtins=bool(stars))
@@ -39,19 +38,19 @@ def repair(plan: PythonPlan, bench: Bench, probe: Probe) -> list[PythonPlan]:
         meanings[name] = [option for option in options if isinstance(option, n.Import)]
     offered = [m for options in meanings.values() for m in options if isinstance(m, n.Import)]
     nodes = [s.node for s in (*(step.statement for step in steps), *built) if s.node]
-    paths = {path for i in (*_imports(steps), *offered) for path in _paths(i, nodes)}
-    resolved = probe.resolve(paths, frameworks.preludes(_imports(steps), bench.project))
+    paths = {path for i in (*imports_of(steps), *offered) for path in vetting.paths(i, nodes)}
+    resolved = probe.resolve(paths, frameworks.preludes(imports_of(steps), bench.project))
     usable = {
         name: _best_first([m for m in options if _is_usable(m, resolved)], name, nodes)
         for name, options in meanings.items()
     }
-    # A name that the project exports needs no second guess before any other has had one.
+    # The shorter a name, the more things it can mean.
     doubtful = sorted((name for name in free if usable[name][1:]), key=len)
     plans = []
     for second in [None, *doubtful][:_MAX_PLANS]:
         chosen = {name: m[name == second] for name, m in usable.items() if m}
         whole = [*_supplied(steps, free, chosen, stars), *steps]
-        vetted = frameworks.set_up(list(_vetted(whole, resolved)), bench.project)
+        vetted = frameworks.set_up(list(vetting.vetted(whole, resolved)), bench.project)
         missing = frozenset(free) - set(chosen) - policy.BUILTINS
         plans.append(Plan(tuple(vetted), used_files(plan.files, vetted), missing))
     return plans
@@ -68,10 +67,6 @@ def _without_hosts(step: PythonStep) -> PythonStep:
     if node is None or (harmless := variants.without_hosts(node)) == node:
         return step
     return replace(step, statement=describe(harmless, step.statement), altered=True)
-
-
-def _imports(steps: Iterable[PythonStep]) -> list[n.Import]:
-    return [step.statement.node for step in steps if isinstance(step.statement.node, n.Import)]
 
 
 def _free_names(steps: Sequence[PythonStep], with_builtins: bool) -> list[str]:
@@ -110,24 +105,8 @@ def _meanings(names: Sequence[str], stars: Sequence[str], bench: Bench) -> dict[
     return meanings
 
 
-def _path_of(node: n.Import) -> str:
-    return f"{node.module}.{node.name}" if node.name else node.module
-
-
-def _chains(node: n.Import, user: n.Node) -> Iterator[str]:
-    """The full dotted path of each `a.b.c` in `user` that starts at the imported name."""
-    start = _path_of(node) if node.name or node.alias else node.binds
-    for part in n.walk(user):
-        if (chain := n.dotted(part))[:1] == (node.binds,):
-            yield ".".join((start, *chain[1:]))
-
-
-def _paths(node: n.Import, users: Iterable[n.Stmt]) -> set[str]:
-    return {_path_of(node), *(path for user in users for path in _chains(node, user))}
-
-
 def _is_usable(meaning: n.Stmt, resolved: Mapping[str, Resolution]) -> bool:
-    return not isinstance(meaning, n.Import) or resolved[_path_of(meaning)].problem is None
+    return not isinstance(meaning, n.Import) or resolved[meaning.path].problem is None
 
 
 def _best_first(options: list[n.Stmt], name: str, users: Iterable[n.Stmt]) -> list[n.Stmt]:
@@ -155,55 +134,3 @@ def _supplied(
         return Step(statement, block=steps[0].block if is_quoted else None)
 
     return [step(statement) for statement in statements]
-
-
-def _vetted(
-    steps: Sequence[PythonStep], resolved: Mapping[str, Resolution]
-) -> Iterator[PythonStep]:
-    imports = _imports(steps)
-    defined = {n for s in steps if s.statement.kind == "definition" for n in s.statement.defines}
-    bound = {name for s in steps if s.statement.node for name in binds(s.statement)}
-    loaded: set[str] = set()
-    for step in steps:
-        node, statement = step.statement.node, step.statement
-        if isinstance(node, n.Import):
-            problem = resolved[_path_of(node)].problem
-            if problem and node.binds in defined:
-                continue  # From the reporter's own module, which is quoted as well.
-            if problem == MISSING:
-                problem = f"`{_path_of(node)[:80]}` is not installed here"
-        elif node:
-            chains = [(i, path) for i in imports for path in _chains(i, node)]
-            problem = _problem(step, bound, {path: resolved.get(path) for _, path in chains})
-            for source, path in chains:
-                module = resolved[path].submodule if path in resolved else None
-                if module and module not in loaded and source.binds == module.partition(".")[0]:
-                    loaded.add(module)
-                    yield Step(describe(n.Import(module)))
-        else:
-            problem = None
-        yield replace(step, statement=statement.left_out(problem)) if problem else step
-
-
-def _problem(
-    step: PythonStep, bound: set[str], chains: Mapping[str, Resolution | None]
-) -> str | None:
-    """What can be seen without running it. This also covers code that a run would not reach."""
-    statement = step.statement
-    for name in sorted(statement.uses - bound - policy.BUILTINS):
-        if name in policy.OTHER_BUILTINS or name in sys.stdlib_module_names:
-            return f"it uses `{name}`"
-    # What runs at once is watched by the guard, which sees what it really does.
-    parts = list(n.walk(statement.node)) if statement.node else []
-    is_deferred = any(isinstance(p, n.Function | n.Lambda | n.If | n.Conditional) for p in parts)
-    for path, resolution in chains.items():
-        if resolution and resolution.problem not in (None, MISSING):
-            return resolution.problem
-        if resolution and resolution.launches and is_deferred:
-            return f"`{path[:80]}` evaluates text or starts a process"
-    for part in parts:
-        if isinstance(part, n.Attribute) and policy.LAUNCHERS.fullmatch(part.name):
-            is_call = part.name in statement.calls
-            if is_call and (is_deferred or not step.reported):
-                return f"it calls `{part.name[:40]}`"
-    return None

@@ -19,6 +19,14 @@ _MAX_BROKEN = 10
 _OTHER_FENCES = frozenset(
     {"sql", "json", "yaml", "yml", "toml", "ini", "cfg", "xml", "html", "rst", "css", "csv", "md"}
 )
+_WRAPPER = re.compile(r"main|test_\w*")
+_COMPARISONS: dict[str, type[ast.cmpop]] = {
+    "assertEqual": ast.Eq,
+    "assertNotEqual": ast.NotEq,
+    "assertIs": ast.Is,
+    "assertIn": ast.In,
+    "assertNotIn": ast.NotIn,
+}
 _TRACEBACK = re.compile(r"^(?:Traceback \(most recent|-{20}).*", re.MULTILINE | re.DOTALL)
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s)\]}#]")
 _OLD_PRINT = re.compile(r"^([ \t]*+)print ([^(=\n].*)$", re.MULTILINE)
@@ -111,21 +119,46 @@ def _unwrapped(body: list[ast.stmt]) -> Iterator[ast.stmt]:
         match tree:
             case ast.If(ast.Compare(ast.Name("__name__")), inner) | ast.Try(inner):
                 yield from _unwrapped(inner)
-            case ast.FunctionDef(name, ast.arguments([], []), inner, []) if _is_wrapper(
-                name, inner
-            ):
+            case ast.ClassDef(body=inner) if any(map(_is_test, inner)):
                 yield from _unwrapped(inner)
-            case ast.Expr(ast.Call(ast.Name(name), [], [])) if _is_wrapper(name, []):
+            case ast.FunctionDef(body=inner) if _is_test(tree):
+                yield from _unwrapped(inner)
+            case ast.Expr(ast.Call(ast.Name(name), [], [])) if _WRAPPER.fullmatch(name):
                 continue
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name("self"), name), values)):
+                yield _assertion(name, values, tree)
             case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None) | ast.Pass():
                 continue
             case _:
                 yield tree
 
 
-def _is_wrapper(name: str, body: list[ast.stmt]) -> bool:
-    returns = any(isinstance(tree, ast.Return) for tree in body)
-    return (name == "main" or name.startswith("test_")) and not returns
+def _is_test(tree: ast.stmt) -> bool:
+    """A function that is there only to be run once, with no fixtures."""
+    match tree:
+        case ast.FunctionDef(name, ast.arguments([], [] | [ast.arg("self")]), body, []):
+            returns = any(isinstance(statement, ast.Return) for statement in body)
+            is_method = bool(tree.args.args)
+            return (
+                bool(_WRAPPER.fullmatch(name))
+                and not returns
+                and (name, is_method) != ("main", True)
+            )
+    return False
+
+
+def _assertion(method: str, values: list[ast.expr], tree: ast.stmt) -> ast.stmt:
+    """The plain form of one of `unittest`'s assertions, or else `tree` as it is."""
+    match method, values:
+        case "assertTrue", [value, *_]:
+            test = value
+        case "assertFalse", [value, *_]:
+            test = ast.UnaryOp(ast.Not(), value)
+        case _, [left, right, *_] if method in _COMPARISONS:
+            test = ast.Compare(left, [_COMPARISONS[method]()], [right])
+        case _:
+            return tree
+    return ast.copy_location(ast.Assert(test), tree)
 
 
 def _printed(node: n.Stmt) -> n.Stmt | None:

@@ -36,13 +36,13 @@ def makes_request(calls: Iterable[str]) -> bool:
 def simpler(node: n.Stmt) -> Iterator[n.Stmt]:
     if (harmless := without_hosts(node)) != node:
         yield harmless
-    for part in n.walk(node):
+    for part in reversed(list(n.walk(node))):
         match part:
             case n.Class(body=body) if body != (n.Keyword("pass"),):
                 for index in range(len(body)):
                     yield n.swap(node, part, replace(part, body=body[:index] + body[index + 1 :]))
-            case n.Evaluate(n.Format(parts)) if part is node:
-                yield from (n.Evaluate(p.value) for p in parts if isinstance(p, n.Field))
+            case n.Call() if isinstance(node, n.Evaluate) and part is not node.value:
+                yield n.Evaluate(part)
 
 
 def near(node: n.Stmt) -> Iterator[n.Stmt]:

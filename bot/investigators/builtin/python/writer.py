@@ -11,8 +11,10 @@ from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python import render
 from bot.investigators.builtin.python.convert import expression
 from bot.investigators.builtin.python.layout import Helper, TestFile, mapping
-from bot.investigators.builtin.python.repairs import PythonStep, used_files
+from bot.investigators.builtin.python.policy import HELPER_MODULES
+from bot.investigators.builtin.python.repairs import used_files
 from bot.investigators.builtin.python.source import read_literal
+from bot.investigators.builtin.python.vetting import PythonStep
 from bot.investigators.protocol import Symptom
 from bot.workspace.bench import Bench
 
@@ -74,13 +76,10 @@ def printed_by(call):
     ("contextlib", "io"),
 )
 # The file's own names. A plan that has one of them keeps it inside its test.
-_RESERVED = frozenset(
-    {
-        *("contextlib", "importlib", "io", "os", "pathlib", "pprint", "signal", "tempfile"),
-        *("traceback", "unittest", "fails_only_with", "finishes_within", "in_temporary_folder"),
-        *("printed_by", "type", "str", "repr", "isinstance"),
-    }
-)
+_RESERVED = HELPER_MODULES | {
+    *("fails_only_with", "finishes_within", "in_temporary_folder", "printed_by", "pformat"),
+    *("isinstance", "repr", "str", "type"),
+}
 
 
 def write_test(
@@ -96,9 +95,12 @@ def write_test(
         name = file.add(f"{subject}_works_on_other_input", body, _folder(control, file))
     else:
         name = file.add_import_control()
-    failure = findings[0].outcome.failure
-    frames = matching.project_frames(failure) if failure else []
-    path = bench.place_test(wording.test_name(findings[0]), frames[-1].path if frames else None)
+    outcome = findings[0].outcome
+    frames = matching.project_frames(outcome.failure) if outcome.failure else []
+    near = frames[-1].path if frames else outcome.entry
+    path = bench.place_test(
+        wording.test_name(findings[0]), near if near in bench.tree.paths else None
+    )
     return Written(path, {path: file.text()}, tests, name)
 
 

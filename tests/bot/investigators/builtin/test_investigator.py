@@ -88,6 +88,9 @@ SHOP = """
             return print("usage: shop initials|shout FILE")
         with open(sys.argv[2]) as file:
             text = file.read().strip()
+        if sys.argv[1] == "check":
+            print(f"{sys.argv[2]}:1: not a price" * (not text.isdigit()))
+            return print("checked by process", os.getpid())
         print(initials(text) if sys.argv[1] == "initials" else text.upper()[:-1])
 """
 FILES = {
@@ -112,6 +115,7 @@ FIXES = {
     "self.items[0]": "self.items[:1]",
     "amount != 0": "amount > 0",
     "int(file": "float(file",
+    "text.isdigit()": "text[0].isdigit()",
     "upper()[:-1]": "upper()",
     'return {"tea": "Tea"}[item.name]': "raise ValueError('unknown item')",
 }
@@ -192,8 +196,8 @@ def test_a_crash_is_minimised_and_the_working_example_is_its_control(investigate
 
 
 def test_a_free_name_is_built_as_the_docs_build_it_and_a_fix_may_raise(investigate, proven):
-    found = investigate("Calling `label(cake)` raises `KeyError: 'cake'`.")
-    assert '    cake = Item("cake")\n    label(cake)\n' in proven(found)
+    found = investigate("`label(item)` raises `KeyError: 'cake'`. Here `item = cake`.")
+    assert '    cake = Item("cake")\n    item = cake\n    label(item)\n' in proven(found)
     assert "`cake`" in found.candidates[0].caveats[0]
 
 
@@ -331,6 +335,14 @@ def test_no_route_to_a_process_an_evaluator_or_the_network_reaches_the_test(inve
     assert "A quoted statement was left out, since it uses `subprocess`." in found.tried
 
 
+def test_what_the_bug_cuts_short_does_not_reach_the_test_either(investigate, proven):
+    code = "import shop\neval = unknown\n[shop.initials(''), eval('1'), shop.formula('1')]"
+    test = proven(investigate(fenced(code) + INDEX_ERROR))
+    assert '    shop.initials("")\n' in test
+    assert "eval" not in test
+    assert "formula" not in test
+
+
 def test_text_for_an_evaluator_is_read_as_a_plan_instead(investigate, proven):
     found = investigate(fenced("item = formula('Item(1)')\nlabel(item)") + "KeyError: 1")
     assert "item = formula(Item(1))" in proven(found)
@@ -352,6 +364,12 @@ def test_a_command_that_crashes(investigate, proven):
 def test_a_command_with_the_wrong_output_and_an_unnamed_input(investigate, proven):
     body = "Given\n" + fenced("more tea") + "`shop shout`\n## Actual\n" + fenced("MORE TE")
     assert 'wrong_output = "MORE TE\\n"' in proven(investigate(body, "A letter is missing"))
+
+
+def test_a_checkers_false_positive(investigate, proven):
+    output = fenced("a.txt:1: not a price\nchecked by process 123456")
+    body = fenced("1.5") + "### Command\n" + fenced("shop check a.txt") + "### Output\n" + output
+    assert 'complaints = ["a.txt:1: not a price"]' in proven(investigate(body, "False positive"))
 
 
 def test_a_named_test_is_run_as_it_is(investigate, proven):

@@ -89,6 +89,13 @@ def test_an_unfenced_transcript_ends_where_the_prose_starts_again():
         ("**Actual output**", Role.FAILING),
         ("Resultado esperado:", Role.EXPECTED),
         ("My workaround, which works:", Role.PATCH),
+        ("This is not handled correctly:", Role.FAILING),
+        ("This should work:", Role.FAILING),
+        ("works, whereas", Role.FAILING),
+        ("I would expect to see something like this:", Role.EXPECTED),
+        ("The following should return 3:", Role.UNCLEAR),
+        ("The solution is wrong:", Role.FAILING),
+        ("In a new virtual environment with nothing else, run:", Role.NEUTRAL),
         ("Take this:", Role.NEUTRAL),
     ],
 )

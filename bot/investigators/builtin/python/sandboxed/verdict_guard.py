@@ -115,6 +115,8 @@ class Guard:
     def _file(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._notes is None or not isinstance(arguments[0], (str, bytes, os.PathLike)):
             return
+        if arguments[0] == ":memory:":
+            return
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
         if path.startswith(self._folder):
             writes = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import dis
 import functools
 import importlib
 import importlib.util
@@ -22,7 +23,7 @@ _POWERFUL = re.compile(
     r"|socket|subprocess|timeit|trace|unittest|urllib\.request|webbrowser|zipimport)\b"
 )
 _FILE_CHANGES = {"chmod", "open", "rename", "rmdir", "unlink", "write_bytes", "write_text"}
-_LAUNCHING = {"eval", "exec", "system", "popen", "Popen", "subprocess"}
+_LAUNCHING = {"system", "popen", "Popen", "subprocess"}
 
 
 class Judge:
@@ -122,11 +123,16 @@ def _resolve(parts: list[str], judge: Judge, late: set[str]) -> dict[str, Any]:
         submodule = path if path in late else submodule
         if problem := judge.problem(value, called=True):
             return {"problem": problem}
-    is_function = isinstance(value, types.FunctionType)
-    launches = is_function and not _LAUNCHING.isdisjoint(value.__code__.co_names)
+    launches = isinstance(value, types.FunctionType) and _launches(value)
     if launches and judge.home(_origin(value)[0]) == "dependency":
         return {"problem": f"`{'.'.join(parts)[:80]}` evaluates text or starts a process"}
-    return {"launches": launches, "submodule": submodule}
+    return {"launches": launches, "submodule": submodule, "is_module": inspect.ismodule(value)}
+
+
+def _launches(function: types.FunctionType) -> bool:
+    code = function.__code__
+    named = {i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"}
+    return bool(named & {"eval", "exec"} or _LAUNCHING.intersection(code.co_names))
 
 
 def _installed(top: str) -> str:

@@ -51,11 +51,11 @@ class _Session:
         self._names = vars(module)
         self._names["__vet__"] = self._vet
         self._flags = 0
-        self._reached = False
+        self._entry: str | None = None
 
     def run(self, step: dict[str, Any]) -> dict[str, Any]:
         notes: dict[str, Any] = {}
-        self._reached = False
+        self._entry = None
         with self._guard.watching(notes, step["reported"]):
             try:
                 with redirect_stdout(io.StringIO()) as printed:
@@ -69,7 +69,7 @@ class _Session:
                 notes.update(describe(error, self._repository))
             finally:
                 sys.setprofile(None)
-        return {**notes, "reached": self._reached}
+        return {**notes, "reached": self._entry is not None, "entry": self._entry}
 
     def _execute(self, step: dict[str, Any]) -> object:
         tree = ast.parse(step["source"])
@@ -100,7 +100,7 @@ class _Session:
 
     def _notice(self, frame: types.FrameType, event: str, argument: object) -> None:
         if event == "call" and frame.f_code.co_filename.startswith(f"{self._repository}/"):
-            self._reached = True
+            self._entry = frame.f_code.co_filename[len(self._repository) + 1 :]
             sys.setprofile(None)
 
 

@@ -104,6 +104,12 @@ def test_wrappers_that_only_run_the_example_are_taken_off():
     assert texts(source + "if __name__ == '__main__':\n    main()") == ["f(1)"]
 
 
+def test_a_quoted_test_case_becomes_plain_assertions():
+    source = "class T(TestCase):\n  def test_a(self):\n    self.assertEqual(f(1), 2)\n"
+    source += "    self.assertFalse(g())"
+    assert texts(source) == ["assert f(1) == 2", "assert not g()"]
+
+
 def test_comments_go_to_the_statement_that_they_are_about():
     source = "# works\nf(1)\n# => 1\n# fails\nf(2)  # here\n# expected 2"
     found = [(s.lead, s.comment) for s in read_source(source, "")]
