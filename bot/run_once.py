@@ -4,7 +4,9 @@ Whatever the user can get wrong is checked before the slow work begins.
 """
 
 import threading
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,7 +16,9 @@ from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
 from report_formats import terminal
-from report_formats.model import Report
+
+if TYPE_CHECKING:
+    from bot.triage.pipeline import Outcome
 
 
 def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> None:
@@ -30,14 +34,20 @@ def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> N
     if post and not settings.github_token:
         raise VerdictError("--post needs GITHUB_TOKEN. Set it to a token that may write issues.")
     issue, origin = oneshot.fetch(reference, settings)
-    report = _run(issue, origin, settings, out, stop)
-    if post:
-        typer.echo(f"Posted  {oneshot.post(reference, report, settings)}")
+    outcome = _run(issue, origin, settings, out, stop)
+    if not post:
+        return
+    report = oneshot.propose(reference, outcome.report, outcome.draft, settings)
+    if report != outcome.report:
+        artifacts.write(replace(outcome, report=report), out)
+        if fix := report.proposed_fix:
+            typer.echo(f"Draft   {fix.pull_request_url or fix.decision}")
+    typer.echo(f"Posted  {oneshot.post(reference, report, settings)}")
 
 
 def _run(
     issue: IssueSnapshot, origin: Origin, settings: Settings, out: Path, stop: threading.Event
-) -> Report:
+) -> "Outcome":
     artifacts.prepare(out)
 
     from bot.triage.pipeline import triage  # Slow to import, so a mistake is reported first.
@@ -46,7 +56,7 @@ def _run(
         outcome = triage(issue, origin, settings, progress=begin, stop=stop)
     artifacts.write(outcome, out)
     _show(outcome, out)
-    return outcome.report
+    return outcome
 
 
 def _show(outcome: artifacts.Outcome, out: Path) -> None:

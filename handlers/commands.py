@@ -6,23 +6,33 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from handlers.requests import Action
+
 _COMMAND = re.compile(r"[ \t]*/triage(\s|$)", re.IGNORECASE | re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-def has_triage_command(comment: str) -> bool:
-    """Whether `/triage` starts a line that is not quoted, code or HTML."""
+def find_command(comment: str) -> Action | None:
+    """What the first `/triage` asks for, of those that start a line outside quotes and code."""
     candidates = {n for n, line in enumerate(_LINE_BREAK.split(comment)) if _COMMAND.match(line)}
     if not candidates:
-        return False
+        return None
     # Anyone can write a comment, and inline parsing is the slow part: do it only where it matters.
     blocks = MarkdownIt().disable("inline").parse(comment)
-    return any(
-        _COMMAND.match(text)
+    actions = (
+        _action(line[command.end() :])
         for block in _unquoted_prose(blocks)
         if block.map and not candidates.isdisjoint(range(*block.map))
-        for text in _line_openings(block.content)
+        for line in _lines(block.content)
+        if (command := _COMMAND.match(line))
     )
+    return next(actions, None)
+
+
+def _action(rest_of_line: str) -> Action:
+    """The word must stand alone: "/triage fix is merged, look again" asks for no fix."""
+    word = rest_of_line.strip(" \t.!").lower()
+    return next((action for action in Action if action == word), Action.RUN)
 
 
 def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:
@@ -34,15 +44,15 @@ def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:
             yield block
 
 
-def _line_openings(paragraph: str) -> Iterator[str]:
-    """The plain text that opens each line. A code span can run over several lines."""
+def _lines(paragraph: str) -> list[str]:
+    """Each line, with a mark in place of code, HTML or an escape. Those can span several lines."""
     spans = (
         MarkdownIt("zero", {"html": True})
         .enable(["backticks", "escape", "html_inline", "newline"])
         .parseInline(paragraph)
     )
-    opens_line = True
-    for span in spans[0].children or []:
-        if opens_line and span.type == "text":
-            yield span.content
-        opens_line = span.type in ("softbreak", "hardbreak")
+    marks = {"softbreak": "\n", "hardbreak": "\n"}
+    return "".join(
+        span.content if span.type == "text" else marks.get(span.type, " ` ")
+        for span in spans[0].children or []
+    ).split("\n")

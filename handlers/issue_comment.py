@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from handlers.commands import has_triage_command
+from handlers.commands import find_command
 from handlers.payloads import IssueEvent
 from handlers.requests import Command, TriageRequest
 
@@ -20,6 +20,9 @@ class CommentEvent(IssueEvent):
 
 def created(payload: dict[str, Any]) -> TriageRequest | None:
     event = CommentEvent.model_validate(payload)
-    if not has_triage_command(event.comment.body or ""):
+    action = find_command(event.comment.body or "")
+    if action is None:
         return None
-    return event.request(Command(login=event.sender.login, comment_id=event.comment.id))
+    return event.request(
+        Command(login=event.sender.login, comment_id=event.comment.id, action=action)
+    )

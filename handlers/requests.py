@@ -1,6 +1,15 @@
 """What a delivery asks for. Requests outlive upgrades in the queue: new fields need defaults."""
 
+from enum import StrEnum
+
 from pydantic import BaseModel, ConfigDict
+
+
+class Action(StrEnum):
+    """What a command asks for. Each value is the word that follows `/triage`."""
+
+    RUN = ""
+    FIX = "fix"
 
 
 class Command(BaseModel):
@@ -10,6 +19,7 @@ class Command(BaseModel):
 
     login: str
     comment_id: int
+    action: Action = Action.RUN
 
 
 class TriageRequest(BaseModel):

@@ -26,13 +26,14 @@ _SPARE_SECONDS = 600  # What a token must have left when it is handed out: enoug
 _PERMISSIONS = {
     "api": [{"issues": "write", "pull_requests": "read"}, {"issues": "write"}],
     "clone": [{"contents": "read"}],
+    "fix": [{"contents": "write", "pull_requests": "write"}],
 }
 
 
 class _Scope(NamedTuple):
     installation_id: int
     repository_id: int
-    purpose: Literal["api", "clone"]
+    purpose: Literal["api", "clone", "fix"]
 
 
 class App:
@@ -67,6 +68,22 @@ class App:
     async def clone_token(self, installation_id: int, repository_id: int) -> str:
         """A token that can read the code of one repository, and do nothing else."""
         return await self._token(_Scope(installation_id, repository_id, "clone"))
+
+    @asynccontextmanager
+    async def fix_client(self, installation_id: int, repository_id: int) -> AsyncIterator[Client]:
+        """A client that can push to one repository and open a pull request. No token is kept."""
+        token = _InstallationToken(self, _Scope(installation_id, repository_id, "fix"))
+        try:
+            await token.authorization()
+        except RefusedError as error:
+            raise RefusedError(
+                f"{error} A fix needs write access to Contents and Pull requests.", 403
+            ) from None
+        try:
+            async with self._client(token, installation_id) as client:
+                yield client
+        finally:
+            token.discard()
 
     @asynccontextmanager
     async def _client(

@@ -41,7 +41,8 @@ class Client:
     async def pages(self, model: type[Model], path: str, **values: str | int) -> list[Model]:
         """Every item of every page."""
         with _readable_answer():
-            items = self._reads.getiter(f"{path}?per_page={PAGE_SIZE}", values)
+            joiner = "&" if "{?" in path else "?"
+            items = self._reads.getiter(f"{path}{joiner}per_page={PAGE_SIZE}", values)
             return [model.model_validate(item) async for item in items]
 
     async def query(self, model: type[Model], query: str, **variables: Any) -> Model:

@@ -69,8 +69,13 @@ class TimelineEvent(BaseModel):
     source: Source | None = None
 
 
+class Home(BaseModel):
+    id: int
+
+
 class Branch(BaseModel):
     ref: str
+    repo: Home | None = None  # None for a fork that has been deleted.
 
 
 class PullRequest(BaseModel):
@@ -79,9 +84,14 @@ class PullRequest(BaseModel):
     body: str | None = None
     html_url: str
     state: Literal["open", "closed"]
+    user: User | None = None
     base: Branch
+    head: Branch
     merged: bool | None = None
     merge_commit_sha: str | None = None  # A throwaway test merge until `merged` is true.
+
+    def is_from(self, repository: Repository, branch: str) -> bool:
+        return self.head == Branch(ref=branch, repo=Home(id=repository.id))
 
 
 class ChangedFile(BaseModel):
@@ -104,10 +114,14 @@ class Permission(BaseModel):
     user: Collaborator | None = None
 
     @property
+    def can_write(self) -> bool:
+        return self.permission in ("admin", "write")
+
+    @property
     def can_triage(self) -> bool:
         # The triage role has the permission "read", and a custom role can have any name.
         return (
-            self.permission in ("admin", "write")
+            self.can_write
             or self.role_name in ("admin", "maintain", "write", "triage")
             or (self.user is not None and self.user.permissions.triage)
         )

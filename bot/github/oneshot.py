@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -12,12 +12,15 @@ from pydantic import BaseModel
 from bot.errors import VerdictError
 from bot.github.account import Account
 from bot.github.client import Client
+from bot.github.draft_pull import DraftPull, may_have_pull
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.hosts import web_url
+from bot.github.proposal import Proposal
 from bot.github.publishing import earlier_verdict, publish, superseding
 from bot.github.reading import read_snapshot
 from bot.github.thread import Thread, find_thread, origin_of
 from bot.github.transport import new_session
+from bot.scrub import Scrubber
 from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
@@ -62,6 +65,21 @@ def fetch(reference: IssueReference, settings: Settings) -> tuple[IssueSnapshot,
             return await read_snapshot(thread), origin
 
     return asyncio.run(read())
+
+
+def propose(
+    reference: IssueReference, report: Report, draft: Mapping[str, str], settings: Settings
+) -> Report:
+    """Open the draft pull request, if any, and return the report with its link or a reason."""
+    proposal = Proposal.screened(report, draft, Scrubber.for_settings(settings))
+
+    async def write() -> Report:
+        async with _open(reference, settings) as thread:
+            login = await _own_login(thread.client)
+            pull = DraftPull(thread, login, lambda: nullcontext(thread.client))
+            return await pull.propose(proposal)
+
+    return asyncio.run(write()) if may_have_pull(proposal) else proposal.report
 
 
 def post(reference: IssueReference, report: Report, settings: Settings) -> str:

@@ -5,14 +5,14 @@ from bot.github.models import Permission
 from bot.github.thread import Thread
 
 
-async def can_triage(thread: Thread, login: str) -> bool:
-    """Whether this person has the triage role, or more, in the issue's repository."""
+async def permission_of(thread: Thread, login: str) -> Permission:
+    """What this person may do in the issue's repository."""
     path = thread.repository_path + "/collaborators/{login}/permission"
     try:
-        return (await thread.client.get(Permission, path, login=login)).can_triage
+        return await thread.client.get(Permission, path, login=login)
     except RefusedError as error:
         if error.status == 404:
-            return False
+            return Permission(permission="none")
         raise
 
 
@@ -27,7 +27,7 @@ class Maintainers:
     async def include(self, login: str) -> bool:
         if login not in self._known and not self.incomplete:
             try:
-                self._known[login] = await can_triage(self._thread, login)
+                self._known[login] = (await permission_of(self._thread, login)).can_triage
             except GitHubError:
                 self.incomplete = True
         return self._known.get(login, False)

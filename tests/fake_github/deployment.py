@@ -1,5 +1,6 @@
 """Real Verdict processes, for tests and the demo."""
 
+import base64
 import os
 import re
 import subprocess
@@ -10,6 +11,17 @@ from pathlib import Path
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 _PATIENCE_SECONDS = 600
+
+
+def leaked(secrets, folder):
+    """Those of `secrets` that some file below `folder` holds, as they are or in git's header."""
+    contents = [file.read_bytes() for file in folder.rglob("*") if file.is_file()]
+    return [
+        secret
+        for secret in secrets
+        for form in (secret.encode(), base64.b64encode(f"x-access-token:{secret}".encode()))
+        if any(form in content for content in contents)
+    ]
 
 
 class Deployment:

@@ -192,8 +192,8 @@ class Documents:
         document = self.issue(issue)
         url = f"{document['repository_url']}/pulls/{issue.number}"
 
-        def branch(ref):
-            repository = self.repository(issue.repository)
+        def branch(ref, home):
+            repository = self.repository(home)
             return {"label": ref, "ref": ref, "sha": "0" * 40, "repo": repository} | {
                 "user": repository["owner"]
             }
@@ -206,14 +206,18 @@ class Documents:
             **_all("additions changed_files commits deletions review_comments", 0),
             "_links": _all(link_names, {"href": url}),
             "url": url,
-            "base": branch(issue.pull.base),
-            "head": branch("topic"),
+            "base": branch(issue.pull.base, issue.repository),
+            "head": branch(issue.pull.head, issue.pull.fork or issue.repository),
+            "draft": issue.pull.draft,
             "merged": issue.pull.merged,
             "merged_at": document["pull_request"]["merged_at"],
             "merge_commit_sha": issue.pull.merge_commit,
             "mergeable_state": "unknown",
             "maintainer_can_modify": False,
         }
+
+    def listed_pull(self, issue):
+        return {key: value for key, value in self.pull(issue).items() if key != "merged"}
 
     def changed_file(self, name, patch):
         return {

@@ -1,9 +1,11 @@
 """Fixtures around the fake GitHub. A conftest.py imports them to offer them to its folder."""
 
 from functools import cache
+from urllib.request import getproxies
 
 import pytest
 
+from bot.github.app import App
 from bot.settings import Settings
 from tests.fake_github.schemas import Schemas
 from tests.fake_github.server import FakeGitHub
@@ -12,8 +14,10 @@ load_schemas = cache(Schemas)
 
 
 @pytest.fixture
-def github():
+def github(monkeypatch):
     """Fails the test if a request or an answer departed from GitHub's own descriptions."""
+    # Git would send even a request for loopback through a developer's proxy.
+    monkeypatch.setenv("no_proxy", f"127.0.0.1,{getproxies().get('no', '')}")
     with FakeGitHub(load_schemas()) as fake:
         yield fake
     assert not fake.violations, "\n".join(fake.violations)
@@ -30,3 +34,22 @@ def settings(github, monkeypatch, tmp_path):
     for name, value in github.environment().items():
         monkeypatch.setenv(name, value)
     return Settings.load(data_dir=tmp_path / "data")
+
+
+@pytest.fixture
+def waits():
+    """Each time the client slept, in seconds. No time passes."""
+    return []
+
+
+@pytest.fixture
+def sleep(waits):
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    return sleep
+
+
+@pytest.fixture
+def app(settings, sleep):
+    return App(settings, sleep=sleep)

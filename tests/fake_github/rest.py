@@ -33,7 +33,7 @@ def _documents(request):
     return request.app[GITHUB].documents
 
 
-def _repository(request, permission, level="read"):
+def repository_of(request, permission, level="read"):
     github, grant = request.app[GITHUB], request[GRANT]
     name = "{owner}/{repo}".format(**request.match_info)
     repository = github.repository_named(name)
@@ -54,7 +54,7 @@ def _repository(request, permission, level="read"):
 
 
 def _issue(request, level="read"):
-    issue = _repository(request, "issues", level).issues.get(
+    issue = repository_of(request, "issues", level).issues.get(
         int(request.match_info["issue_number"])
     )
     if issue is None:
@@ -68,7 +68,7 @@ def _issue(request, level="read"):
 
 
 def _comment(request):
-    for issue in _repository(request, "issues", "write").issues.values():
+    for issue in repository_of(request, "issues", "write").issues.values():
         for comment in issue.comments:
             if comment.id == int(request.match_info["comment_id"]):
                 return issue, comment
@@ -76,7 +76,9 @@ def _comment(request):
 
 
 def _pull(request):
-    issue = _repository(request, "pull_requests").issues.get(int(request.match_info["pull_number"]))
+    issue = repository_of(request, "pull_requests").issues.get(
+        int(request.match_info["pull_number"])
+    )
     if issue is None or issue.pull is None:
         raise Refusal(404, "Not Found")
     return issue
@@ -89,7 +91,7 @@ async def _comment_body(request):
     return body
 
 
-def _page(request, items, document):
+def page_of(request, items, document):
     size = min(int(request.query.get("per_page", 30)), 100)
     page = int(request.query.get("page", 1))
     headers = {}
@@ -132,12 +134,12 @@ async def get_user(request):
 
 @routes.get(R)
 async def get_repository(request):
-    return web.json_response(_documents(request).repository(_repository(request, "metadata")))
+    return web.json_response(_documents(request).repository(repository_of(request, "metadata")))
 
 
 @routes.get(R + "/collaborators/{username}/permission")
 async def get_permission(request):
-    repository, login = _repository(request, "metadata"), request.match_info["username"]
+    repository, login = repository_of(request, "metadata"), request.match_info["username"]
     if request[GRANT] is None:
         raise Refusal(401, "Requires authentication")
     if repository.private and login not in repository.roles:
@@ -171,7 +173,7 @@ async def get_issue(request):
 @routes.get(ISSUE + "/comments")
 async def list_comments(request):
     issue = _issue(request)
-    return _page(request, issue.comments, lambda item: _documents(request).comment(issue, item))
+    return page_of(request, issue.comments, lambda item: _documents(request).comment(issue, item))
 
 
 @routes.post(ISSUE + "/comments")
@@ -185,7 +187,7 @@ async def create_comment(request):
 
 @routes.get(ISSUE + "/timeline")
 async def list_timeline(request):
-    return _page(request, _issue(request).events, _documents(request).event)
+    return page_of(request, _issue(request).events, _documents(request).event)
 
 
 @routes.post(ISSUE + "/labels")
@@ -210,14 +212,14 @@ async def remove_label(request):
 
 @routes.get(R + "/labels")
 async def list_labels(request):
-    repository = _repository(request, "issues")
+    repository = repository_of(request, "issues")
     label = _documents(request).label
-    return _page(request, list(repository.labels), lambda name: label(repository, name))
+    return page_of(request, list(repository.labels), lambda name: label(repository, name))
 
 
 @routes.post(R + "/labels")
 async def create_label(request):
-    repository, fields = _repository(request, "issues", "write"), await request.json()
+    repository, fields = repository_of(request, "issues", "write"), await request.json()
     name = fields.pop("name")
     if repository.label_named(name) or len(fields.get("description", "")) > 100:
         raise Refusal(422, "Validation Failed")
@@ -233,7 +235,7 @@ async def get_pull(request):
 @routes.get(R + "/pulls/{pull_number}/files")
 async def list_files(request):
     files = list(_pull(request).pull.files.items())
-    return _page(request, files, lambda file: _documents(request).changed_file(*file))
+    return page_of(request, files, lambda file: _documents(request).changed_file(*file))
 
 
 @routes.get("/search/issues")

@@ -69,6 +69,8 @@ class Schemas:
         described = operation["responses"].get(str(response.status))
         if described is None and response.status < 300:
             return [f"{name}: GitHub never gives this status"]
+        if response.status == 204:
+            return []
         # Errors that any operation can give, such as 401, are mostly not listed.
         content = self._resolve(described or {}).get("content", {}).get("application/json")
         schema = content["schema"] if content else {"$ref": "#/components/schemas/basic-error"}

@@ -19,6 +19,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from tests.fake_github import git_data
 from tests.fake_github.documents import Documents
 from tests.fake_github.graph import answer_query
 from tests.fake_github.rest import GITHUB, GRANT, Refusal, error_response, routes
@@ -72,7 +73,8 @@ class FakeGitHub:
         self.documents = Documents(self.url, "https://github.example")
         app = web.Application(middlewares=[self._observe])
         app[GITHUB] = self
-        app.add_routes([*routes, web.post("/graphql", answer_query)])
+        app.add_routes([*routes, *git_data.routes, web.post("/graphql", answer_query)])
+        app.router.add_route("*", "/{owner}/{repo}.git/{service:.+}", git_data.serve_git)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -172,6 +174,8 @@ class FakeGitHub:
 
     @web.middleware
     async def _observe(self, request, handler):
+        if "service" in request.match_info:  # Git's protocol is no part of the API.
+            return await handler(request)
         token = request.headers.get("Authorization", "").partition(" ")[2] or None
         call = Call(request.method, request.path, json.loads(await request.read() or "null"), token)
         self.calls.append(call)

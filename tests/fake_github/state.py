@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field
+from pathlib import Path
 
 _ids = itertools.count(1000)
 
@@ -25,6 +26,9 @@ class Pull:
     merged: bool = False
     merge_commit: str = "f" * 40  # GitHub gives an open pull request one too.
     base: str = "main"
+    head: str = "topic"
+    fork: "Repository | None" = None  # Where `head` is, if not in the same repository.
+    draft: bool = False
     files: dict[str, str | None] = field(default_factory=dict)  # Path to its patch.
 
 
@@ -68,6 +72,8 @@ class Repository:
     full_name: str
     private: bool = False
     default_branch: str = "main"
+    code: Path | None = None  # A real git repository, for the routes that need one.
+    has_drafts: bool = True
     former_names: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=lambda: {"maintainer": "admin"})
     labels: dict[str, dict] = field(default_factory=dict)  # Name to colour and description.

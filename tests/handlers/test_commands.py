@@ -1,6 +1,7 @@
 import pytest
 
-from handlers.commands import has_triage_command
+from handlers.commands import find_command
+from handlers.requests import Action
 
 
 @pytest.mark.parametrize(
@@ -10,6 +11,12 @@ from handlers.commands import has_triage_command
         "/TRIAGE",
         "  /triage  ",
         "/triage please",
+        "/triage fixed",
+        "/triage fix is merged, look again",
+        "/triage fix `abc123` is merged",
+        "/triage `fix`",
+        "/triage\nfix",
+        "> /triage fix\n\n/triage",
         "Thanks.\n/triage",
         "Thanks.\r\n/triage\r\nMore.",
         "Thanks.  \n/triage",
@@ -20,7 +27,15 @@ from handlers.commands import has_triage_command
     ],
 )
 def test_a_command_starts_a_line(comment):
-    assert has_triage_command(comment)
+    assert find_command(comment) is Action.RUN
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["/triage fix", "/Triage  FIX.", "Yes.\r\n/triage\tfix \r\nThanks.", "/triage fix\n/triage"],
+)
+def test_a_fix_is_asked_for(comment):
+    assert find_command(comment) is Action.FIX
 
 
 @pytest.mark.parametrize(
@@ -51,4 +66,4 @@ def test_a_command_starts_a_line(comment):
     ],
 )
 def test_quotes_code_and_mere_mentions_are_no_command(comment):
-    assert not has_triage_command(comment)
+    assert find_command(comment) is None

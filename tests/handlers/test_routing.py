@@ -2,7 +2,7 @@ import pytest
 
 from handlers.issue_comment import CommentEvent
 from handlers.payloads import IssueEvent
-from handlers.requests import Command, TriageRequest
+from handlers.requests import Action, Command, TriageRequest
 from handlers.routing import route
 from tests.fake_github.schemas import example_payloads
 
@@ -44,6 +44,11 @@ def test_an_opened_issue_asks_for_an_automatic_run():
 
 def test_a_command_names_its_writer_and_its_comment():
     assert route("issue_comment", command()).command == Command(login="Codertocat", comment_id=9)
+
+
+def test_a_command_carries_what_it_asks_for():
+    payload = command(comment={"id": 9, "body": "/triage fix"})
+    assert route("issue_comment", payload).command.action is Action.FIX
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,7 @@
 import pytest
 
-from bot.github.app import App
 from bot.github.thread import find_thread
-from tests.fake_github.fixtures import github, repository, settings  # noqa: F401
-
-
-@pytest.fixture
-def waits():
-    """Each time the client slept, in seconds. No time passes."""
-    return []
-
-
-@pytest.fixture
-def app(settings, waits):  # noqa: F811
-    async def sleep(seconds):
-        waits.append(seconds)
-
-    return App(settings, sleep=sleep)
+from tests.fake_github.fixtures import app, github, repository, settings, sleep, waits  # noqa: F401
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 import asyncio
+from types import SimpleNamespace
 
 from bot.github.account import Account
 
 
-async def test_writes_go_one_at_a_time_with_a_pause_between():
+async def test_writes_go_one_at_a_time_with_a_pause_between(monkeypatch):
+    monkeypatch.setattr("bot.github.account.time", SimpleNamespace(monotonic=lambda: 100.0))
     history = []
 
     async def sleep(seconds):
-        history.append("pause" if 0 < seconds <= 1 else seconds)
+        history.append(f"pause {seconds:g}")
 
     account = Account(longest_wait=0, sleep=sleep)
 
@@ -18,4 +20,4 @@ async def test_writes_go_one_at_a_time_with_a_pause_between():
             history.append("end")
 
     await asyncio.gather(write(), write())
-    assert history == ["start", "end", "pause", "start", "end"]
+    assert history == ["start", "end", "pause 1", "start", "end"]

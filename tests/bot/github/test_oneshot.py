@@ -1,15 +1,27 @@
+import json
 import socket
+import threading
 import time
+from functools import partial
 
 import pytest
 
+from bot import run_once
 from bot.errors import VerdictError
+from bot.github.account import Account
 from bot.github.oneshot import IssueReference, fetch, parse_reference, post
 from bot.settings import Settings
+from bot.triage.pipeline import Outcome
 from report_formats.model import Verdict
 from tests.support.reports import bare_report
+from tests.support.repos import Repo
 
 FIRST = IssueReference("acme/widgets", 1)
+
+
+@pytest.fixture(autouse=True)
+def _no_time_passes(monkeypatch, sleep):
+    monkeypatch.setattr("bot.github.oneshot.Account", partial(Account, sleep=sleep))
 
 
 def settings_for(github, token=None):
@@ -131,3 +143,24 @@ def test_posting_twice_edits_one_comment(github, issue, login, has_graphql):
     assert "INCONCLUSIVE" in comment.body
     assert "NOT REPRODUCED" in comment.body
     assert issue.labels == []
+
+
+@pytest.mark.usefixtures("settings")
+@pytest.mark.parametrize("posting", [True, False])
+def test_a_run_opens_its_draft_only_when_posting(
+    github, issue, monkeypatch, tmp_path, capsys, posting
+):
+    issue.repository.code = tmp_path / "code"
+    base = {"commit": Repo(issue.repository.code).commit({"a.py": "old"})}
+    outcome = Outcome(bare_report(verdict="reproduced", base=base), {}, {"a.py": "new"})
+    monkeypatch.setattr("bot.triage.pipeline.triage", lambda *_given, **_options: outcome)
+    monkeypatch.setenv("GITHUB_TOKEN", github.add_token("maintainer"))
+    run_once.from_github(str(FIRST), tmp_path / "out", threading.Event(), post=posting)
+
+    fix = json.loads((tmp_path / "out/report.json").read_text())["proposed_fix"]
+    if posting:
+        assert issue.repository.issues[2].pull.draft
+        assert fix["pull_request_url"] in issue.comments[0].body
+        assert f"Draft   {fix['pull_request_url']}\n" in capsys.readouterr().out
+    else:
+        assert (fix, github.writes()) == (None, [])

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.github.marker import marker
-from bot.github.permissions import can_triage
+from bot.github.permissions import permission_of
 from bot.github.reading import read_snapshot
 from bot.triage.snapshot import IssueSnapshot, LinkedPullRequest
 from tests.fake_github.state import Event
@@ -59,21 +59,24 @@ async def test_deleted_accounts_are_not_one_person(issue, read, deleted):
 
 
 @pytest.mark.parametrize(
-    ("role", "allowed"),
+    ("role", "triages", "writes"),
     [
-        ("admin", True),
-        ("maintain", True),
-        ("write", True),
-        ("triage", True),
-        ("gardener", True),
-        ("read", False),
-        (None, False),
+        ("admin", True, True),
+        ("maintain", True, True),
+        ("write", True, True),
+        ("triage", True, False),
+        ("gardener", True, False),
+        ("read", False, False),
+        (None, False, False),
     ],
 )
-async def test_who_can_triage(repository, issue, thread_of, role, allowed):
+async def test_who_can_triage_and_who_can_write(
+    repository, issue, thread_of, role, triages, writes
+):
     repository.private = True
     repository.roles = {"someone": role} if role else {}
-    assert await can_triage(await thread_of(issue), "someone") is allowed
+    permission = await permission_of(await thread_of(issue), "someone")
+    assert (permission.can_triage, permission.can_write) == (triages, writes)
 
 
 async def test_refused_permissions_make_nobody_a_maintainer(github, issue, read):
@@ -134,16 +137,32 @@ async def test_a_reopened_issue(issue, read):
     assert (await read()).reopened
 
 
-async def test_issues_and_other_repositories_are_left_out(github, repository, issue, read):
-    foreign = github.add_repository("acme/secret", private=True)
-    foreign.add_issue()
-    theirs = foreign.add_pull(merged=True)
-    repository.add_pull("Has the same number by chance")
-    issue.closing_pulls.append(theirs)
-    for source in (theirs, repository.add_issue()):
-        issue.events.append(Event("cross-referenced", source=source))
+async def test_an_issue_that_mentions_it_is_no_pull_request(repository, issue, read):
+    issue.events.append(Event("cross-referenced", source=repository.add_issue()))
     snapshot = await read()
     assert (snapshot.pull_requests, snapshot.not_seen) == ((), ())
+
+
+async def test_a_pull_request_found_by_search_comes_with_its_diff(repository, read):
+    repository.add_pull("Mend it", "For #1.", files={"a.py": HUNK})
+    (pull,) = (await read()).pull_requests
+    assert (pull.state, pull.files, pull.closes_issue) == ("open", ("a.py",), False)
+    assert pull.patch.endswith(f"{HUNK}\n")
+
+
+@pytest.mark.parametrize("name", ["acme/widgets-private", "other/widgets"])
+async def test_no_route_brings_in_a_word_of_another_repository(github, issue, read, name):
+    foreign = github.add_repository(name, private=True)
+    foreign.add_issue()
+    theirs = foreign.add_pull("Embargoed", "Fixes acme/widgets#1", files={"embargoed.py": HUNK})
+    issue.repository.add_pull("Has the same number by chance")
+    issue.closing_pulls.append(theirs)
+    issue.events += [Event(k, source=theirs) for k in ("cross-referenced", "connected", "closed")]
+    github.fail("/search", 200, document={"items": [github.documents.issue(theirs)]})
+    snapshot = await read()
+    assert (snapshot.pull_requests, snapshot.not_seen) == ((), ())
+    assert "mbargoed" not in snapshot.model_dump_json()
+    assert github.calls_to(f"/pulls/|{name}") == []
 
 
 async def test_the_pull_request_that_closed_the_issue(repository, issue, read):

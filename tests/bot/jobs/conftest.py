@@ -1,1 +1,1 @@
-from tests.fake_github.fixtures import github, repository, settings  # noqa: F401
+from tests.fake_github.fixtures import app, github, repository, settings, sleep, waits  # noqa: F401

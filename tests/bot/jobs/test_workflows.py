@@ -96,9 +96,11 @@ def test_one_job_at_a_time_for_each_issue(github, verdict, repository):
         verdict.wait_for(lambda: all(command.reactions for command in commands))
         github.write_comment(other, "maintainer", "/triage")
         verdict.wait_for(lambda: other.comments_by(github.bot))
-        assert len(github.calls_to("/issues/1/timeline")) == 1
+        # Read just before the timeline, whose held request is sent again if it times out.
+        verdict.wait_for(lambda: github.calls_to("/issues/1/timeline"))
+        assert len(github.calls_to("GET .*/issues/1/comments")) == 1
     verdict.finish_jobs()
-    assert len(github.calls_to("/issues/1/timeline")) == 2
+    assert verdict.log.read_text().count(f"{repository.full_name}#1: posted") == 2
     assert len(busy.comments_by(github.bot)) == 1
 
 
