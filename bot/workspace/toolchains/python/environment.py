@@ -55,6 +55,7 @@ class Environment:
         self._checkout = checkout
         self._repeat = repeat
         self._has_pip = False
+        self._stopped: Completed | None = None
         checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
         if not in_image(checkout.env):
             checkout.tools.append(Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"))
@@ -72,8 +73,6 @@ class Environment:
         command = ["uv", "pip", "install", *arguments]
         from_cache = self._repeat and self._attempt([*command, "--offline"]).ok
         if not from_cache and not (done := self._attempt(command)).ok:
-            if done.exceeded:
-                raise _failure(done)
             self.add_pip()
             if not self._attempt(["python", "-m", "pip", "install", *arguments]).ok:
                 raise _failure(done)  # uv's account is the shorter and the clearer.
@@ -94,11 +93,15 @@ class Environment:
         self.run("uv", "pip", "install", "--no-config", *source)
 
     def _attempt(self, argv: Sequence[str]) -> Completed:
+        if self._stopped:  # Each other way would run into the same limit.
+            raise _failure(self._stopped)
         env = dict(INSTALL_ENV)
         # uv ignores pip's setting, and would quietly go to the public registry.
         if index := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"):
             env["UV_DEFAULT_INDEX"] = index
-        return self._checkout.setup(argv, env=env)
+        done = self._checkout.setup(argv, env=env)
+        self._stopped = done if done.exceeded else None
+        return done
 
 
 def _failure(done: Completed) -> InstallError:

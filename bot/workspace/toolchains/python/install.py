@@ -34,7 +34,8 @@ class Installer:
         if pins and not self._lockfile:
             # pip and uv keep an installed version that fits, so the steps below change nothing.
             self._checkout.write(f"{OUT}/pins.txt", pins)
-            environment.install("--no-deps", "-r", f"{OUT}/pins.txt", show=False)
+            with suppress(InstallError):  # Some may be on an index that only those steps name.
+                environment.install("--no-deps", "-r", f"{OUT}/pins.txt", show=False)
         elif not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
             environment.add_bundled("setuptools", _SETUPTOOLS)
         if config.install:
@@ -51,6 +52,11 @@ class Installer:
         if not survey.version("pytest"):
             environment.install("pytest")
             survey = take_survey(self._checkout)
+        if missed := sorted(set((pins or "").split()) - set(survey.pins.split())):
+            raise InstallError(
+                f"A second install did not get `{missed[0]}`, as the first did.",
+                "Try again, or commit a lockfile.",
+            )
         return self._describe(survey, runner), survey
 
     def _run_configured(self, script: str) -> None:
@@ -58,17 +64,14 @@ class Installer:
         self._environment.run("sh", "-ec", script, shown=script.strip().splitlines())
 
     def _install_unlocked(self) -> None:
-        # These go first, since an old `setup.py` may import them.
-        wanted = requirements.for_tests(self._manifest)
-        try:
-            if wanted and wanted.extra:
-                self._install_project(f".[{wanted.extra}]")
-                return
-            if wanted:
-                self._environment.install(*wanted.arguments)
-        except InstallError:
-            assert wanted
-            self._notes.append(f"The packages in {wanted.label} would not install and are absent.")
+        if wanted := requirements.for_tests(self._manifest):
+            try:
+                if wanted.extra:
+                    self._install_project(f".[{wanted.extra}]")
+                    return
+                self._environment.install(*wanted.arguments)  # First: `setup.py` may import them.
+            except InstallError:
+                self._notes.append(f"The packages in {wanted.label} would not install.")
         self._install_project(".")
 
     def _install_project(self, target: str) -> None:
@@ -94,6 +97,11 @@ class Installer:
         if self._manifest.string("build-system", "build-backend") != "mesonpy":
             with suppress(InstallError):
                 self._environment.install("-e", target)
+                return
+        if not self._manifest.table("build-system"):
+            with suppress(InstallError):  # As it was built before builds were isolated.
+                self._environment.install(_SETUPTOOLS, "wheel")
+                self._environment.install("--no-build-isolation", "-e", target)
                 return
         self._environment.install(target)
 

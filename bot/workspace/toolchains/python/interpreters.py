@@ -55,13 +55,16 @@ def choose(manifest: Manifest, checkout: Checkout) -> tuple[Interpreter, list[st
 
 def installed() -> list[Interpreter]:
     """Verdict's own interpreter, then PATH's, pyenv's and uv's."""
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    uv = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or Path.home() / ".local/share/uv/python")
-    folders = [Path(sys.base_prefix, "bin"), *map(Path, os.get_exec_path()), Path("/usr/bin")]
-    folders += sorted(pyenv.glob("versions/3*/bin"), reverse=True)
-    folders += sorted(uv.glob("cpython-*/bin"), reverse=True)
-    readable = (folder for folder in folders if os.access(folder, os.R_OK | os.X_OK))
-    programs = dict.fromkeys(p.resolve() for folder in readable for p in folder.glob("python3.*"))
+    pyenv = os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv"
+    uv = os.environ.get("UV_PYTHON_INSTALL_DIR") or Path.home() / ".local/share/uv/python"
+    folders = [f"{sys.base_prefix}/bin", *os.get_exec_path(), "/usr/bin"]
+    searches = [(folder, "") for folder in folders] + [(pyenv, "versions/*/bin/"), (uv, "*/bin/")]
+    programs = dict.fromkeys(
+        program.resolve()
+        for folder, below in searches
+        if os.access(folder, os.R_OK | os.X_OK)  # A service may inherit another user's variables.
+        for program in sorted(Path(folder).glob(f"{below}python3.*"), reverse=True)
+    )
     return [python for program in programs if (python := _on_host(program))]
 
 

@@ -15,10 +15,9 @@ _FILLER = {"", "test", "tests", "testing", "unittest", "src", "lib", "init", "py
 def folders(tree: Tree, near: str | None) -> list[str]:
     """Best first: beside the tests of `near`, with the project's tests, and at the root."""
     tests = [PurePosixPath(path) for path in layout.test_files(tree) if path.endswith(".py")]
+    tests = [test for test in tests if _marks_a_place(tree, test)]
     sizes = Counter(test.parent for test in tests)
-    tests = [test for test in tests if _marks_a_place(tree, test, sizes[test.parent])]
-    places = (test.parent for test in tests)
-    main = str(min(places, key=lambda place: (len(place.parts), -sizes[place]), default="tests"))
+    main = str(min(sizes, key=lambda place: (len(place.parts), -sizes[place]), default="tests"))
     found = [main, "."]
     if near and tests:
         best = max(tests, key=lambda test: _closeness(test, PurePosixPath(near)))
@@ -34,13 +33,16 @@ def unused_path(tree: Tree, folder: str, stem: str) -> str:
     return str(PurePosixPath(folder, next(name for name in names if name not in taken)))
 
 
-def _marks_a_place(tree: Tree, test: PurePosixPath, in_folder: int) -> bool:
-    """Not test data, nor a module such as `test_utils.py` alone among the sources."""
+def _marks_a_place(tree: Tree, test: PurePosixPath) -> bool:
+    """Not test data, nor a helper such as `test_utils.py` among the sources."""
     if _FIXTURES.search(str(test.parent)):
         return False
-    in_test_folder = layout.is_test(f"{test.parent}/_")
-    of_an_app = test.stem == "tests" and "manage.py" in tree
-    return in_test_folder or of_an_app or in_folder > 1 or len(test.parts) == 1
+    if len(test.parts) == 1 or layout.is_test(f"{test.parent}/_"):
+        return True
+    if test.stem == "tests":
+        return "manage.py" in tree
+    subject = test.stem.removeprefix("test_").removesuffix("_test")
+    return subject != test.stem and f"{test.parent}/{subject}.py" in tree
 
 
 def _closeness(test: PurePosixPath, source: PurePosixPath) -> tuple[int, int]:

@@ -41,8 +41,7 @@ class Suite:
         first = self._tried.get((name, folder)) or variants(name, copied=self._survey.copied)[0]
         run, clean = self._run(first, request)
         # Most folders need no trial, so it waits until a run leaves room for doubt.
-        if not clean and (working := self._working(name, folder)) not in (None, first):
-            assert working
+        if not clean and (working := self._working(name, folder)) and working != first:
             run, _ = self._run(working, request)
         return run
 

@@ -94,6 +94,19 @@ def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(repo, opened):
     assert second.project.dependencies == first.project.dependencies
 
 
+def test_pins_that_cannot_be_met_are_an_install_error(repo, opened):
+    repo.commit({"requirements.txt": "six==1.15.0\n"})
+    with opened() as space, pytest.raises(InstallError, match=r"did not get `six==1\.14\.0`"):
+        space.install(space.base.commit, DETECTED, pins="six==1.14.0\n")
+
+
+def test_an_old_setup_py_may_import_what_the_requirements_bring(make_bench):
+    script = "import six, setuptools\nsetuptools.setup(name='shop', py_modules=['shop'])\n"
+    bench = make_bench({"setup.py": script, "shop.py": "", "requirements-dev.txt": "six\npytest\n"})
+    assert bench.project.modules == ("shop",)
+    assert run_body(bench, "pass").tally == "1 passed"
+
+
 def test_a_checkout_follows_a_change_of_code_but_not_of_dependencies(repo, opened):
     before = repo.commit({"pyproject.toml": pyproject("shop"), **PACKAGE})
     code = repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})

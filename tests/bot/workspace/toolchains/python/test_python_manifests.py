@@ -129,6 +129,7 @@ def test_values_of_the_wrong_type_read_as_missing(space_of, text):
         (["shop/test_utils.py"], None, "tests"),
         (["shop/admin/tests.py"], "shop/admin/views.py", "tests"),
         (["shop/admin/tests.py", "manage.py"], "shop/admin/views.py", "shop/admin"),
+        (["shop/cart.py", "shop/cart_test.py"], None, "shop"),
         (["test_shop.py"], None, "."),
         (["tests/data/test_a.py", "tests/unit/test_a.py"], None, "tests/unit"),
         (["shop/a/tests/test_x.py", "shop/b/tests/test_y.py"], "shop/b/x.py", "shop/b/tests"),
