@@ -66,7 +66,7 @@ class Container:
         if "\0" in script:
             return Completed(126, "A command can't contain a NUL character.", 0)
         with self._generated_mounts(command, script) as generated, self._disposable_name() as name:
-            argv = [*self._client, "run", "--rm", "--name", name, "--pull", "never"]
+            argv = [*self._client, "run", "--name", name, "--pull", "never"]
             argv += [*self._confinement(command), *_limits(command.limits)]
             for mount in (*command.mounts, *generated):
                 argv += ["--volume", _volume(mount)]
@@ -83,7 +83,8 @@ class Container:
             if not (folder / ("upper" if layered else "source") / "probe").exists():
                 return " ".join(output.split()).rstrip(".")[:300]
         # Without cgroups of its own, an engine only warns that it ignores the limits.
-        return None if str(Limits.processes) in output.split() else "it does not enforce limits"
+        enforced = str(Limits.processes) in output.split()
+        return None if enforced else "it ignores limits: a rootless engine needs cgroups v2"
 
     def _confinement(self, command: Command) -> Iterator[str]:
         yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
