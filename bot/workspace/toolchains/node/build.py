@@ -72,15 +72,15 @@ def _commands(
     tree: Tree, packages: Packages, wanted: list[Package], manager: Manager
 ) -> list[list[str]]:
     root = packages.root
-    scripts = {package.folder: script for package in wanted if (script := _script(package))}
-    members = [package for package in wanted if package.folder and package.folder in scripts]
+    members = [package for package in wanted if package.folder and _script(package)]
     if members and "turbo" in root.manifest.requirements and _has_turbo_build(tree):
         buildable = [package for package in packages.members if "build" in package.manifest.scripts]
         filters = [] if members == buildable else [f"--filter=./{p.folder}" for p in members]
         return [[*manager.run_program(root, "turbo"), "run", "build", "--continue", *filters]]
-    if wanted and _script(root) and not members:
-        return [manager.run_script(root, _script(root))]
-    return [manager.run_script(package, scripts[package.folder]) for package in _ordered(members)]
+    # The root's script may be all that builds a member with no script of its own.
+    needs_root = _script(root) and (root in wanted or (wanted and not members))
+    steps = [*_ordered(members), *([root] if needs_root else [])]
+    return [manager.run_script(package, _script(package)) for package in steps]
 
 
 def _script(package: Package) -> str:

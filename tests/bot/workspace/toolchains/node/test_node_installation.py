@@ -190,6 +190,18 @@ def test_a_build_that_makes_nothing_is_an_install_error(install):
     assert "`toolchain.build`" in raised.value.remedy
 
 
+def test_without_turbo_each_package_is_built_after_those_that_it_needs(install):
+    def package(name, build, **fields):
+        return manifest(name=name, version="1.0.0", main="out", scripts={"build": build}, **fields)
+
+    files = {
+        "package.json": package("root", "cp a/out out", workspaces=["a", "b"]),
+        "a/package.json": package("a", "cp ../b/out out", dependencies={"b": "*"}),
+        "b/package.json": package("b", "echo built > out"),
+    }
+    assert install(files).run(["cat", "out"]).output == "built\n"
+
+
 def test_configured_commands_replace_the_detected_steps_and_follow_a_bisection(install):
     text = manifest(main="out.js", scripts={"build": "exit 1"}, dependencies={"a": "file:missing"})
     files = {"package.json": text, "source.js": "old"}
