@@ -13,6 +13,7 @@ from bot.investigators.builtin import matching
 from bot.investigators.builtin.language import STEP_SECONDS, Language
 from bot.investigators.builtin.plan import (
     PLAN,
+    STDOUT,
     Differs,
     Equals,
     Finding,
@@ -199,7 +200,7 @@ class _Judge(Generic[N]):
         is_printed_text = step.statement.prints and any(t.startswith(_QUOTES) for t in literals)
         if wanted.startswith(_QUOTES):
             return outcome.plain
-        if is_printed_text or _ROUNDED.search(wanted):
+        if is_printed_text or STDOUT in outcome.views or _ROUNDED.search(wanted):
             return False
         return outcome.plain or wanted.lstrip("-").isalnum()
 

@@ -42,6 +42,7 @@ def find_control(finding: Finding[N], session: Trial[N], trials: Trials[N]) -> T
         and step.statement.kind in ("expression", "assignment")
         and step.statement.text not in blamed
         and step.statement.calls[:1] == target.calls[:1]
+        and (target.calls or step.statement.kind == target.kind)
         and (step.role is Role.WORKING or (finding.shows and not (step.marked or step.expected)))
     ]
     ran_well = ([p for p in session.pairs[: i + 1] if p[1].ok] for _, i in sorted(quoted))

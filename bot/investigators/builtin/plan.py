@@ -11,6 +11,7 @@ from bot.triage.reading import ReportedError, Role
 from bot.workspace.results import Failure
 
 N = TypeVar("N")
+STDOUT = "stdout"  # The view of a step that has no value, but prints.
 PLAN = "<plan>"  # The `Frame.path` of a plan's own code.
 Kind = Literal["import", "definition", "assignment", "expression", "assertion", "other"]
 
@@ -23,7 +24,8 @@ class Statement(Generic[N]):
     defines: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
     calls: tuple[str, ...] = ()  # The functions, methods and properties named, outermost first.
-    prints: bool = False  # It was quoted inside a call that prints it, which the node leaves off.
+    # It prints by itself, or was quoted inside a call that prints it, which the node leaves off.
+    prints: bool = False
     loops: bool = False
     comment: str = ""  # The comments beside and just below it, a line each, without their marks.
     lead: str = ""  # The comment just above it.

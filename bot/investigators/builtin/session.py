@@ -16,6 +16,7 @@ _ANNOUNCES_OUTPUT = re.compile(
     r"[^.]{0,30}$",
     re.IGNORECASE,
 )
+_ENDS_IN_OUTPUT = re.compile(r"\boutput\W{0,4}$", re.IGNORECASE)
 _LISTING = re.compile(r"cat \S+\.(?:py|[cm]?[jt]s)$")
 _INTERPRETER = re.compile(r"(?:python[\d.]*|py|node|ts-node|tsx) (?!-V|--version|-m )|\./")
 _ONE_LINER = re.compile(r"\S+ -[ce] (['\"])(?P<code>.*)\1", re.DOTALL)
@@ -125,7 +126,8 @@ class _Session(Generic[N]):
             block.role in (Role.EXPECTED, Role.UNCLEAR)
             or (block.language in _OUTPUT_FENCES and _ANNOUNCES_OUTPUT.search(block.lead))
         )
-        if not does_more and (may_be_output or not has_calls):
+        is_output = may_be_output and _ENDS_IN_OUTPUT.search(block.lead)
+        if not quoted or is_output or (not does_more and (may_be_output or not has_calls)):
             return []
         is_printing = any(s.prints for s in quoted)
         last = None if is_printing or quoted[-1].kind != "expression" else quoted[-1]
@@ -189,7 +191,7 @@ class _Session(Generic[N]):
 
 
 def _has_value(statement: Statement[N]) -> bool:
-    return statement.kind in ("expression", "assignment")
+    return statement.prints or statement.kind in ("expression", "assignment")
 
 
 def _is_reported(step: Step[N], named: set[str]) -> bool:

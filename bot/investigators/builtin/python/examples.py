@@ -10,6 +10,7 @@ from bot.workspace.layout import is_production
 from bot.workspace.tree import Tree
 
 _MAX_LINES = 400  # Different lines that are parsed, the most frequent first.
+_MAX_MEANINGS = 3
 _PROMPT = re.compile(r"\s*(?:>>> )?")
 
 
@@ -28,7 +29,14 @@ def usual_meanings(tree: Tree, names: Collection[str]) -> dict[str, list[n.Stmt]
             for name in statement.defines.intersection(names):
                 if statement.node and _stands_alone(statement.node):
                     votes[name][statement.node] += count
-    return {name: [node for node, _ in counts.most_common(4)] for name, counts in votes.items()}
+    return {name: _commonest_of_each_kind(counts) for name, counts in votes.items()}
+
+
+def _commonest_of_each_kind(counts: Counter[n.Stmt]) -> list[n.Stmt]:
+    ranked = [node for node, _ in counts.most_common()]
+    imports = [node for node in ranked if isinstance(node, n.Import)][:_MAX_MEANINGS]
+    assignments = [node for node in ranked if isinstance(node, n.Assign)][:_MAX_MEANINGS]
+    return [node for node in ranked if node in imports or node in assignments]
 
 
 def definitions(tree: Tree, names: Collection[str], modules: Collection[str]) -> list[n.Import]:

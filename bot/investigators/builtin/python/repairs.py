@@ -41,7 +41,7 @@ def repair(plan: PythonPlan, bench: Bench, probe: Probe) -> list[PythonPlan]:
     paths = {path for i in (*imports_of(steps), *offered) for path in vetting.paths(i, nodes)}
     resolved = probe.resolve(paths, frameworks.preludes(imports_of(steps), bench.project))
     usable = {
-        name: _best_first([m for m in options if _is_usable(m, resolved)], name, nodes)
+        name: _best_first([m for m in options if _is_usable(m, meanings, resolved)], name, nodes)
         for name, options in meanings.items()
     }
     # The shorter a name, the more things it can mean.
@@ -105,8 +105,17 @@ def _meanings(names: Sequence[str], stars: Sequence[str], bench: Bench) -> dict[
     return meanings
 
 
-def _is_usable(meaning: n.Stmt, resolved: Mapping[str, Resolution]) -> bool:
-    return not isinstance(meaning, n.Import) or resolved[meaning.path].problem is None
+def _is_usable(
+    meaning: n.Stmt, meanings: Mapping[str, list[n.Stmt]], resolved: Mapping[str, Resolution]
+) -> bool:
+    if isinstance(meaning, n.Import):
+        return resolved[meaning.path].problem is None
+    return all(
+        any(
+            isinstance(m, n.Import) and not resolved[m.path].problem for m in meanings.get(name, ())
+        )
+        for name in describe(meaning).uses - policy.BUILTINS
+    )
 
 
 def _best_first(options: list[n.Stmt], name: str, users: Iterable[n.Stmt]) -> list[n.Stmt]:
@@ -115,7 +124,12 @@ def _best_first(options: list[n.Stmt], name: str, users: Iterable[n.Stmt]) -> li
         return options
     calls = (part for user in users for part in n.walk(user) if isinstance(part, n.Call))
     is_called = any(call.callee == n.Name(name) for call in calls)
-    return sorted(options, key=lambda option: isinstance(option, n.Import) == is_called)
+
+    def rank(option: n.Stmt) -> tuple[bool, int]:
+        depth = option.module.count(".") if isinstance(option, n.Import) else 0
+        return isinstance(option, n.Import) == is_called, depth
+
+    return sorted(options, key=rank)
 
 
 def _supplied(

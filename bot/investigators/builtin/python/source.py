@@ -107,8 +107,7 @@ def _statements(module: ast.Module, lines: list[str]) -> Iterator[PythonStatemen
         blank: PythonStatement = Statement(None, lead=lead, comment=comment)
         try:
             for node in convert(tree):
-                printed = _printed(node)
-                yield describe(printed or node, replace(blank, prints=printed is not None))
+                yield describe(_printed(node) or node, replace(blank, prints=_prints(node)))
         except OutsidePlanError as error:
             yield replace(blank, text=str(error), defines=_bound_by(tree))
 
@@ -159,6 +158,12 @@ def _assertion(method: str, values: list[ast.expr], tree: ast.stmt) -> ast.stmt:
         case _:
             return tree
     return ast.copy_location(ast.Assert(test), tree)
+
+
+def _prints(node: n.Stmt) -> bool:
+    callees = (n.dotted(part.callee) for part in n.walk(node) if isinstance(part, n.Call))
+    runs_now = isinstance(node, n.Evaluate | n.For | n.With)
+    return runs_now and any(name[-1:] in (("print",), ("pprint",)) for name in callees)
 
 
 def _printed(node: n.Stmt) -> n.Stmt | None:

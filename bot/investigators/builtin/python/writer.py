@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from bot.investigators.builtin import matching, wording
 from bot.investigators.builtin.language import Written
-from bot.investigators.builtin.plan import Differs, Equals, Finding, Hangs, Holds, Raises, Trial
+from bot.investigators.builtin.plan import (
+    STDOUT,
+    Differs,
+    Equals,
+    Finding,
+    Hangs,
+    Holds,
+    Raises,
+    Trial,
+)
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python import render
 from bot.investigators.builtin.python.convert import expression
@@ -67,17 +76,9 @@ def in_temporary_folder(files):
             os.chdir(previous)""",
     ("contextlib", "os", "pathlib", "tempfile"),
 )
-_PRINTED_BY = Helper(
-    """\
-def printed_by(call):
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-        call()
-    return output.getvalue().rstrip("\\n")""",
-    ("contextlib", "io"),
-)
 # The file's own names. A plan that has one of them keeps it inside its test.
 _RESERVED = HELPER_MODULES | {
-    *("fails_only_with", "finishes_within", "in_temporary_folder", "printed_by", "pformat"),
+    *("fails_only_with", "finishes_within", "in_temporary_folder", "pformat"),
     *("isinstance", "repr", "str", "type"),
 }
 
@@ -211,15 +212,21 @@ def _value(step: PythonStep) -> tuple[list[n.Stmt], n.Expr]:
 
 
 def _viewed(step: PythonStep, file: TestFile) -> tuple[list[n.Stmt], n.Expr]:
-    setup, value = _value(step)
-    function: n.Expr = n.Name("repr" if step.view == "repr" else "str")
-    if step.view == "stdout":
-        file.use(_PRINTED_BY)
-        function, value = n.Name("printed_by"), n.Lambda((), value)
-    elif step.view == "pformat":
+    """Like `_value`, for the value as text."""
+    if step.view == STDOUT and step.statement.node:
+        file.imports += [n.Import("contextlib"), n.Import("io")]
+        capture = _own("contextlib.redirect_stdout(io.StringIO())")
+        setup = n.With(capture, n.Name("printed"), (step.statement.node,))
+        return [setup], _own(r'printed.getvalue().rstrip("\n")')
+    if step.view == "pformat":
         file.imports.append(n.Import("pprint", "pformat"))
-        function = n.Name("pformat")
-    return setup, n.Call(function, (value,))
+    statements, value = _value(step)
+    function = step.view if step.view in ("repr", "pformat") else "str"
+    return statements, n.Call(n.Name(function), (value,))
+
+
+def _own(source: str) -> n.Expr:
+    return expression(ast.parse(source, mode="eval").body)
 
 
 def _unused(name: str, steps: Sequence[PythonStep]) -> n.Name:
@@ -234,8 +241,7 @@ def _equality(finding: Finding[n.Stmt]) -> list[n.Stmt]:
         result = _unused("result", finding.trial.plan.steps)
         setup, value = [*setup, n.Assign((result,), value)], result
     text = read_literal(finding.target.expected or "") or ""
-    wanted = expression(ast.parse(text, mode="eval").body)
-    check = n.Operation((value, wanted), ("is" if text == "None" else "==",))
+    check = n.Operation((value, _own(text)), ("is" if text == "None" else "==",))
     return [*setup, n.Keyword("assert", check, n.Format(("got ", n.Field(value, "!r"))))]
 
 

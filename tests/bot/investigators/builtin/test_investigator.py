@@ -227,6 +227,13 @@ def test_a_session_is_wrong_only_while_all_of_its_outputs_stay(investigate, prov
     assert not changed.faithful
 
 
+def test_what_a_script_prints_is_held_against_the_output_block(investigate, proven):
+    code = "b = Basket()\nprint('sum', b.total())\n"
+    code += "for p in (1, 2):\n    b.add(p)\n    print(b.total())"
+    found = investigate(fenced(code) + "Output:\n" + fenced("sum 0\n0\n2"), "total is wrong")
+    assert 'wrong_results = ["sum 0", "0\\n2"]' in proven(found)
+
+
 def test_the_reporters_own_assertion_is_kept(investigate, proven):
     code = "def test_it():\n    b = Basket()\n    b.add(2)\n    assert b.total() == 2"
     assert "    b.add(2)\n    assert b.total() == 2\n" in proven(investigate(fenced(code)))

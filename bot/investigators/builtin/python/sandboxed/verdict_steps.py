@@ -16,6 +16,7 @@ from verdict_guard import PLAN, Guard, Overdue, Stopped
 from verdict_names import Judge
 
 _MAX_VIEW = 20_000
+_NOTHING = object()  # The value of a statement that has none.
 _SCALARS = (str, bytes, bool, int, float, complex, type(None))
 _VIEWS: dict[str, Callable[[Any], str]] = {"repr": repr, "str": str, "pformat": pprint.pformat}
 
@@ -78,16 +79,16 @@ class _Session:
             self._flags |= getattr(__future__, first.names[0].name).compiler_flag
         if step["trusted"] or isinstance(first, (ast.Import, ast.ImportFrom)):
             exec(compile(tree, PLAN, "exec", dont_inherit=True), self._names)
-            return None
+            return _NOTHING
         sys.setprofile(self._notice)
         if isinstance(first, ast.Expr):
             return self._evaluate(ast.Expression(first.value), "eval")
         self._evaluate(tree, "exec")
-        if step["displayed"] and isinstance(first, ast.Assign):
-            return self._evaluate(
-                ast.parse(step["source"].partition(" = ")[0], mode="eval"), "eval"
-            )
-        return None
+        if step["displayed"] and isinstance(first, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
+            target = first.targets[0] if isinstance(first, ast.Assign) else first.target
+            source = ast.get_source_segment(step["source"], target) or ""
+            return self._evaluate(ast.parse(source, mode="eval"), "eval")
+        return _NOTHING
 
     def _evaluate(self, tree: ast.AST, mode: str) -> object:
         vetted = ast.fix_missing_locations(_Vetting().visit(tree))
@@ -111,7 +112,7 @@ def run_all(task: dict[str, Any], job: dict[str, Any]) -> Iterator[dict[str, Any
 
 
 def _render(value: object, printed: str, prints: bool, notes: dict[str, Any]) -> None:
-    if value is None and printed:
+    if value is _NOTHING or (value is None and printed):
         notes["views"] = {"stdout": printed.rstrip("\n")[:_MAX_VIEW]}
         return
     usual = notes["failed_view"] = "str" if prints else "repr"
