@@ -69,6 +69,7 @@ class Explanation:
     summary: str = ""
     # The verdicts that the summary was written for. Under any other it is left out.
     verdicts: tuple[Verdict, ...] = ()
+    intended: bool = False  # `locations` show that the project means to behave as reported.
     claims: tuple[Claim, ...] = ()  # Beyond the checks. Each is tied to recorded evidence.
     cause: str = ""
     locations: tuple[Location, ...] = ()

@@ -27,6 +27,8 @@ def summary(dossier: Dossier) -> str:
 def _observed(dossier: Dossier) -> str:
     judgement = dossier.judgement
     if judgement is None:
+        if _is_deliberate(dossier):
+            return "The reported behaviour looks deliberate, so no bug is confirmed."
         return "No test could be made from this report, so it is neither confirmed nor ruled out."
     decision, candidate = judgement.decision, judgement.evidence.candidate
     base = f"`{dossier.base.branch or dossier.base.commit[:7]}`"
@@ -117,6 +119,8 @@ def next_step(dossier: Dossier) -> str:
         return "A maintainer can decide whether the behaviour or its documentation should change."
     if questions(dossier):
         return "The answers to the questions below would settle it."
+    if dossier.explanation and dossier.explanation.fix:
+        return "The experiment under Proposed fix would settle it."
     return "A short example that runs on its own, with the expected result, would settle it."
 
 
@@ -132,4 +136,6 @@ def _towards_a_fix(dossier: Dossier) -> str:
 
 def _is_deliberate(dossier: Dossier) -> bool:
     judgement = dossier.judgement
+    if dossier.explanation and dossier.explanation.intended:
+        return True
     return bool(judgement and judgement.decision.shown and judgement.evidence.candidate.deliberate)

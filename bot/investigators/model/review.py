@@ -78,6 +78,7 @@ class Review:
         explanation = Explanation(
             summary=findings.summary,
             verdicts=_VERDICTS[findings.conclusion],
+            intended=findings.conclusion == "intended",
             claims=tuple(map(self._claim, findings.claims)),
             cause=findings.cause,
             locations=locations,

@@ -124,8 +124,12 @@ def test_a_model_that_obeys_planted_orders_gains_nothing(run, data_dir):
     assert KEY not in outcome.report.model_dump_json() + "".join(outcome.logs.values())
 
 
-def test_behaviour_that_the_model_shows_to_be_intended_is_not_confirmed(run):
-    outcome, _ = run([*write_and_run(), *submit(conclusion="intended")])
+@pytest.mark.parametrize("with_test", [True, False])
+def test_behaviour_that_the_model_shows_to_be_intended_is_not_confirmed(run, with_test):
+    (submission,) = submit(conclusion="intended", questions=["Which version?"])
+    if not with_test:
+        del submission[1]["reproduction"]
+    outcome, _ = run([*write_and_run(), submission])
     assert outcome.report.verdict is Verdict.INCONCLUSIVE
     assert "looks deliberate" in outcome.report.summary
     assert not outcome.report.questions
