@@ -38,8 +38,14 @@ class Suite:
         source = self._source(request)
         name = self._runner if is_unittest_style(source) else "pytest"
         folder = str(PurePosixPath(request.path).parent)
-        first = self._tried.get((name, folder)) or variants(name, copied=self._survey.copied)[0]
+        first = variants(name, copied=self._survey.copied)[0]
+        # An existing test is likely to need the project's fixtures, so it is always offered them.
+        is_new = request.path not in self._checkout.tree
+        if is_new:
+            first = self._tried.get((name, folder)) or first
         run, clean = self._run(first, request)
+        if is_new and not all(_is_written_in(source, case.name) for case in run.cases):
+            clean = False
         # Most folders need no trial, so it waits until a run leaves room for doubt.
         if not clean and (working := self._working(name, folder)) and working != first:
             run, _ = self._run(working, request)
@@ -82,3 +88,9 @@ class Suite:
 
     def _source(self, request: TestRequest) -> str:
         return request.files.get(request.path) or self._checkout.tree.read(request.path) or ""
+
+
+def _is_written_in(source: str, name: str) -> bool:
+    """False for a test that the configuration adds, or renames with parameters of its own."""
+    function, _, parameters = name.partition("[")
+    return function in source and (not parameters or "param" in source)

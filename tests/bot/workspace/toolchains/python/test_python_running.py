@@ -80,6 +80,12 @@ def bench(make_bench):
             "tests/zones/conftest.py": "import not_installed\n",
             "tests/text/test_text.py": PASSES,
             "tests/text/pytest.ini": "[pytest]\naddopts = --from-a-missing-plugin\n",
+            "tests/twice/conftest.py": """
+                import pytest
+                @pytest.fixture(autouse=True, params=["fast", "slow"])
+                def mode(): pass
+            """,
+            "tests/twice/test_old.py": PASSES,
             "tests/web/test_web.py": PASSES,
             "tests/web/__init__.py": "import not_installed\n",
         }
@@ -170,3 +176,11 @@ def test_a_checkout_that_did_not_place_the_test_finds_the_same_options(bench):
     path = "tests/zones/deeper/test_new.py"
     run = bench.run_tests(TestRequest(path, {path: PASSES}))
     assert (run.command[3], run.tally) == ("--noconftest", "1 passed")
+
+
+def test_a_fixture_may_rename_the_projects_tests_but_not_a_new_one(bench):
+    path = "tests/twice/test_new.py"
+    new = bench.run_tests(TestRequest(path, {path: PASSES}))
+    old = bench.run_tests(TestRequest("tests/twice/test_old.py"))
+    assert [case.name for case in new.cases] == ["test_old"]
+    assert [case.name for case in old.cases] == ["test_old[fast]", "test_old[slow]"]
