@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.config import PATH
 from bot.investigators.builtin.existing_tests import investigate_named_test
+from bot.investigators.builtin.javascript import JavaScriptLanguage
 from bot.investigators.builtin.language import Language
 from bot.investigators.builtin.python import PythonLanguage
 from bot.investigators.builtin.quoted_calls import investigate_calls
@@ -13,7 +14,10 @@ from bot.investigators.builtin.trials import Trials
 from bot.investigators.protocol import Brief, Investigation
 from bot.workspace.bench import Bench
 
-_LANGUAGES: Mapping[str, Callable[[Bench], Language[Any]]] = {"python": PythonLanguage}
+_LANGUAGES: Mapping[str, Callable[[Bench], Language[Any]]] = {
+    "python": PythonLanguage,
+    "javascript": JavaScriptLanguage,
+}
 _MAX_QUESTIONS = 2
 
 
