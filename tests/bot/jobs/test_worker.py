@@ -11,20 +11,6 @@ from bot.jobs.worker import _worker_name
 from tests.fake_github.deployment import Deployment
 from tests.support.repos import Repo
 
-FEATURE = ("Feature request: add a dark theme", "It would be nice to have one. Please add it.")
-ENDLESS_BUILD = {
-    "pyproject.toml": """
-        [project]
-        name = "widgets"
-        version = "1"
-        [build-system]
-        requires = []
-        build-backend = "endless"
-        backend-path = ["."]
-    """,
-    "widgets/__init__.py": "",
-}
-
 
 @pytest.fixture
 def verdict(github, tmp_path):
@@ -32,15 +18,34 @@ def verdict(github, tmp_path):
         yield deployment
 
 
-def test_a_job_survives_both_processes_and_posts_once(github, repository, verdict):
-    Repo(verdict.git_dir / "acme/widgets.git").commit({"README.md": "Widgets"})
-    issue = repository.add_issue(*FEATURE)
+def _installing_with(command):
+    return {".github/verdict.yml": f"toolchain: {{install: {command}, test: exit, junit: a.xml}}"}
+
+
+def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict):
+    """One story and not three, since each process takes seconds to start."""
+    seconds = f"{86_400 + repository.id}.{github.url.rpartition(':')[2]}"  # Names the process.
+    repo = Repo(verdict.git_dir / "acme/widgets.git")
+    repo.commit(_installing_with(f"sleep {seconds}"))
+    issue = repository.add_issue("It crashes", "It fails with an error. Please fix.")
+
+    # The web process dies with the delivery stored.
     web = verdict.start("web")
     github.webhook_url = verdict.webhook_url
     github.write_comment(issue, "maintainer", "/triage")
     verdict.stop(web, subprocess.Popen.kill)
     assert github.calls == []
 
+    # SIGTERM comes during the install, and ends the sandbox.
+    server = verdict.start("serve")
+    verdict.wait_for(lambda: _is_running(seconds))
+    assert verdict.stop(server) == 0
+    assert not _is_running(seconds)
+    assert issue.comments_by(github.bot) == []
+    assert "Traceback" not in verdict.log.read_text()
+
+    # The next worker resumes the job, and dies before it learns that its comment was posted.
+    repo.commit(_installing_with("exit 1"))
     with github.holding(r"POST .*/issues/1/comments"):
         worker = verdict.start("worker")
         verdict.wait_for(lambda: issue.comments_by(github.bot))
@@ -48,31 +53,10 @@ def test_a_job_survives_both_processes_and_posts_once(github, repository, verdic
 
     worker = verdict.start("worker")
     assert [job.status for job in verdict.finish_jobs()] == ["SUCCESS", "SUCCESS"]
-    assert len(issue.comments_by(github.bot)) == 1
-    assert verdict.log.read_text().count("Fetching the repository") == 1
+    (comment,) = issue.comments_by(github.bot)
+    assert "INCONCLUSIVE" in comment.body
+    assert verdict.log.read_text().count("Fetching the repository") == 2  # Not a third time.
     assert verdict.stop(worker, lambda process: process.send_signal(signal.SIGINT)) == 0
-
-
-def test_sigterm_ends_the_sandbox_and_leaves_the_job_to_resume(github, repository, verdict):
-    seconds = f"{86_400 + repository.id}.{github.url.rpartition(':')[2]}"  # Names the process.
-    backend = f"import os\nos.execvp('sleep', ['sleep', '{seconds}'])\n"
-    repo = Repo(verdict.git_dir / "acme/widgets.git")
-    repo.commit(ENDLESS_BUILD | {"endless.py": backend})
-    server = verdict.start("serve")
-    github.webhook_url = verdict.webhook_url
-    issue = repository.add_issue("It crashes", "It fails with an error. Please fix.")
-    github.write_comment(issue, "maintainer", "/triage")
-    verdict.wait_for(lambda: _is_running(seconds))
-
-    assert verdict.stop(server) == 0
-    assert not _is_running(seconds)
-    assert issue.comments_by(github.bot) == []
-    assert "Traceback" not in verdict.log.read_text()
-
-    repo.commit({"endless.py": "raise SystemExit(1)"})
-    verdict.start("serve")
-    verdict.finish_jobs()
-    assert "INCONCLUSIVE" in issue.comments_by(github.bot)[0].body
 
 
 def _is_running(argument):

@@ -90,7 +90,7 @@ def _seed(environment, webhook_url):
         "webhook_url": webhook_url,
         "webhook_secret": environment["VERDICT_WEBHOOK_SECRET"],
         "events": ["issues", "issue_comment"],
-        "permissions": {"issues": "write", "contents": "write", "pull_requests": "write"},
+        "permissions": {"issues": "write", "contents": "read", "pull_requests": "read"},
         "installations": [
             {"installation_id": 100, "account": "maintainer", "repository_selection": "all"}
         ],
