@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from bot.investigators.builtin.commands import Command, CommandFinding, CommandOutcome
-from bot.investigators.builtin.plan import Finding, N, Outcome, Plan, Statement, Trial
+from bot.investigators.builtin.plan import Finding, N, Outcome, Plan, Statement, Step, Trial
 from bot.investigators.protocol import Symptom
+from bot.triage.reading import Reading
 
 STEP_SECONDS = 10  # A step that takes longer has timed out.
 
@@ -19,6 +20,7 @@ class Written:
     files: Mapping[str, str]
     tests: tuple[tuple[str, Symptom], ...]  # For each finding: its test, and how that fails.
     control: str
+    strict_files: Mapping[str, str] | None = None  # As in `Candidate`.
 
 
 class Language(Protocol[N]):
@@ -56,3 +58,11 @@ class Language(Protocol[N]):
 
     def write_command(self, finding: CommandFinding, control: Command | None) -> Written:
         """Like `write`."""
+
+
+@runtime_checkable
+class Implying(Protocol[N]):
+    """A language that can also work from a report that quotes no call."""
+
+    def implied(self, reading: Reading) -> list[Step[N]]:
+        """Calls that the report describes without quoting them. Each is `altered`."""

@@ -14,8 +14,12 @@ _MAX_CONTROLS = 8
 
 
 def near_finding(finding: Finding[N], reading: Reading, trials: Trials[N]) -> Finding[N] | None:
-    """Only a quoted stack trace can show that another input meets the same bug."""
-    errors = [error for error in reading.errors if error.frames and error.message]
+    """Another input meets the same bug if it fails with the same message in the same place."""
+    errors = [error for error in reading.errors if error.message]
+    is_named = any(
+        name.lower() in matching.words(reading.title) for name in finding.target.statement.calls
+    )
+    errors = [error for error in errors if error.frames or is_named]
     if finding.shows or not errors or not isinstance(finding.goal, Raises):
         return None
     for trial in trials.run(_near_plans(finding.trial.plan, trials.language)[:_MAX_NEAR]):
@@ -23,9 +27,8 @@ def near_finding(finding: Finding[N], reading: Reading, trials: Trials[N]) -> Fi
         failure = last.failure
         if failure is None or last.explicit or last.meant or not all(o.ok for o in before):
             continue
-        if any(
-            matching.is_reported(e, failure) and matching.same_place(e, failure) for e in errors
-        ):
+        same = (error for error in errors if matching.is_reported(error, failure))
+        if any(not error.frames or matching.same_place(error, failure) for error in same):
             return Finding(trial, matching.raises(failure.kind, failure.message), True, near=True)
     return None
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.investigators.builtin import goals, questions, wording
 from bot.investigators.builtin.deliberate import why_deliberate
 from bot.investigators.builtin.faithful import is_faithful
-from bot.investigators.builtin.language import Written
+from bot.investigators.builtin.language import Implying, Written
 from bot.investigators.builtin.minimise import minimise
 from bot.investigators.builtin.neighbours import find_control, near_finding
 from bot.investigators.builtin.plan import Differs, Finding, N, Plan, Raises, Trial
@@ -22,6 +22,9 @@ _TEST_SECONDS = 60
 
 def investigate_calls(brief: Brief, trials: Trials[N]) -> Investigation:
     quoted, cut = read_session(brief.reading, trials.language)
+    has_calls = any(step.statement.node and step.statement.calls for step in quoted.steps)
+    if not has_calls and isinstance(trials.language, Implying):
+        quoted = quoted.with_steps([*quoted.steps, *trials.language.implied(brief.reading)])
     if all(step.statement.node is None for step in quoted.steps):
         left_out = [questions.left_out(step.statement.text) for step in quoted.steps]
         tried = [*cut, *dict.fromkeys(left_out)][:_MAX_NOTES]
@@ -91,6 +94,7 @@ def _candidate(
     return Candidate(
         path=written.path,
         files=written.files,
+        strict_files=written.strict_files,
         checks=tuple(
             Check(wording.claim(finding), test, symptom)
             for finding, (test, symptom) in zip(findings, written.tests, strict=True)
@@ -148,8 +152,10 @@ def _caveats(finding: Finding[N]) -> tuple[str, ...]:
     if finding.near:
         caveats.append(
             "The report's own input does not fail. The test uses a near one, which fails with "
-            "the same error in the same function."
+            "the reported error."
         )
+    if any(step.altered for step in finding.trial.plan.steps):
+        caveats.append("The report does not quote the code just as it stands in the test.")
     added = (step.statement for step in finding.trial.plan.steps if step.block is None)
     built = sorted(name for s in added if s.kind == "assignment" for name in s.defines)
     if built:

@@ -53,6 +53,7 @@ def investigate_commands(brief: Brief, trials: Trials[N]) -> Investigation:
     candidate = Candidate(
         path=written.path,
         files=written.files,
+        strict_files=written.strict_files,
         checks=(Check(claim, *written.tests[0]),),
         control=written.control,
         expected=expected,

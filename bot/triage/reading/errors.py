@@ -34,6 +34,7 @@ _NODE_FRAME = re.compile(
     r"\s*+at (?:(?:async |new )?(?P<function>[^\s(]++)(?: \[as \w++\])? \()?"
     r"(?:file://)?(?P<path>[^()]{1,300}?):(?P<line>\d{1,9}):\d{1,9}\)?$"
 )
+_OLD_V8 = re.compile(r"Cannot (read|set) property ('[^']{1,200}+') of (undefined|null)")
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _HANDLED = re.compile(
     r"\b(?:(?:except|raise|catch|class|import|throw new)\b|raises\(|assertRaises)"
@@ -91,7 +92,7 @@ def _error_in(line: str, frames: list[QuotedFrame], is_prose: bool) -> list[Repo
     errors = []
     for found in _NAMED.finditer(line):
         before = line[max(0, found.start() - 100) : found.start()]
-        message = found["message"] or ""
+        message = _OLD_V8.sub(_as_v8_says_now, found["message"] or "")
         if before.count("`") % 2:
             message = message.partition("`")[0]
         elif before.endswith('"'):
@@ -103,6 +104,12 @@ def _error_in(line: str, frames: list[QuotedFrame], is_prose: bool) -> list[Repo
                 ReportedError(found["kind"], message.strip(), tuple(frames[-_MAX_FRAMES:]))
             )
     return errors
+
+
+def _as_v8_says_now(old: re.Match[str]) -> str:
+    """Node 16 reworded the commonest error there is."""
+    doing = "reading" if old[1] == "read" else "setting"
+    return f"Cannot {old[1]} properties of {old[3]} ({doing} {old[2]})"
 
 
 def _frame(found: re.Match[str]) -> QuotedFrame:

@@ -36,11 +36,11 @@ def run(argv, files=(), stdin="", seconds=60):
     return types.SimpleNamespace(code=code, stdout=stdout, stderr=stderr, files=after)''',
     ("contextlib", "pathlib", "signal", "subprocess", "tempfile", "types"),
 )
+_NO_OTHER_CRASH = 'assert "Traceback (most recent call last)" not in result.stderr, "another crash"'
 
 
 def write_command_test(finding: CommandFinding, control: Command | None, bench: Bench) -> Written:
-    file = TestFile(bench.project)
-    file.use(_RUN)
+    file, strict = TestFile(bench.project), TestFile(bench.project)
     command = finding.command
     verb = [word for word in command.arguments[:1] if word.isalpha()]
     subject = wording.snake(" ".join([command.program, *verb]))
@@ -56,7 +56,7 @@ def write_command_test(finding: CommandFinding, control: Command | None, bench: 
             ]
         case Hangs():
             stem, message = "finishes", TOO_SLOW
-            lines = [_call(command, n.Labelled("seconds=", n.Constant(STEP_SECONDS)), name=None)]
+            lines = [_call(command, n.Labelled("seconds=", n.Constant(STEP_SECONDS)))]
         case Differs() if finding.partial:
             stem, message = "has_no_false_positive", STILL_WRONG
             complaints = tuple(map(n.Constant, finding.wrong.split("\n")))
@@ -75,23 +75,27 @@ def write_command_test(finding: CommandFinding, control: Command | None, bench: 
                 f"assert result.{place} != wrong_output, {render.literal(message)}",
             ]
     test = file.add(f"{subject}_{stem}", "\n".join(lines))
-    if control:
-        name = file.add(f"{subject}_works_otherwise", f"{_call(control)}\nassert result.code == 0")
-    else:
-        name = file.add_import_control()
+    strict.add(f"{subject}_{stem}", "\n".join([*lines, _NO_OTHER_CRASH]))
+    for each in (file, strict):
+        each.use(_RUN)
+        if control:
+            body = f"{_call(control)}\nassert result.code == 0"
+            name = each.add(f"{subject}_works_otherwise", body)
+        else:
+            name = each.add_import_control()
     path = bench.place_test(f"{subject}_{stem}")
-    return Written(path, {path: file.text()}, ((test, Symptom("AssertionError", message)),), name)
+    tests = ((test, Symptom("AssertionError", message)),)
+    return Written(path, {path: file.text()}, tests, name, {path: strict.text()})
 
 
-def _call(command: Command, *extra: n.Expr, name: str | None = "result") -> str:
+def _call(command: Command, *extra: n.Expr) -> str:
     argv = tuple(map(n.Constant, (command.program, *command.arguments)))
     arguments: list[n.Expr] = [n.Collection("[]", argv)]
     if command.files:
         arguments.append(n.Labelled("files=", mapping(command.files)))
     if command.stdin is not None:
         arguments.append(n.Labelled("stdin=", n.Constant(command.stdin)))
-    call = n.Call(n.Name("run"), (*arguments, *extra))
-    return _assign(name, call) if name else render.expression(call)
+    return _assign("result", n.Call(n.Name("run"), (*arguments, *extra)))
 
 
 def _assign(name: str, value: n.Expr) -> str:

@@ -49,9 +49,10 @@ class TestFile:
             "the_project_imports", f"assert importlib.import_module({render.literal(module)})"
         )
 
-    def text(self) -> str:
+    def text(self, without: str = "") -> str:
+        """`without` names a decorator to leave off."""
         tests = [
-            "".join(f"@{decorator}\n" for decorator in decorators)
+            "".join(f"@{d}\n" for d in decorators if d.partition("(")[0] != without)
             + f"def {name}({'self' * self.is_unittest}):\n{render.indented(body)}"
             for name, (decorators, body) in self._tests.items()
         ]

@@ -102,7 +102,8 @@ def write_test(
     path = bench.place_test(
         wording.test_name(findings[0]), near if near in bench.tree.paths else None
     )
-    return Written(path, {path: file.text()}, tests, name)
+    strict = {path: file.text(without="fails_only_with")}
+    return Written(path, {path: file.text()}, tests, name, strict)
 
 
 def _share(trials: Sequence[Trial[n.Stmt]], file: TestFile) -> set[n.Stmt]:

@@ -1,6 +1,7 @@
 """Whole investigations of a small project, in the real sandbox."""
 
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -195,10 +196,13 @@ def test_a_crash_is_minimised_and_the_working_example_is_its_control(investigate
     assert outcomes(bench, candidate, changed)[0] == "skipped"
 
 
-def test_a_free_name_is_built_as_the_docs_build_it_and_a_fix_may_raise(investigate, proven):
+def test_a_free_name_is_built_as_the_docs_build_it_and_a_fix_may_raise(investigate, proven, bench):
     found = investigate("`label(item)` raises `KeyError: 'cake'`. Here `item = cake`.")
     assert '    cake = Item("cake")\n    item = cake\n    label(item)\n' in proven(found)
-    assert "`cake`" in found.candidates[0].caveats[0]
+    [candidate] = found.candidates
+    assert "`cake`" in candidate.caveats[0]
+    strict = replace(candidate, files=candidate.strict_files)
+    assert outcomes(bench, strict, fixed_source())[0] == "failed"
 
 
 def test_an_error_in_showing_the_value_counts(investigate, proven):

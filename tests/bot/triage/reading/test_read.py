@@ -204,6 +204,10 @@ def test_node_stacks_are_read_outermost_first():
     ("body", "errors"),
     [
         ("It raises `KeyError: 'tea'` every time.", [("KeyError", "'tea'")]),
+        (
+            "TypeError: Cannot read property 'a' of null",
+            [("TypeError", "Cannot read properties of null (reading 'a')")],
+        ),
         ("It raises IndexError but should raise a `ValueError`.", [("IndexError", "")]),
         ("## Expected\n```\nValueError: no tea\n```", []),
         ("```\ntry: f()\nexcept KeyError: pass\nwith raises(OSError): g()\n```", []),
