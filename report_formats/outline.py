@@ -79,6 +79,7 @@ def _opening(report: Report) -> list[Block]:
         *paragraphs(report.summary),
         *([Callout(caveats)] if caveats else []),
         *paragraphs(report.next_step, "Next step:"),
+        *sections.draft(report),
         *bullets(lines_of(report.questions), "Questions for the reporter"),
         *_superseded(report),
     ]

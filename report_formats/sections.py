@@ -169,11 +169,18 @@ def proposed_fix(report: Report) -> Part | None:
     blocks = paragraphs(fix.text)
     if patch := listing(fix.patch, "diff"):
         blocks += [*paragraphs("With this patch, the test passed:"), *patch]
-    if fix.pull_request_url:
-        draft = link("a draft pull request", fix.pull_request_url)
-        blocks.append(Paragraph(["The fix is in ", draft, "."]))
-    blocks += paragraphs(fix.decision)
     return Part("Proposed fix", ["with a patch that passes the test"] if patch else [], blocks)
+
+
+def draft(report: Report) -> list[Block]:
+    """The draft pull request, or why there is none."""
+    if not (fix := report.proposed_fix):
+        return []
+    blocks: list[Block] = []
+    if fix.pull_request_url:
+        opened = link("a draft pull request", fix.pull_request_url)
+        blocks.append(Paragraph(["The fix is in ", opened, "."]))
+    return [*blocks, *paragraphs(fix.decision)]
 
 
 def pull_requests(report: Report) -> Part:

@@ -154,7 +154,8 @@ class _Job:
         names += (issue.repository or "").split("/")[1:]
         versions = dossier.reading.versions(names)
         past = Past(space.mirror, space.base.commit, names, versions, issue.created_at)
-        reporters = past.reporters_release and space.mirror.tree(past.reporters_release.commit)
+        named = past.reporters_release
+        reporters = space.mirror.tree(named.commit) if named else None
         dossier.citations = check_citations(
             issue, dossier.reading, space.base, reporters, issue.repository_url
         )

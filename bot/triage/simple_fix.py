@@ -43,7 +43,7 @@ def _failed_conditions(dossier: Dossier, bench: Bench, nearby_path: str | None) 
         yield "an open pull request is linked already"
     if account.needs_decision or judgement.evidence.candidate.reporters_word:
         yield "what should happen is a product decision"
-    yield from _about_the_change(bench.tree, account.fixed_files, dossier.patch)
+    yield from objections_to_change(bench.tree, account.fixed_files, dossier.patch)
     if not (nearby_path and dossier.nearby) or dossier.nearby.problem:
         yield "no nearby existing tests could be run to show that nothing else breaks"
         return
@@ -52,7 +52,7 @@ def _failed_conditions(dossier: Dossier, bench: Bench, nearby_path: str | None) 
         yield f"the fix makes `{nearby_path}` worse ({after.tally})"
 
 
-def _about_the_change(tree: Tree, fixed: Mapping[str, str], patch: str) -> Iterator[str]:
+def objections_to_change(tree: Tree, fixed: Mapping[str, str], patch: str) -> Iterator[str]:
     changed = [line[1:] for line in patch.split("\n") if re.match(r"[-+](?!-- a/|\+\+ b/)", line)]
     if len(fixed) > _MAX_FILES or len(changed) > _MAX_CHANGED_LINES:
         yield f"the change is not small ({len(changed)} lines in {len(fixed)} files)"
@@ -62,6 +62,8 @@ def _about_the_change(tree: Tree, fixed: Mapping[str, str], patch: str) -> Itera
     for path, text in fixed.items():
         if path not in sources or _GUARDED_PATH.search(path):
             yield f"`{path}` is a schema, dependency, build or CI file"
+        if not tree.is_utf8(path):
+            yield f"`{path}` is not plain UTF-8, and rewriting it could change other bytes"
         if _contract(path, tree.read(path) or "") != _contract(path, text):
             yield f"it changes a public signature or export in `{path}`"
 

@@ -61,6 +61,12 @@ class Tree:
         """A file's text. None if it is missing, binary or very large."""
         return self.read_many([path]).get(path)
 
+    def is_utf8(self, path: str) -> bool:
+        """Whether writing back what `read` gives would leave the file's bytes as they are."""
+        text = self.read(path)
+        stored = git(self._git_dir, "cat-file", "blob", self._blobs[path][0])
+        return text is not None and text.encode() == stored
+
     def read_many(self, paths: Iterable[str]) -> dict[str, str]:
         """Like `read`, with one git process for all the files."""
         wanted = [p for p in paths if p in self._blobs and self._blobs[p][1] <= _MAX_FILE_BYTES]

@@ -168,7 +168,7 @@ def test_processes_are_limited(site):
 
 
 def test_disk_use_is_limited(site):
-    script = "for i in $(seq 40); do head -c 500000 /dev/zero > /cache/$i; done; sleep 600"
+    script = "for i in $(seq 900); do head -c 500000 /dev/zero > /cache/$i; sleep 0.02; done"
     mounts = [Mount(site.cache, "/cache", writable=True)]
     command = Command(["sh", "-c", script], mounts=mounts, limits=Limits(disk_bytes=2 * MIB))
     assert site.sandbox.run(command).exceeded == "disk"
