@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -43,7 +43,9 @@ class Finding:
         return "".join(c for c in shown.rstrip() if c.isprintable() or c in "\n\t")
 
 
-def examine(settings: Settings, repo: Path | None, stop: threading.Event) -> Iterator[Finding]:
+def examine(
+    settings: Settings, repo: Path | None, stop: threading.Event
+) -> Generator[Finding, None, None]:
     """Each finding, as soon as it is known."""
     origin = Origin.local(repo) if repo else None
     machine = [_git(), _data_folder(settings)]

@@ -162,7 +162,7 @@ class Probe:
                     answers[number].append((answer, case.failure))
         return answers
 
-    def _run_alone(self, files: Mapping[str, str], seconds: float) -> Sequence[CaseResult]:
+    def _run_alone(self, files: Mapping[str, str], seconds: float) -> tuple[CaseResult, ...]:
         bench = self.home.bench
         with bench.checkout.scratch(files) as scratch:
             scratch.run(["node", f"{_FOLDER}/launch.cjs"], seconds=seconds)

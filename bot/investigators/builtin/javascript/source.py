@@ -17,6 +17,8 @@ _FENCES = re.compile(r"|[cm]?[jt]sx?|(?:java|type|ecma)script|node(?:js)?|es6|te
 _TEST_BLOCK = re.compile(r"(?:describe|it|test|suite|context)(?:\.only)?")
 _COMMENT_MARKS = re.compile(r"^\s*(?://+|/\*+|\*(?!/)) ?|\*/$")
 _PRINTERS = {("console", name) for name in ("log", "info", "debug", "warn", "error", "dir")}
+_STRING = re.compile(r"'[^'\n]{0,500}+'|\"[^\"\n]{0,500}+\"|`[^`]{0,5000}+`|//.*+")
+_CURLY = re.compile("[‘’“”]")
 _MAX_WRAPPERS = 6
 
 
@@ -24,12 +26,17 @@ def read_source(source: str, fence: str) -> list[JsStatement]:
     if not _FENCES.fullmatch(fence):
         return []
     root = s.parse(source)
-    if root.has_error and not (straight := s.parse(straighten(source))).has_error:
+    if _has_curly_quotes(root) and not (straight := s.parse(straighten(source))).has_error:
         root = straight
     code = s.parts(root)
     if root.is_error or sum(part.has_error for part in code) * 2 > len(code):
         return []
     return list(_read(root.named_children, _MAX_WRAPPERS))
+
+
+def _has_curly_quotes(root: Syntax) -> bool:
+    """Outside any string. The parser takes them for part of a name, or else for an error."""
+    return root.has_error or bool(_CURLY.search(_STRING.sub("", s.text_of(root))))
 
 
 def _read(parts: Sequence[Syntax], depth: int) -> Iterator[JsStatement]:

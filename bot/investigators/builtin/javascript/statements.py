@@ -30,7 +30,8 @@ def convert(syntax: Syntax) -> list[n.Stmt]:
 def variable_for(module: str) -> str:
     """What a module is usually called in code: "left-pad" is `leftPad`."""
     last = re.sub(r"\.[cm]?js$", "", module).rpartition("/")[2]
-    first, *rest = re.findall(r"[A-Za-z][A-Za-z0-9]{0,30}", last)[:3] or ["library"]
+    words: list[str] = re.findall(r"[A-Za-z][A-Za-z0-9]{0,30}", last)
+    first, *rest = words[:3] or ["library"]
     return first + "".join(word.capitalize() for word in rest)
 
 
@@ -135,12 +136,12 @@ class _Statements:
 
     def _loop(self, syntax: Syntax) -> n.Loop:
         initializer = syntax.child_by_field_name("initializer")
-        first, *others = (self._convert(initializer) if initializer else []) or [None]
-        if others:
+        starts = self._convert(initializer) if initializer else []
+        if starts[1:]:
             raise s.unsupported(syntax)
         test = s.field(syntax, "condition")
         return n.Loop(
-            first,
+            next(iter(starts), None),
             self._only(test) if test.type == "expression_statement" else self._values.convert(test),
             self._values.optional(syntax, "increment"),
             self._block(s.field(syntax, "body")),

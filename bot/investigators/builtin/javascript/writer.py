@@ -51,7 +51,7 @@ def write_test(
     writer = _Writer(home, is_strict=False)
     text, tests, name = writer.write(findings, control, path)
     strict, _, _ = _Writer(home, is_strict=True).write(findings, control, path)
-    return Written(path, {path: text}, tests, name)
+    return Written(path, {path: text}, tests, name, {path: strict})
 
 
 class _Writer:
@@ -137,7 +137,7 @@ class _Writer:
 
     def _differs(self, nodes: Sequence[n.Stmt], steps: Sequence[JsStep]) -> Iterator[str]:
         is_single = sum(bool(step.view) for step in steps) == 1
-        wrong = []
+        wrong: list[n.Expr] = []
         for node, step in zip(nodes, steps, strict=True):
             if not step.view:
                 yield from self._lines([node])
