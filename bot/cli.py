@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from bot.commands import jobs, setup, site, sweep
 from bot.errors import VerdictError
 
 app = typer.Typer(
@@ -17,6 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for commands in (setup, sweep, site, jobs):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

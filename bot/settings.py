@@ -12,6 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot.errors import VerdictError
 
 DEFAULT_DISK_BUDGET = ByteSize(20 * 10**9)
+DEFAULT_JOB_MEMORY = ByteSize(8 * 10**9)
+DEFAULT_JOB_DISK = ByteSize(10 * 10**9)
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -53,6 +55,19 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
     host: str = "0.0.0.0"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
+    public_url: Annotated[str, _url("https", "http")] | None = None
+    private_pages: bool = False  # Serve and export the reports of private repositories too.
+
+    jobs_at_once: int = Field(2, ge=1)  # For each worker.
+    job_memory: ByteSize = DEFAULT_JOB_MEMORY
+    job_disk: ByteSize = DEFAULT_JOB_DISK
+    retention_days: int = Field(30, ge=1)  # For finished jobs and logs.
+
+    allowed_accounts: str = ""  # Separated by commas. Empty: every installation is served.
+    daily_runs_per_repository: int = Field(200, ge=0)
+    daily_runs_per_author: int = Field(10, ge=0)
+    daily_usd_per_repository: float = Field(20.0, ge=0)
+    daily_usd_per_author: float = Field(5.0, ge=0)
 
     model: str | None = None
     model_base_url: Annotated[str, _url("https", "http")] | None = None

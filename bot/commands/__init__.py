@@ -1,0 +1,1 @@
+"""Subcommands of `verdict`. Each imports what it needs only when it runs."""

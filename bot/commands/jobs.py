@@ -1,0 +1,5 @@
+"""`verdict jobs`."""
+
+import typer
+
+app = typer.Typer()

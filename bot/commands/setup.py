@@ -1,0 +1,5 @@
+"""`verdict setup`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`verdict site`."""
+
+import typer
+
+app = typer.Typer()

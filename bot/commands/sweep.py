@@ -1,0 +1,5 @@
+"""`verdict sweep`."""
+
+import typer
+
+app = typer.Typer()
