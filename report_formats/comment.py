@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from report_formats import markdown
 from report_formats.abridge import abridge, clip
-from report_formats.document import Block, Code, Document, Line, Part, Strong, joined
+from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
 from report_formats.model import Report
 from report_formats.outline import outline, withheld_outline
 
@@ -19,12 +19,21 @@ _SMALL_PRINT_SIZE = 300
 _OPENING = "Summary"
 
 
-def render(report: Report, *, limit: int | None = MAX_CHARACTERS, withhold: bool = False) -> str:
+def render(
+    report: Report,
+    *,
+    limit: int | None = MAX_CHARACTERS,
+    withhold: bool = False,
+    page_url: str | None = None,
+) -> str:
     """Markdown of at most `limit` characters. The verdict and the byline are always kept.
 
-    With `withhold`, only the verdict is shown.
+    With `withhold`, only the verdict is shown. `page_url` is where the whole report is served.
     """
     document = withheld_outline(report) if withhold else outline(report)
+    page = link("Full report", None if withhold else page_url)
+    if isinstance(page, Link):
+        document = replace(document, page=page)
     whole = _comment(document, cut=[])
     if limit is None or _fits(whole, limit):
         return whole
@@ -64,8 +73,9 @@ def _comment(document: Document, cut: list[str]) -> str:
     pieces = [
         f"### {document.heading}",
         markdown.blocks(document.opening),
+        markdown.line([document.page]) if document.page else "",
         *map(_folded, document.parts),
-        markdown.line(_notice(cut)) if cut else "",
+        markdown.line(_notice(cut, document.page)) if cut else "",
         _small_print([document.facts, document.byline]),
     ]
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -78,12 +88,11 @@ def _folded(part: Part) -> str:
     )
 
 
-def _notice(cut: list[str]) -> Line:
-    return [
-        f"This comment was shortened to fit. Cut or left out: {', '.join(cut)}. ",
-        Code("verdict run"),
-        " on this issue writes a whole report.",
-    ]
+def _notice(cut: list[str], page: Link | None) -> Line:
+    notice = f"This comment was shortened to fit. Cut or left out: {', '.join(cut)}. "
+    if page:
+        return [notice, replace(page, label="The report's page"), " has it all."]
+    return [notice, Code("verdict run"), " on this issue writes a whole report."]
 
 
 def _small_print(lines: list[Line]) -> str:

@@ -79,6 +79,7 @@ class Document:
     opening: list[Block]  # The first screen.
     parts: list[Part]  # Most needed first.
     byline: Line
+    page: Link | None = None  # Where the whole report is served.
 
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")

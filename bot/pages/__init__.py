@@ -1,0 +1,1 @@
+"""Stored reports as web pages: served by the app, or exported to a folder."""
