@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 IssueType = Literal["bug", "feature", "question"]
 Confidence = Literal["high", "medium", "low", "undetermined"]
@@ -97,6 +97,7 @@ class Reproduction(Section):
     actual: str = ""  # The test runner's output, verbatim.
     inputs_from_issue: bool = False
     warnings: list[str] = []  # Shown above the test, for those about to paste it.
+    recipe: dict[str, JsonValue] = {}  # Not public: what a later run needs to repeat this test.
 
 
 class RootCause(Section):
@@ -152,6 +153,7 @@ class RelatedIssue(Section):
     url: str
     state: Literal["open", "closed"]
     reason: str
+    kind: Literal["duplicate", "regression", "related"] = "related"
 
 
 class Cost(Section):
@@ -185,6 +187,7 @@ class Report(Section):
     created_at: datetime
     base: Base
     issue_type: IssueType
+    type_reason: str = ""
     priority: Rating | None = None
     effort: Rating | None = None
     areas: list[Rating] = []
