@@ -8,11 +8,12 @@ from contextlib import AsyncExitStack, ExitStack, closing
 
 from aiohttp.web import Application, AppRunner, TCPSite
 
+from bot import logs
 from bot.errors import VerdictError
 from bot.github.app import App
 from bot.jobs.database import prepare_database
 from bot.jobs.inbox import Inbox
-from bot.server.logs import configure_logging
+from bot.scrub import Scrubber
 from bot.server.routes import create_app
 from bot.settings import Settings
 
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     """Run until SIGTERM or SIGINT. Each role asks only for the settings that it uses."""
-    configure_logging()
+    logs.configure(Scrubber.for_settings(settings).text)
     secret = _webhook_secret(settings) if web else None
     app = App(settings) if worker else None
     database_url = prepare_database(settings)

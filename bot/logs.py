@@ -1,0 +1,79 @@
+"""The log of a deployment: lines for a person on a terminal, and JSON anywhere else."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from types import MappingProxyType
+
+from bot.errors import VerdictError
+
+_fields: ContextVar[Mapping[str, str]] = ContextVar("log_fields", default=MappingProxyType({}))
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+@contextmanager
+def bound(**fields: object) -> Iterator[None]:
+    """Add `fields` to each line logged inside, and by the tasks and `to_thread` calls begun there.
+
+    The usual ones are `delivery` and `issue`. Inside a workflow, `job` is added unasked.
+    """
+    given = {name: str(value) for name, value in fields.items() if value is not None}
+    token = _fields.set({**_fields.get(), **given})
+    try:
+        yield
+    finally:
+        _fields.reset(token)
+
+
+def configure(scrub: Callable[[str], str]) -> None:
+    """Send every logger to stderr. `scrub` takes the secrets out of a text."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter(scrub, readable=sys.stderr.isatty()))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("bot").setLevel(logging.INFO)
+    logging.getLogger("dbos").addHandler(logging.NullHandler())  # Or dbos adds its own format.
+    logging.captureWarnings(True)
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, scrub: Callable[[str], str], *, readable: bool) -> None:
+        super().__init__()
+        self._scrub = scrub
+        self._readable = readable
+
+    def format(self, record: logging.LogRecord) -> str:
+        message, trace = record.getMessage(), ""
+        if record.exc_info and (error := record.exc_info[1]):
+            if _is_foreseen(error):
+                message = f"{message} {error}"
+            else:
+                trace = self._scrub(self.formatException(record.exc_info))
+        message = self._scrub(message)
+        fields = {name: self._scrub(value) for name, value in (_job() | {**_fields.get()}).items()}
+        time, level = datetime.fromtimestamp(record.created, UTC), record.levelname.lower()
+        if self._readable:
+            pairs = [f"{name}={value}" for name, value in fields.items()]
+            line = "  ".join([f"{time.astimezone():%H:%M:%S} {level:<7} {message}", *pairs])
+            return "\n".join(_CONTROL.sub(" ", each) for each in [line, *trace.splitlines()])
+        line_fields = {
+            "time": time.isoformat(timespec="milliseconds"),
+            "level": level,
+            "message": message,
+            **fields,
+        }
+        return json.dumps(line_fields | ({"traceback": trace} if trace else {}))
+
+
+def _is_foreseen(error: BaseException) -> bool:
+    """Tracebacks are for faults in Verdict. These errors already say what to do."""
+    return isinstance(error, VerdictError) or type(error).__name__ == "DBOSMaxStepRetriesExceeded"
+
+
+def _job() -> dict[str, str]:
+    queue = getattr(sys.modules.get("dbos"), "DBOS", None)  # A web process never loads it.
+    return {"job": queue.workflow_id} if queue and queue.workflow_id else {}
