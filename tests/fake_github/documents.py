@@ -2,7 +2,7 @@
 
 import zlib
 
-TIME = "2026-01-05T10:00:00Z"
+from tests.fake_github.state import TIME
 
 _USER_LINKS = (
     "avatar events followers following gists html organizations received_events repos starred "
@@ -129,7 +129,11 @@ class Documents:
         document = {
             **_dated(issue.id),
             **_links(url, "comments events labels"),
-            **_all("active_lock_reason assignee closed_at milestone", None),
+            **_all("active_lock_reason assignee milestone", None),
+            "created_at": issue.created_at,
+            "updated_at": issue.updated_at,
+            "closed_at": issue.updated_at if issue.state == "closed" else None,
+            "state_reason": issue.state_reason,
             "number": issue.number,
             "title": issue.title,
             "body": issue.body,
@@ -157,6 +161,7 @@ class Documents:
         parent = self.issue(issue)
         url = f"{parent['repository_url']}/issues/comments/{comment.id}"
         return _dated(comment.id) | {
+            **_all("created_at updated_at", comment.created_at),
             "body": comment.body,
             "user": self.user(comment.author),
             # Misleading on purpose: it is no permission, and nothing may take it for one.
@@ -176,7 +181,15 @@ class Documents:
         }
 
     def event(self, event):
-        common = {"event": event.kind, "actor": self.user(event.actor), "created_at": TIME}
+        common = {"event": event.kind, "actor": self.user(event.actor)}
+        common["created_at"] = event.created_at
+        if event.kind in ("labeled", "unlabeled"):
+            common["label"] = {"name": event.name, "color": "ededed"}
+        elif event.kind.startswith("issue_type_"):
+            key = "prev_issue_type" if event.kind.endswith("removed") else "issue_type"
+            common[key] = {"id": _identity(event.name)["id"], "name": event.name}
+        elif event.kind == "locked":
+            common["lock_reason"] = None
         if event.kind == "cross-referenced":
             source = {"type": "issue", "issue": self.issue(event.source)}
             return common | {"updated_at": TIME, "source": source}

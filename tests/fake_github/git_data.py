@@ -1,6 +1,7 @@
 """The routes that read and write a repository's code. They work on a real git repository."""
 
 import base64
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -8,8 +9,8 @@ import time
 
 from aiohttp import web
 
-from tests.fake_github.documents import TIME
 from tests.fake_github.rest import GITHUB, GRANT, R, Refusal, covers, page_of, repository_of
+from tests.fake_github.state import TIME
 
 routes = web.RouteTableDef()
 
@@ -69,6 +70,32 @@ def _tip(repository, ref):
 def _ref(request, ref, sha):
     target = _object(request, sha) | {"type": "commit"}
     return {"ref": ref, "node_id": ref, "url": target["url"], "object": target}
+
+
+@routes.get(R + "/contents/{path:.+}")
+async def get_file(request):
+    repository, path = repository_of(request, "contents"), request.match_info["path"]
+    if path in repository.files:
+        content = repository.files[path].encode()
+    else:
+        name = f"{request.query.get('ref', 'HEAD')}:{path}"
+        content = repository.code and _git(repository, "cat-file", "blob", name)
+    if content is None:
+        raise Refusal(404, "Not Found")
+    inline = len(content) <= 2**20
+    url = str(request.url)
+    document = {
+        **dict.fromkeys(["url", "git_url", "html_url", "download_url"], url),
+        "_links": dict.fromkeys(["git", "html", "self"], url),
+        "type": "file",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest(),
+        "size": len(content),
+        "encoding": "base64" if inline else "none",
+        "content": base64.encodebytes(content).decode() if inline else "",
+    }
+    return web.json_response(document)
 
 
 @routes.get(R + "/git/commits/{commit_sha}")

@@ -3,6 +3,7 @@
 import secrets
 import time
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from aiohttp import web
 
@@ -53,7 +54,7 @@ def repository_of(request, permission, level="read"):
     return repository
 
 
-def _issue(request, level="read"):
+def issue_of(request, level="read"):
     issue = repository_of(request, "issues", level).issues.get(
         int(request.match_info["issue_number"])
     )
@@ -165,20 +166,37 @@ async def react(request):
     return web.json_response(document, status=201 if is_new else 200)
 
 
+@routes.get(R + "/issues")
+async def list_issues(request):
+    query = request.query
+    since = datetime.fromisoformat(query.get("since", "1970-01-01T00:00:00Z"))
+    labels = set(filter(None, query.get("labels", "").split(",")))
+    issues = [
+        issue
+        for issue in repository_of(request, "issues").issues.values()
+        if not (issue.deleted or issue.moved_to)
+        if query.get("state", "open") in ("all", issue.state)
+        if datetime.fromisoformat(issue.updated_at) >= since and labels <= set(issue.labels)
+    ]
+    order = "updated_at" if query.get("sort") == "updated" else "created_at"
+    issues.sort(key=attrgetter(order, "number"), reverse=query.get("direction") != "asc")
+    return page_of(request, issues, _documents(request).issue)
+
+
 @routes.get(ISSUE)
 async def get_issue(request):
-    return web.json_response(_documents(request).issue(_issue(request)))
+    return web.json_response(_documents(request).issue(issue_of(request)))
 
 
 @routes.get(ISSUE + "/comments")
 async def list_comments(request):
-    issue = _issue(request)
+    issue = issue_of(request)
     return page_of(request, issue.comments, lambda item: _documents(request).comment(issue, item))
 
 
 @routes.post(ISSUE + "/comments")
 async def create_comment(request):
-    issue = _issue(request, "write")
+    issue = issue_of(request, "write")
     if issue.locked:
         raise Refusal(403, "Unable to create comment because issue is locked.")
     comment = issue.add_comment(request[GRANT].login, await _comment_body(request))
@@ -187,26 +205,23 @@ async def create_comment(request):
 
 @routes.get(ISSUE + "/timeline")
 async def list_timeline(request):
-    return page_of(request, _issue(request).events, _documents(request).event)
+    return page_of(request, issue_of(request).events, _documents(request).event)
 
 
 @routes.post(ISSUE + "/labels")
 async def add_labels(request):
-    issue = _issue(request, "write")
+    issue = issue_of(request, "write")
     for wanted in (await request.json())["labels"]:
-        name = issue.repository.label_named(wanted) or wanted
-        issue.repository.labels.setdefault(name, {})
-        if name not in issue.labels:
-            issue.labels.append(name)
+        issue.label(wanted, request[GRANT].login)
     return web.json_response(_documents(request).labels(issue))
 
 
 @routes.delete(ISSUE + "/labels/{name}")
 async def remove_label(request):
-    issue = _issue(request, "write")
+    issue = issue_of(request, "write")
     if request.match_info["name"] not in issue.labels:
         raise Refusal(404, "Label does not exist")
-    issue.labels.remove(request.match_info["name"])
+    issue.unlabel(request.match_info["name"], request[GRANT].login)
     return web.json_response(_documents(request).labels(issue))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-import hmac
+import importlib
 import json
 import re
 import socket
@@ -10,10 +10,9 @@ import threading
 import time
 import traceback
 import uuid
-from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
-import aiohttp
 import jwt
 from aiohttp import web
 from cryptography.hazmat.primitives import serialization
@@ -21,9 +20,13 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.fake_github import git_data
 from tests.fake_github.documents import Documents
+from tests.fake_github.faults import Faults
 from tests.fake_github.graph import answer_query
 from tests.fake_github.rest import GITHUB, GRANT, Refusal, error_response, routes
-from tests.fake_github.state import Call, Fault, Grant, Repository
+from tests.fake_github.state import Call, Grant, Repository
+from tests.fake_github.webhooks import Webhooks, signed_headers
+
+__all__ = ["FakeGitHub", "private_key_pem", "signed_headers"]
 
 
 @cache
@@ -37,16 +40,13 @@ def private_key_pem():
     return pem.decode()
 
 
-def signed_headers(secret, event, body, delivery_id=None):
-    return {
-        "Content-Type": "application/json",
-        "X-GitHub-Event": event,
-        "X-GitHub-Delivery": delivery_id or str(uuid.uuid4()),
-        "X-Hub-Signature-256": "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest(),
-    }
+def _route_modules():
+    """Each routes_*.py has `routes`, and may have `prepare(github)` to add state of its own."""
+    files = sorted(Path(__file__).parent.glob("routes_*.py"))
+    return [importlib.import_module(f"tests.fake_github.{file.stem}") for file in files]
 
 
-class FakeGitHub:
+class FakeGitHub(Faults, Webhooks):
     """Given `schemas`, it notes in `violations` whatever departs from GitHub's descriptions."""
 
     app_id = 7
@@ -56,14 +56,14 @@ class FakeGitHub:
     webhook_secret = "a secret that the fake and the App share"
 
     def __init__(self, schemas=None):
+        super().__init__()
         self.schemas = schemas
         self.permissions = {"issues": "write", "contents": "read", "pull_requests": "read"}
         self.token_seconds = 3600
         self.webhook_url = None
         self.repositories = []
         self.tokens = {}
-        self.faults = []
-        self.held = []
+        self.deliveries = []
         self.calls = []
         self.violations = []
 
@@ -73,6 +73,10 @@ class FakeGitHub:
         self.documents = Documents(self.url, "https://github.example")
         app = web.Application(middlewares=[self._observe])
         app[GITHUB] = self
+        for module in _route_modules():
+            app.add_routes(module.routes)
+            if hasattr(module, "prepare"):
+                module.prepare(self)
         app.add_routes([*routes, *git_data.routes, web.post("/graphql", answer_query)])
         app.router.add_route("*", "/{owner}/{repo}.git/{service:.+}", git_data.serve_git)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
@@ -117,60 +121,17 @@ class FakeGitHub:
         self.tokens[token] = Grant(login)
         return token
 
-    def fail(self, pattern, status, **more):
-        self.faults.append(Fault(pattern, status, **more))
-
-    @contextmanager
-    def holding(self, pattern):
-        """Requests that match take effect, but get no answer until the block ends."""
-        self.held.append(pattern)
-        try:
-            yield
-        finally:
-            self.held.remove(pattern)
+    def expire_tokens(self):
+        """End every installation token now, whatever its `expires_at` said."""
+        for grant in self.tokens.values():
+            if grant.login == self.bot:
+                grant.expires = 0
 
     def calls_to(self, pattern):
         return [call for call in self.calls if re.search(pattern, str(call))]
 
     def writes(self):
         return [str(call) for call in self.calls_to("^(POST|PUT|PATCH|DELETE) /repos/")]
-
-    def opened_payload(self, issue):
-        payload = self.documents.webhook("opened", issue, issue.author, self.installation_id)
-        return self._checked("webhook-issues-opened", payload)
-
-    def comment_payload(self, issue, comment):
-        payload = self.documents.webhook("created", issue, comment.author, self.installation_id)
-        payload["comment"] = self.documents.comment(issue, comment)
-        return self._checked("webhook-issue-comment-created", payload)
-
-    def _checked(self, schema_name, payload):
-        if self.schemas:
-            self.violations += self.schemas.check_webhook(schema_name, payload)
-        return payload
-
-    def deliver(self, event, payload, delivery_id=None):
-        """Send a signed webhook, and return the status that it was answered with."""
-        body = json.dumps(payload).encode()
-        headers = signed_headers(self.webhook_secret, event, body, delivery_id)
-
-        async def send():
-            async with aiohttp.request(
-                "POST", self.webhook_url, data=body, headers=headers
-            ) as sent:
-                return sent.status
-
-        return self._run(send())
-
-    def open_issue(self, repository, *arguments, **more):
-        issue = repository.add_issue(*arguments, **more)
-        assert self.deliver("issues", self.opened_payload(issue)) == 202
-        return issue
-
-    def write_comment(self, issue, author, body):
-        comment = issue.add_comment(author, body)
-        assert self.deliver("issue_comment", self.comment_payload(issue, comment)) in (200, 202)
-        return comment
 
     @web.middleware
     async def _observe(self, request, handler):
@@ -179,12 +140,11 @@ class FakeGitHub:
         token = request.headers.get("Authorization", "").partition(" ")[2] or None
         call = Call(request.method, request.path, json.loads(await request.read() or "null"), token)
         self.calls.append(call)
-        fault = next((f for f in self.faults if f.times and re.search(f.pattern, str(call))), None)
+        fault = self._fault_for(str(call))
         if fault is None or fault.after_effect:
             response = await self._answer(request, handler, call)
         if fault:
-            fault.times -= 1
-            if fault.status is None:
+            if fault.status is None and request.transport:
                 request.transport.abort()
             response = error_response(fault.status or 500, fault.message, fault.headers)
             if fault.document is not None:
@@ -195,20 +155,26 @@ class FakeGitHub:
         return response
 
     async def _answer(self, request, handler, call):
+        limits = {}
         try:
-            request[GRANT] = self._authenticate(request.path, call.token)
+            grant = request[GRANT] = self._authenticate(request.path, call.token)
+            if grant:
+                allowed, limits = self._spend(grant.login, request.path)
+                if not allowed:
+                    raise Refusal(403, "API rate limit exceeded")
             response = await handler(request)
         except Refusal as refusal:
             response = refusal.response
         except Exception:
             self.violations.append(f"{call}: the fake has no answer. {traceback.format_exc()}")
             raise
+        response.headers.update(limits)
         if self.schemas and request.path != "/graphql":
             self.violations += self.schemas.check_exchange(request, call.body, response)
         if request.method == "GET" and response.status == 200:
             etag = response.headers["ETag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
             if request.headers.get("If-None-Match") == etag:
-                return web.Response(status=304)
+                return web.Response(status=304, headers=limits)
         return response
 
     def _authenticate(self, path, token):

@@ -2,13 +2,19 @@
 
 import itertools
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
+TIME = "2026-01-05T10:00:00Z"  # Of whatever a test set up without saying when.
 _ids = itertools.count(1000)
 
 
 def new_id():
     return next(_ids)
+
+
+def now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @dataclass
@@ -17,6 +23,7 @@ class Comment:
     body: str
     id: int = field(default_factory=new_id)
     reactions: list[str] = field(default_factory=list)
+    created_at: str = TIME
 
 
 @dataclass
@@ -38,6 +45,8 @@ class Event:
     actor: str = "maintainer"
     source: "Issue | None" = None  # What mentioned, closed or was connected to the issue.
     commit: str | None = None
+    name: str | None = None  # Of the label or type.
+    created_at: str = TIME
 
 
 @dataclass(eq=False)
@@ -58,10 +67,61 @@ class Issue:
     events: list[Event] = field(default_factory=list)
     closing_pulls: list["Issue"] = field(default_factory=list)
     id: int = field(default_factory=new_id)
+    state_reason: str | None = None
+    created_at: str = TIME
+    updated_at: str = TIME
+    extra: dict = field(default_factory=dict)  # State that belongs to a routes_*.py.
 
     def add_comment(self, author, body):
-        self.comments.append(Comment(author, body))
+        self.updated_at = now()
+        self.comments.append(Comment(author, body, created_at=self.updated_at))
         return self.comments[-1]
+
+    def _record(self, kind, actor, **more):
+        self.updated_at = now()
+        self.events.append(Event(kind, actor, created_at=self.updated_at, **more))
+
+    def label(self, name, actor="maintainer"):
+        name = self.repository.label_named(name) or name
+        self.repository.labels.setdefault(name, {})
+        if name not in self.labels:
+            self.labels.append(name)
+            self._record("labeled", actor, name=name)
+
+    def unlabel(self, name, actor="maintainer"):
+        self.labels.remove(name)
+        self._record("unlabeled", actor, name=name)
+
+    def set_type(self, name, actor="maintainer"):
+        if name != self.type:
+            change = "changed" if name and self.type else "added" if name else "removed"
+            self._record(f"issue_type_{change}", actor, name=name or self.type)
+            self.type = name
+
+    def edit(self, **fields):
+        vars(self).update(fields, updated_at=now())
+
+    def close(self, actor="maintainer", reason="completed", **more):
+        self.state, self.state_reason = "closed", reason
+        self._record("closed", actor, **more)
+
+    def reopen(self, actor="maintainer"):
+        self.state, self.state_reason = "open", "reopened"
+        self._record("reopened", actor)
+
+    def lock(self, actor="maintainer"):
+        self.locked = True
+        self._record("locked", actor)
+
+    def delete(self):
+        self.deleted = True
+
+    def transfer(self, repository, actor="maintainer"):
+        """Return the issue at its new place, to which its comments have moved."""
+        self.moved_to = repository.add_issue(self.title, self.body, self.author)
+        self.moved_to.comments, self.comments = self.comments, []
+        self.moved_to._record("transferred", actor)
+        return self.moved_to
 
     def comments_by(self, author):
         return [comment for comment in self.comments if comment.author == author]
@@ -79,6 +139,8 @@ class Repository:
     labels: dict[str, dict] = field(default_factory=dict)  # Name to colour and description.
     issues: dict[int, Issue] = field(default_factory=dict)
     id: int = field(default_factory=new_id)
+    files: dict[str, str] = field(default_factory=dict)  # For the contents API, ahead of `code`.
+    extra: dict = field(default_factory=dict)  # State that belongs to a routes_*.py.
 
     def add_issue(self, title="It breaks", body="Steps.", author="reporter", **more):
         number = len(self.issues) + 1
@@ -106,19 +168,6 @@ class Grant:
     permissions: dict[str, str] | None = None
     repository_ids: list[int] | None = None
     expires: float = float("inf")
-
-
-@dataclass
-class Fault:
-    """Spoils the next `times` requests whose "METHOD /path" matches `pattern`."""
-
-    pattern: str
-    status: int | None  # None drops the connection.
-    times: float = 1
-    message: str = "Something went wrong"
-    document: object = None  # Sent in place of an error with `message`.
-    headers: dict[str, str] = field(default_factory=dict)
-    after_effect: bool = False  # The request takes effect, and only its answer is spoiled.
 
 
 @dataclass
