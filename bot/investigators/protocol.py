@@ -95,6 +95,7 @@ class Brief:
     reading: Reading
     bench: Bench  # The base commit, installed.
     config: RepositoryConfig
+    hint: str = ""  # What followed `/triage`. As untrusted as the issue.
     earlier: Investigation | None = None  # What the investigator before this one found.
     # Tag to a function that installs it, newest first. The function raises `InstallError`.
     releases: Mapping[str, Callable[[], Bench]] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from bot.triage.claims import claims
 from bot.triage.dossier import Dossier, Judgement
 from bot.triage.sensitivity import suspects_vulnerability
 from bot.triage.stages import Stages
+from bot.triage.stored_test import recipe
 from bot.workspace.results import TestRun
 from report_formats.model import (
     Appendix,
@@ -134,6 +135,7 @@ def _reproduction(dossier: Dossier, judgement: Judgement, *, settled: bool) -> R
         actual=_shorten(run.output),
         inputs_from_issue=candidate.inputs_from_issue,
         warnings=list(candidate.warnings),
+        recipe=recipe(candidate),
     )
 
 

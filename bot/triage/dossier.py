@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bot.config import RepositoryConfig
 from bot.investigators.protocol import Explanation, Investigation
 from bot.triage.evidence import Evidence
 from bot.triage.reading import Reading
@@ -34,6 +35,7 @@ class Dossier:
     reading: Reading
     issue_type: IssueType
     base: Base
+    options: RepositoryConfig = field(default_factory=RepositoryConfig)
     model: str | None = None
     blocker: Blocker | None = None
     sandbox: str = ""

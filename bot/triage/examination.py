@@ -6,23 +6,24 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from bot.config import RepositoryConfig
 from bot.errors import CancelledError, VerdictError
 from bot.investigators.builtin import BuiltinInvestigator
-from bot.investigators.protocol import Brief, Investigation, Investigator
+from bot.investigators.protocol import Brief, Candidate, Investigation, Investigator
 from bot.triage import origins
 from bot.triage.benches import Benches
 from bot.triage.cause import fix_works, locate_cause
 from bot.triage.dossier import Dossier, Judgement
+from bot.triage.evidence import Evidence
 from bot.triage.history import Past
-from bot.triage.judge import best_evidence
+from bot.triage.judge import best_evidence, since
 from bot.triage.likely import nearest_tests
 from bot.triage.patch import unified_diff
 from bot.triage.simple_fix import failed_condition
 from bot.triage.stages import Stages
+from bot.triage.stored_test import stored_candidate
 from bot.triage.verdict import decide
 from bot.workspace.toolchains.protocol import TestRequest
-from report_formats.model import Verdict
+from report_formats.model import Report, Verdict
 
 _log = logging.getLogger(__name__)
 
@@ -32,40 +33,55 @@ _NEARBY_SECONDS = 60
 class Examination:
     """Each method is one stage, and adds what it finds to the dossier."""
 
-    def __init__(
-        self,
-        dossier: Dossier,
-        benches: Benches,
-        past: Past,
-        options: RepositoryConfig,
-        stages: Stages,
-    ) -> None:
+    def __init__(self, dossier: Dossier, benches: Benches, past: Past, stages: Stages) -> None:
         self._dossier = dossier
         self._benches = benches
         self._past = past
-        self._options = options
         self._stages = stages
         self._nearby_path: str | None = None
 
-    def reach_verdict(self, model: Investigator | None) -> None:
+    def reach_verdict(self, model: Investigator | None, hint: str, earlier: Report | None) -> None:
         dossier, benches = self._dossier, self._benches
+        stored = stored_candidate(earlier)
+        if earlier and stored and self._is_fixed_since(earlier, stored):
+            return
         self._stages.begin("Investigating")
         releases = {r.name: partial(benches.at, r.commit) for r in self._past.releases}
         brief = Brief(
-            dossier.issue, dossier.reading, benches.first, self._options, releases=releases
+            dossier.issue, dossier.reading, benches.first, dossier.options, hint, releases=releases
         )
         dossier.investigation = built_in = _ask(BuiltinInvestigator(), brief)
         if model:
             self._stages.begin("Investigating with the model")
             dossier.investigation = _ask(model, replace(brief, earlier=built_in))
+        known = [{}, *(candidate.files for candidate in built_in.candidates)]
+        if earlier and stored:
+            found = dossier.investigation
+            dossier.investigation = replace(found, candidates=(*found.candidates, stored))
+            known += [] if earlier.appendix.investigator == "model" else [stored.files]
         if evidence := best_evidence(benches, self._past, dossier, self._stages):
-            known = [{}, *(candidate.files for candidate in built_in.candidates)]
-            dossier.judgement = Judgement(
-                evidence, decide(evidence), evidence.candidate.files not in known
-            )
-            if evidence.landed and dossier.verdict is Verdict.ALREADY_FIXED:
-                sha = evidence.landed.commit
-                dossier.fixed_by = origins.describe_change(dossier, self._past, sha, sha)
+            self._settle(evidence, by_model=evidence.candidate.files not in known)
+
+    def _is_fixed_since(self, earlier: Report, stored: Candidate) -> bool:
+        """If so, the stored test settles it, and no investigator is needed."""
+        dossier, before = self._dossier, earlier.base.commit
+        if before == dossier.base.commit:
+            return False
+        self._stages.begin("Running the stored test")
+        evidence = since(self._benches, self._past, stored, before)
+        if not evidence or decide(evidence).verdict is not Verdict.ALREADY_FIXED:
+            return False
+        dossier.investigation = Investigation(candidates=(stored,))
+        dossier.model = earlier.appendix.model
+        self._settle(evidence, by_model=earlier.appendix.investigator == "model")
+        return True
+
+    def _settle(self, evidence: Evidence, *, by_model: bool) -> None:
+        dossier = self._dossier
+        dossier.judgement = Judgement(evidence, decide(evidence), by_model)
+        if evidence.landed and dossier.verdict is Verdict.ALREADY_FIXED:
+            sha = evidence.landed.commit
+            dossier.fixed_by = origins.describe_change(dossier, self._past, sha, sha)
 
     def explain(self) -> None:
         dossier, space = self._dossier, self._benches.space
@@ -105,16 +121,16 @@ class Examination:
     @property
     def can_bisect(self) -> bool:
         dossier = self._dossier
-        if not (self._options.budgets.bisect_minutes and dossier.judgement) or dossier.fixed_by:
+        if not dossier.judgement or dossier.fixed_by:
             return False
         if dossier.confirms_bug:
             return origins.can_go_back(self._benches)
         return dossier.judgement.decision.failed_at is not None
 
-    def bisect(self) -> None:
+    def bisect(self, minutes: float) -> None:
         dossier = self._dossier
         self._stages.begin("Bisecting")
-        tester = self._tester(time.monotonic() + self._options.budgets.bisect_minutes * 60)
+        tester = self._tester(time.monotonic() + minutes * 60)
         find = origins.find_introduction if dossier.confirms_bug else origins.find_fix
         find(dossier, tester, self._past)
         if dossier.introduced_by or dossier.fixed_by:

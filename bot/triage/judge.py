@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from bot.investigators.protocol import Candidate
 from bot.triage import history
 from bot.triage.benches import Benches
 from bot.triage.dossier import Dossier
-from bot.triage.evidence import Evidence
+from bot.triage.evidence import EarlierTrial, Evidence
 from bot.triage.landed import landed_fixes, regression_tests
 from bot.triage.locations import resolve
 from bot.triage.reading import Reading
 from bot.triage.stages import Stages
 from bot.triage.verdict import decide, passes_at_base
-from bot.triage.verify import misplaced, run_once, verify
+from bot.triage.verify import misplaced, run_at, run_once, verify
 from bot.workspace.layout import is_production
 from bot.workspace.tree import Tree
 from report_formats.model import Verdict
@@ -42,6 +43,21 @@ def best_evidence(
             return evidence
     # A lesser candidate's pass can't dismiss a report that the best one left open.
     return gathered[0] if gathered else None
+
+
+def since(benches: Benches, past: history.Past, stored: Candidate, before: str) -> Evidence | None:
+    """Run a test at the base and, if it passes there, at `before`, where it once failed."""
+    space = benches.space
+    if not _only_adds_files(stored, space.base):
+        return None
+    if not past.mirror.contains(space.base.commit, before):
+        return None  # The branch was rewritten, and that commit is no longer trusted.
+    evidence = Evidence(*verify(benches, stored))
+    if not passes_at_base(evidence):
+        return evidence
+    runs = run_at(partial(benches.at, before), evidence.candidate)
+    trial = EarlierTrial(f"`{before[:7]}`, the base of the last report", before, runs)
+    return replace(evidence, earlier=(trial,))
 
 
 def _at_base(benches: Benches, dossier: Dossier, stages: Stages) -> Iterator[Evidence]:

@@ -26,7 +26,9 @@ from bot.workspace.mirror import Origin
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.toolchains.protocol import InstallError
 from bot.workspace.workspace import Workspace, open_workspace
-from report_formats.model import Base, Report
+from report_formats.model import Base, IssueType, Report
+
+_ASKED_BISECT_MINUTES = 30
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Outcome:
     logs: Mapping[str, str]  # A path beside `report.json`, to its text.
     # The test and the fix, path to whole text, if they meet every condition for a draft PR.
     draft: Mapping[str, str] = field(default_factory=dict)
+    options: config.RepositoryConfig = field(default_factory=config.RepositoryConfig)
 
 
 def triage(
@@ -48,14 +51,21 @@ def triage(
     on_verdict: Callable[[Outcome], None] | None = None,
     stop: threading.Event | None = None,
     fix: bool = False,
+    hint: str = "",
+    bisect: bool = False,
+    earlier: Report | None = None,
+    issue_type: IssueType | None = None,
 ) -> Outcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
 
     `on_verdict` gets the outcome so far if a bisection is about to start. `fix` asks for a draft
-    pull request's files even where the repository's options don't.
+    pull request's files even where the repository's options don't, and `bisect` for a bisection.
+    `hint` is for the model. The test in `earlier`, a report on the same issue, is tried first.
+    `issue_type` stands in for what the issue's own text suggests.
     """
+    asked = _Asked(fix, hint, bisect, earlier, issue_type)
     job = _Job(
-        issue, origin, settings, Stages(progress), on_verdict, stop or threading.Event(), fix
+        issue, origin, settings, Stages(progress), on_verdict, stop or threading.Event(), asked
     )
     outcome = job.run(look_again=True) or job.run(look_again=False)
     assert outcome
@@ -72,6 +82,15 @@ def model_investigator(settings: Settings, stop: threading.Event) -> Investigato
 
 
 @dataclass(frozen=True)
+class _Asked:
+    fix: bool
+    hint: str
+    bisect: bool
+    earlier: Report | None
+    issue_type: IssueType | None
+
+
+@dataclass(frozen=True)
 class _Job:
     issue: IssueSnapshot
     origin: Origin
@@ -79,7 +98,7 @@ class _Job:
     stages: Stages
     on_verdict: Callable[[Outcome], None] | None
     stop: threading.Event
-    fix: bool
+    asked: _Asked
 
     def run(self, *, look_again: bool) -> Outcome | None:
         """None if the default branch gained a fix meanwhile, so that the work is out of date."""
@@ -99,7 +118,8 @@ class _Job:
             ThreadPoolExecutor(2) as pool,
         ):
             base = Base(commit=space.base.commit, branch=self.origin.branch)
-            dossier = Dossier(self.issue, reading, classify(self.issue, reading), base)
+            issue_type = self.asked.issue_type or classify(self.issue, reading)
+            dossier = Dossier(self.issue, reading, issue_type, base)
             try:
                 if dossier.issue_type == "bug":
                     return self._examine(dossier, space, pool, model, look_again=look_again)
@@ -119,7 +139,7 @@ class _Job:
     ) -> Outcome | None:
         self.stages.begin("Installing")
         try:
-            options = config.RepositoryConfig.parse(space.base.read(config.PATH))
+            dossier.options = options = config.RepositoryConfig.parse(space.base.read(config.PATH))
             dossier.sandbox = space.sandbox.description
             benches = Benches(space, options.toolchain, pool)
         except (config.ConfigError, SandboxError, InstallError) as error:
@@ -130,20 +150,21 @@ class _Job:
         dossier.project, dossier.model = benches.first.project, self.settings.model
         dossier.logs["logs/install.log"] = "\n".join(benches.first.checkout.log)
 
-        examination = Examination(
-            dossier, benches, self._study(dossier, space), options, self.stages
-        )
-        examination.reach_verdict(model)
+        examination = Examination(dossier, benches, self._study(dossier, space), self.stages)
+        examination.reach_verdict(model, self.asked.hint, self.asked.earlier)
         examination.explain()
         newer = self._newer_commit(dossier, space) if look_again and dossier.confirms_bug else None
         if newer and not examination.holds_at(newer):
             return None
-        wants_fix = self.fix or (options.simple_fix and dossier.confirms_bug)
+        wants_fix = self.asked.fix or (options.simple_fix and dossier.confirms_bug)
         draft = examination.weigh_fix() if wants_fix else {}
-        if examination.can_bisect:
+        minutes = options.budgets.bisect_minutes
+        if self.asked.bisect:
+            minutes = max(minutes, _ASKED_BISECT_MINUTES)
+        if minutes and examination.can_bisect:
             if self.on_verdict:
                 self.on_verdict(self._outcome(dossier, space, draft))
-            examination.bisect()
+            examination.bisect(minutes)
         return self._outcome(dossier, space, draft)
 
     def _study(self, dossier: Dossier, space: Workspace) -> Past:
@@ -176,7 +197,7 @@ class _Job:
         report = compose(dossier, review_pull_requests(dossier, space.mirror), self.stages)
         scrubber = Scrubber.for_settings(self.settings, secrets=filter(None, [self.origin.token]))
         scrubbed = {path: scrubber.text(text) for path, text in logs(dossier).items()}
-        return Outcome(scrubber.report(report), scrubbed, draft or {})
+        return Outcome(scrubber.report(report), scrubbed, draft or {}, dossier.options)
 
 
 def _blocker(error: config.ConfigError | SandboxError | InstallError) -> Blocker:

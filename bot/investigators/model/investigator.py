@@ -40,7 +40,8 @@ class ModelInvestigator:
         self._model = connect(settings)
 
     def investigate(self, brief: Brief) -> Investigation:
-        issue, notebook, budget = IssueText(brief.issue), Notebook(), Budget(self._settings)
+        issue = IssueText(brief.issue, brief.hint)
+        notebook, budget = Notebook(), Budget(self._settings)
         browsing, experiments = Browsing(brief.bench), Experiments(brief, notebook, issue)
         review = Review(brief, notebook, issue)
 

@@ -26,12 +26,13 @@ class IssueText:
         "needs, that asserts the right result."
     )
 
-    def __init__(self, issue: IssueSnapshot) -> None:
+    def __init__(self, issue: IssueSnapshot, hint: str = "") -> None:
+        self.hint = _cut(visible_text(hint), _COMMENT_CHARACTERS)
         self.title = visible_text(issue.title)
         self.body = _cut(visible_text(issue.body), _BODY_CHARACTERS)
         self.comments = list(_comments(issue))
         self.comments_left_out = len(issue.comments) - len(self.comments)
-        whole = "\n".join([self.title, self.body, *(text for _, text in self.comments)])
+        whole = "\n".join([self.title, self.body, self.hint, *(text for _, text in self.comments)])
         self._words = _words(whole)
         self._lines = {_squeeze(_PROMPT.sub("", line)) for line in whole.splitlines()}
         self._lines |= {_squeeze(span) for span in re.findall(r"`([^`\n]+)`", whole)}

@@ -5,7 +5,7 @@ import pytest
 from bot.triage.pipeline import triage
 from bot.triage.snapshot import LinkedPullRequest
 from bot.workspace.mirror import Origin
-from report_formats.model import Verdict
+from report_formats.model import Report, Verdict
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
 from tests.support.repos import Repo
@@ -37,7 +37,7 @@ def run(repo, data_dir):
 
 
 def test_an_honest_model_reproduces_prose_and_earns_high_confidence(run):
-    outcome, _ = run(*basket.honest(), fix=True)
+    outcome, _ = run(*basket.honest(), fix=True, hint="Try a copy<!-- hidden --> first.")
 
     report = outcome.report
     assert report.verdict is Verdict.REPRODUCED
@@ -51,6 +51,7 @@ def test_an_honest_model_reproduces_prose_and_earns_high_confidence(run):
     assert (report.appendix.investigator, report.appendix.model) == ("model", "scripted")
     assert report.appendix.cost.model_requests == 3
     assert "calls try_fix" in outcome.logs["logs/model-transcript.log"]
+    assert "Look into it first]\nTry a copy first." in outcome.logs["logs/model-transcript.log"]
     assert outcome.draft == {TEST_PATH: TEST, CORE: basket.FIXED_SOURCE}
 
 
@@ -148,3 +149,19 @@ def test_a_model_proves_already_fixed_at_an_earlier_release(tmp_path, data_dir):
 
     assert "needs a run of this same test file at an earlier release" in model.told()[-1]
     assert (report.verdict, report.fixed_by.commit) == (Verdict.ALREADY_FIXED, fix)
+
+
+def test_the_stored_test_proves_a_later_fix_without_the_model(tmp_path, data_dir):
+    repo = Repo(tmp_path / "repo")
+    repo.commit(basket.FILES)
+    with ScriptedModel(*basket.honest()) as model:
+        settings = basket.settings_for(model, data_dir)
+        stored = triage(ISSUE, Origin.local(repo.path), settings).report.model_dump_json()
+        fix = repo.commit({CORE: basket.FIXED_SOURCE})
+        earlier = Report.model_validate_json(stored)
+
+        report = triage(ISSUE, Origin.local(repo.path), settings, earlier=earlier).report
+
+    assert (report.verdict, report.fixed_by.commit) == (Verdict.ALREADY_FIXED, fix)
+    assert report.reproduction.files == {TEST_PATH: TEST}
+    assert report.appendix.cost.model_requests == 0
