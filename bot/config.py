@@ -1,13 +1,16 @@
 """A repository's options, from `.github/verdict.yml` on its default branch. None is required."""
 
 import difflib
+import json
 import re
-from typing import Annotated, Self
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Literal, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
@@ -15,15 +18,27 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
+from bot import strict_yaml
 from bot.errors import VerdictError
 from bot.workspace.files import is_plain_path
 
 PATH = ".github/verdict.yml"
 
 
+class Mode(StrEnum):
+    AUTOMATIC = "automatic"
+    COMMANDS = "commands"
+    SHADOW = "shadow"
+
+
 class ConfigError(VerdictError):
     """The file is wrong. Nothing is run then, since a lost option could be a restriction."""
+
+    def __init__(self, message: str, mode: Mode = Mode.COMMANDS) -> None:
+        super().__init__(message)
+        self.mode = mode  # The quietest that the file may have meant.
 
 
 class _Options(BaseModel):
@@ -31,15 +46,9 @@ class _Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, data: object) -> object:
-        if not isinstance(data, dict):
-            raise ValueError("it must be a list of `key: value` lines")
-        for key in data:
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
-                known = ", ".join(f"`{name}`" for name in close or cls.model_fields)
-                raise ValueError(f"`{key}` is not an option (try {known})")
-        return data
+    def _may_be_empty(cls, data: object) -> object:
+        """A section whose lines are all commented out."""
+        return {} if data is None else data
 
 
 def _inside_repository(path: str) -> str:
@@ -56,12 +65,18 @@ _Path = Annotated[str, AfterValidator(_inside_repository)]
 class ToolchainConfig(_Options):
     """Shell commands, run in the sandbox, for a project that detection gets wrong."""
 
-    install: _Command | None = None
-    build: _Command | None = None
-    test: _Command | None = None
-    junit: _Path | None = None  # The results that `test` writes.
-    coverage: _Path | None = None  # An LCOV file or a Go cover profile that `test` writes.
-    new_test: _Path | None = None  # Where a new test goes, with `{name}` and perhaps `{folder}`.
+    install: _Command | None = Field(
+        None, description="Installs the dependencies, with the network on."
+    )
+    build: _Command | None = Field(None, description="Builds the project.")
+    test: _Command | None = Field(None, description="Runs the tests.")
+    junit: _Path | None = Field(None, description="The results that `test` writes.")
+    coverage: _Path | None = Field(
+        None, description="An LCOV file or a Go cover profile that `test` writes."
+    )
+    new_test: _Path | None = Field(
+        None, description="Where a new test goes, with `{name}` and perhaps `{folder}`."
+    )
 
     @field_validator("new_test")
     @classmethod
@@ -80,28 +95,132 @@ class ToolchainConfig(_Options):
 
 
 class Budgets(_Options):
-    bisect_minutes: float = Field(default=10, ge=0, allow_inf_nan=False)  # 0 turns bisection off.
+    """The daily ones can lower the deployment's caps, and never raise them."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    bisect_minutes: float = Field(10, ge=0, description="0 leaves bisection to `/triage bisect`.")
+    daily_runs: int | None = Field(None, ge=0, description="Runs in a day (UTC).")
+    daily_usd: float | None = Field(None, ge=0, description="Model spend in a day (UTC).")
+
+
+_Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50, pattern=r"^.+$")
+]
+_Globs = Annotated[
+    list[_Command],
+    BeforeValidator(
+        lambda globs: [globs] if isinstance(globs, str) else globs,
+        json_schema_input_type=str | list[str],
+    ),
+]
+
+
+class Labels(_Options):
+    """The names of the labels that Verdict sets."""
+
+    reproduced: _Label = "confirmed-repro"
+    partially_reproduced: _Label = "partial-repro"
+    already_fixed: _Label = "already-fixed"
+    not_reproduced: _Label = "no-repro"
+    needs_info: _Label = "needs-info"
+    bug: _Label | None = None
+    feature: _Label | None = None
+    question: _Label | None = None
+    priority: dict[Literal["urgent", "high", "medium", "low"], _Label] = {}
+    effort: dict[Literal["high", "medium", "low"], _Label] = {}
 
 
 class RepositoryConfig(_Options):
-    quoted_calls: bool = True
-    simple_fix: bool = False
+    """Verdict's options for one repository."""
+
+    model_config = ConfigDict(title=PATH)
+
+    mode: Mode = Field(
+        Mode.AUTOMATIC,
+        description="`commands` runs only on `/triage`. `shadow` runs all and posts nothing.",
+    )
+    automatic_for: Literal["everyone", "contributors", "maintainers"] = Field(
+        "everyone", description="Whose issues are triaged without a maintainer's command."
+    )
+    labels: Labels = Labels()
+    areas: dict[_Label, _Globs] = Field({}, description="An area's label, to globs of its paths.")
+    quoted_calls: bool = Field(True, description="Build tests from the calls an issue quotes.")
+    simple_fix: bool = Field(False, description="Open a draft pull request for a simple fix.")
     budgets: Budgets = Budgets()
-    instructions: str = ""
+    instructions: str = Field("", description="Notes for the model, if there is one.")
     toolchain: ToolchainConfig = ToolchainConfig()
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
         try:
-            options = yaml.safe_load(text or "")
-            return cls.model_validate({} if options is None else options)
-        except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            where = f" at line {mark.line + 1}" if mark else ""
-            raise ConfigError(f"`{PATH}` is not valid YAML{where}. Correct it.") from None
-        except ValidationError as error:
-            problem = error.errors()[0]
-            key = ".".join(map(str, problem["loc"]))
-            where = f" at `{key}`" if key else ""
-            reason = problem["msg"].removeprefix("Value error, ")
-            raise ConfigError(f"`{PATH}` has a mistake{where}: {reason}. Correct it.") from None
+            document = strict_yaml.load(text or "")
+            try:
+                return cls.model_validate(document.value)
+            except ValidationError as error:
+                problem = error.errors()[0]
+                keys = [part for part in problem["loc"] if part != "[key]"]
+                raise document.mistake(keys, _explain(problem)) from None
+        except strict_yaml.MistakeError as mistake:
+            raise ConfigError(
+                f"`{PATH}` has a mistake {mistake}. Correct it.", quietest_mode(text or "")
+            ) from None
+
+
+def json_schema() -> str:
+    """The text of `docs/verdict.schema.json`."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | RepositoryConfig.model_json_schema(), indent=2) + "\n"
+
+
+def _explain(problem: ErrorDetails) -> str:
+    match problem["type"]:
+        case "extra_forbidden" | "invalid_key":
+            *sections, key = map(str, problem["loc"])
+            return f"it is not an option (try {_likely_options(sections, key)})"
+        case "enum" | "literal_error":
+            choices = re.findall(r"'(\w+)'", problem["ctx"]["expected"])
+            return f"it is not one of the choices (try {_closest(problem['input'], choices)})"
+        case "model_type" | "dict_type":
+            return "it must be a list of `key: value` lines"
+        case "bool_parsing" | "bool_type":
+            return "it must be `true` or `false`"
+        case "string_type":
+            return "it must be text (try quotes around it)"
+        case "string_pattern_mismatch":
+            return "it must be one line"
+    reason = problem["msg"].removeprefix("Value error, ")
+    return re.sub(r"^(Input|String) should", "it must", reason)
+
+
+def _likely_options(sections: list[str], key: str) -> str:
+    """Those like `key` beside it. A key that is only indented wrongly is named where it belongs."""
+    homes = {"": list(RepositoryConfig.model_fields)}
+    for name, field in RepositoryConfig.model_fields.items():
+        if isinstance(field.default, _Options):
+            homes[name] = list(type(field.default).model_fields)
+    for home, keys in homes.items():
+        if key in keys:
+            return f"it under `{home}`" if home else "it with no indentation"
+    return _closest(key, homes[".".join(sections)])
+
+
+def _closest(word: object, choices: Iterable[str]) -> str:
+    close = difflib.get_close_matches(str(word)[:100].lower(), choices, n=1)
+    return ", ".join(f"`{name}`" for name in close or choices)
+
+
+def quietest_mode(text: str) -> Mode:
+    """Even saying that the file is wrong is a post, which a mistyped `mode` may have forbidden."""
+    if len(text) > strict_yaml.LONGEST:
+        return Mode.SHADOW if "shadow" in text.lower() else Mode.COMMANDS
+    lines = re.sub(r"(?m)(^|\s)#.*", "", text.replace("\0", "")).lower()
+    lines = re.sub(r"mode: *automatic\b|automatic_for: *everyone\b", "", lines)
+    words = set(re.findall(r"[a-z]+", lines))
+
+    def has(*wanted: str) -> bool:
+        return any(difflib.get_close_matches(word, words, cutoff=0.7) for word in wanted)
+
+    if has("shadow") or "shadow" in lines:
+        return Mode.SHADOW
+    return Mode.COMMANDS if has("mode", "commands", "automatic", "maintainers") else Mode.AUTOMATIC

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -10,9 +11,16 @@ from handlers.requests import Action
 
 _COMMAND = re.compile(r"[ \t]*/triage(\s|$)", re.IGNORECASE | re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_UNSTORABLE = re.compile(r"[\ud800-\udfff]")
+_LONGEST_HINT = 1000
 
 
-def find_command(comment: str) -> Action | None:
+class Found(NamedTuple):
+    action: Action
+    hint: str = ""
+
+
+def find_command(comment: str) -> Found | None:
     """What the first `/triage` asks for, of those that start a line outside quotes and code."""
     candidates = {n for n, line in enumerate(_LINE_BREAK.split(comment)) if _COMMAND.match(line)}
     if not candidates:
@@ -29,10 +37,11 @@ def find_command(comment: str) -> Action | None:
     return next(actions, None)
 
 
-def _action(rest_of_line: str) -> Action:
+def _action(rest_of_line: str) -> Found:
     """The word must stand alone: "/triage fix is merged, look again" asks for no fix."""
     word = rest_of_line.strip(" \t.!").lower()
-    return next((action for action in Action if action == word), Action.RUN)
+    hint = _UNSTORABLE.sub("", rest_of_line.strip()[:_LONGEST_HINT])
+    return next((Found(action) for action in Action if action == word), Found(Action.RUN, hint))
 
 
 def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:
@@ -45,14 +54,18 @@ def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:
 
 
 def _lines(paragraph: str) -> list[str]:
-    """Each line, with a mark in place of code, HTML or an escape. Those can span several lines."""
+    """Each line that starts outside code and HTML, which can span several."""
     spans = (
         MarkdownIt("zero", {"html": True})
         .enable(["backticks", "escape", "html_inline", "newline"])
         .parseInline(paragraph)
     )
-    marks = {"softbreak": "\n", "hardbreak": "\n"}
-    return "".join(
-        span.content if span.type == "text" else marks.get(span.type, " ` ")
-        for span in spans[0].children or []
-    ).split("\n")
+    return "".join(map(_on_one_line, spans[0].children or [])).split("\n")
+
+
+def _on_one_line(span: Token) -> str:
+    if span.type in ("softbreak", "hardbreak"):
+        return "\n"
+    if span.type == "text_special":  # An escape.
+        return span.markup
+    return f"{span.markup}{span.content}{span.markup}".replace("\n", " ")

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from pydantic import BaseModel
-
 from handlers.commands import find_command
-from handlers.payloads import IssueEvent
-from handlers.requests import Command, TriageRequest
+from handlers.payloads import Identified, IssueEvent
+from handlers.requests import Cause, Command, Request
 
 
-class Comment(BaseModel):
-    id: int
+class Comment(Identified):
     body: str | None = None
 
 
@@ -18,11 +15,9 @@ class CommentEvent(IssueEvent):
     comment: Comment
 
 
-def created(payload: dict[str, Any]) -> TriageRequest | None:
+def created(payload: dict[str, Any]) -> Request | None:
     event = CommentEvent.model_validate(payload)
-    action = find_command(event.comment.body or "")
-    if action is None:
-        return None
-    return event.request(
-        Command(login=event.sender.login, comment_id=event.comment.id, action=action)
-    )
+    if found := find_command(event.comment.body or ""):
+        command = Command(comment_id=event.comment.id, action=found.action, hint=found.hint)
+        return event.triage(Cause.COMMAND, command)
+    return event.triage(Cause.ANSWER) if event.is_by_author and event.comment.body else None

@@ -1,14 +1,21 @@
 """The parts that webhook payloads share, cut down to what the handlers read."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from handlers.requests import Command, TriageRequest
+from handlers.requests import Cause, Command, IndexRequest, TriageRequest
+
+# What a database column holds. Anything else would be acknowledged, and fail in the worker.
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+Number = Annotated[int, Field(ge=0, lt=2**31)]
+_Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
+
+_CONTRIBUTORS = ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR")
 
 
 class User(BaseModel):
-    login: str
+    login: _Name
     type: str = "User"
 
     @property
@@ -16,36 +23,61 @@ class User(BaseModel):
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
-class Installation(BaseModel):
-    id: int
+class Identified(BaseModel):
+    id: Id
 
 
-class Repository(BaseModel):
-    id: int
-    full_name: str
+class Repository(Identified):
+    full_name: _Name
+    default_branch: str | None = None
 
 
 class Issue(BaseModel):
-    number: int
+    number: Number
+    user: User | None = None
+    author_association: str | None = None
     pull_request: dict[str, Any] | None = None
 
 
-class IssueEvent(BaseModel):
-    """Any event about one issue."""
-
-    issue: Issue
+class RepositoryEvent(BaseModel):
     repository: Repository
     sender: User
-    installation: Installation | None = None  # A plain repository webhook has none.
+    installation: Identified | None = None  # A plain repository webhook has none.
 
-    def request(self, command: Command | None = None) -> TriageRequest | None:
-        """Ask for a triage, unless this is a pull request, a bot's doing or not sent to an App."""
-        if self.issue.pull_request is not None or self.sender.is_bot or not self.installation:
+    @property
+    def place(self) -> dict[str, Any]:
+        """The fields that say where a request belongs. Empty if it was not sent to an App."""
+        if self.installation is None:
+            return {}
+        return {
+            "installation_id": self.installation.id,
+            "repository_id": self.repository.id,
+            "repository": self.repository.full_name,
+        }
+
+
+class IssueEvent(RepositoryEvent):
+    """Any event about one issue. Those about pull requests ask for nothing."""
+
+    issue: Issue
+
+    @property
+    def is_by_author(self) -> bool:
+        return self.issue.user is not None and self.issue.user.login == self.sender.login
+
+    def triage(self, cause: Cause, command: Command | None = None) -> TriageRequest | None:
+        if self.issue.pull_request is not None or self.sender.is_bot or not self.place:
             return None
         return TriageRequest(
-            installation_id=self.installation.id,
-            repository_id=self.repository.id,
-            repository=self.repository.full_name,
+            **self.place,
             number=self.issue.number,
+            cause=cause,
+            sender=self.sender.login,
             command=command,
+            by_contributor=self.issue.author_association in _CONTRIBUTORS,
         )
+
+    def index(self) -> IndexRequest | None:
+        if self.issue.pull_request is not None or not self.place:
+            return None
+        return IndexRequest(**self.place, number=self.issue.number)

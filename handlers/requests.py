@@ -1,37 +1,107 @@
-"""What a delivery asks for. Requests outlive upgrades in the queue: new fields need defaults."""
+"""What a delivery asks for. Requests outlive upgrades in the queue: new fields need defaults.
+
+They hold none of an issue's text, which may be stale by the time a job starts.
+"""
 
 from enum import StrEnum
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 
 class Action(StrEnum):
     """What a command asks for. Each value is the word that follows `/triage`."""
 
     RUN = ""
+    BISECT = "bisect"
     FIX = "fix"
+    CANCEL = "cancel"
+    HELP = "help"
 
 
-class Command(BaseModel):
+class Cause(StrEnum):
+    """Why an issue may need a triage."""
+
+    OPENED = "opened"
+    REOPENED = "reopened"
+    COMMAND = "command"
+    ANSWER = "answer"  # The author wrote a comment.
+    EDIT = "edit"  # The author changed the title or the text.
+    MERGE = "merge"  # A linked pull request was merged.
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Command(_Frozen):
     """A `/triage` comment. Whether its writer may give commands has not been checked yet."""
 
-    model_config = ConfigDict(frozen=True)
-
-    login: str
     comment_id: int
     action: Action = Action.RUN
+    hint: str = ""
 
 
-class TriageRequest(BaseModel):
-    """Names an issue and holds none of its text, which may be stale by the time a job starts."""
-
-    model_config = ConfigDict(frozen=True)
+class Numbered(_Frozen):
+    """An issue or a pull request."""
 
     installation_id: int
     repository_id: int
     repository: str  # OWNER/REPO at the time of the event.
     number: int
-    command: Command | None = None  # None for an automatic run.
 
     def __str__(self) -> str:
         return f"{self.repository}#{self.number}"
+
+
+class TriageRequest(Numbered):
+    kind: Literal["triage"] = "triage"
+    cause: Cause = Cause.OPENED
+    sender: str = ""  # Who opened, reopened, wrote, edited or merged.
+    command: Command | None = None  # None for an automatic run.
+    by_contributor: bool = False  # GitHub says that the issue's author has a tie to the project.
+
+
+class IndexRequest(Numbered):
+    """An issue changed, or is gone, in a way that needs no triage."""
+
+    kind: Literal["index"] = "index"
+
+
+class MergeRequest(Numbered):
+    """A pull request was merged into the default branch."""
+
+    kind: Literal["merge"] = "merge"
+    sender: str = ""
+
+
+class RemovalRequest(_Frozen):
+    kind: Literal["removal"] = "removal"
+    installation_id: int
+    repository_ids: tuple[int, ...] = ()  # GitHub may not list all those of an uninstalled App.
+    uninstalled: bool = False
+
+    def __str__(self) -> str:
+        return f"installation {self.installation_id}"
+
+
+class VisibilityRequest(_Frozen):
+    """A repository was made private or public."""
+
+    kind: Literal["visibility"] = "visibility"
+    installation_id: int
+    repository_id: int
+    repository: str
+
+    def __str__(self) -> str:
+        return self.repository
+
+
+Request = TriageRequest | IndexRequest | MergeRequest | RemovalRequest | VisibilityRequest
+
+_ANY: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])
+
+
+def parse_request(stored: object) -> Request:
+    """The inverse of `model_dump(mode="json")`."""
+    return _ANY.validate_python(stored)

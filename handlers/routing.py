@@ -3,16 +3,34 @@
 from collections.abc import Callable
 from typing import Any
 
-from handlers import issue_comment, issues
-from handlers.requests import TriageRequest
+from handlers import installation, issue_comment, issues, pull_request, repository
+from handlers.requests import Request
 
-_HANDLERS: dict[tuple[str, str], Callable[[dict[str, Any]], TriageRequest | None]] = {
+# Those that an App must subscribe to. The installation events come unasked.
+EVENTS = ("issues", "issue_comment", "pull_request", "repository")
+
+_HANDLERS: dict[tuple[str, str], Callable[[dict[str, Any]], Request | None]] = {
     ("issues", "opened"): issues.opened,
+    ("issues", "reopened"): issues.reopened,
+    ("issues", "edited"): issues.edited,
+    ("issues", "closed"): issues.changed,
+    ("issues", "deleted"): issues.changed,
+    ("issues", "transferred"): issues.changed,
+    ("issues", "labeled"): issues.classified,
+    ("issues", "unlabeled"): issues.classified,
+    ("issues", "typed"): issues.classified,
+    ("issues", "untyped"): issues.classified,
     ("issue_comment", "created"): issue_comment.created,
+    ("pull_request", "closed"): pull_request.closed,
+    ("repository", "privatized"): repository.visibility_changed,
+    ("repository", "publicized"): repository.visibility_changed,
+    ("repository", "deleted"): repository.deleted,
+    ("installation", "deleted"): installation.deleted,
+    ("installation_repositories", "removed"): installation.repositories_removed,
 }
 
 
-def route(event: str, payload: object) -> TriageRequest | None:
+def route(event: str, payload: object) -> Request | None:
     """The work that a delivery asks for, if any. Raises ValueError for a malformed payload."""
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")

@@ -59,8 +59,8 @@ class Steps:
         if request.command is None:
             return True
         async with self._thread(request) as thread:
-            if not (await permission_of(thread, request.command.login)).can_triage:
-                log.info("%s: %s has no triage rights.", request, request.command.login)
+            if not (await permission_of(thread, request.sender)).can_triage:
+                log.info("%s: %s has no triage rights.", request, request.sender)
                 return False
             await publishing.acknowledge(thread, request.command.comment_id)
         return True
@@ -191,7 +191,7 @@ class Steps:
 async def _is_fix_commanded(request: TriageRequest, thread: Thread) -> bool:
     if request.command is None or request.command.action is not Action.FIX:
         return False
-    return (await permission_of(thread, request.command.login)).can_write
+    return (await permission_of(thread, request.sender)).can_write
 
 
 def _rewrite(report: Report, folder: Path) -> None:

@@ -1,0 +1,42 @@
+"""Read a repository's options through the API, for decisions that can't wait for a clone."""
+
+import base64
+
+from pydantic import BaseModel
+
+from bot import config
+from bot.config import ConfigError, RepositoryConfig
+from bot.github.client import Client
+from bot.github.errors import RefusedError
+
+_MISNAMED = ".github/verdict.yaml"
+
+
+class _File(BaseModel):
+    encoding: str | None = None
+    content: str = ""
+
+
+async def read_config(client: Client, repository: str) -> RepositoryConfig:
+    """From the default branch of OWNER/REPO. Raises `ConfigError` for a file with a mistake."""
+    text = await _read(client, repository, config.PATH)
+    if text is None and (misnamed := await _read(client, repository, _MISNAMED)) is not None:
+        raise ConfigError(
+            f"`{_MISNAMED}` is not read. Rename it to `{config.PATH}`.",
+            config.quietest_mode(misnamed),
+        )
+    return RepositoryConfig.parse(text)
+
+
+async def _read(client: Client, repository: str, path: str) -> str | None:
+    try:
+        file = await client.get(_File, f"/repos/{repository}/contents/{path}")
+    except RefusedError as error:
+        if error.status == 404:
+            return None
+        raise
+    if file.encoding != "base64":  # GitHub sends no content beyond 1 MB, or for a broken link.
+        raise ConfigError(
+            f"`{path}` is too large, or not a plain file. Replace it.", config.Mode.SHADOW
+        )
+    return base64.b64decode(file.content).decode(errors="replace")
