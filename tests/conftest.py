@@ -4,8 +4,11 @@ from contextlib import ExitStack
 import pytest
 
 from bot.config import RepositoryConfig
+from bot.settings import Settings
+from bot.store.database import connect
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
+from tests.support.postgres import running_postgres
 from tests.support.repos import Repo
 
 
@@ -35,3 +38,25 @@ def make_bench(tmp_path_factory):
             return space.install(space.base.commit, config.toolchain)
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_settings(request, tmp_path):
+    """Settings that name a new, empty database. A test that uses them runs on both kinds."""
+    if request.param == "sqlite":
+        return Settings(data_dir=tmp_path / "data")
+    url = request.getfixturevalue("postgres").new_database()
+    return Settings(data_dir=tmp_path / "data", DATABASE_URL=url)
+
+
+@pytest.fixture
+def engine(database_settings):
+    engine = connect(database_settings)
+    yield engine
+    engine.dispose()

@@ -17,6 +17,7 @@ VERSION = "1"
 # Each is the name of a queue and of the workflow that runs on it.
 INTAKE = "intake"
 TRIAGE = "triage"
+GIVE_UP = "give_up"
 
 _SQLITE = "sqlite:///"
 

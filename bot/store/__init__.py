@@ -1,0 +1,1 @@
+"""What is kept in the database: SQLite by default, PostgreSQL across machines."""

@@ -1,0 +1,267 @@
+"""Each issue's latest report and its logs. They are kept here because processes share no disk."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    LargeBinary,
+    Table,
+    Text,
+    func,
+    select,
+    true,
+)
+
+from bot.errors import VerdictError
+from bot.store.database import exclusive
+from bot.store.jobs import hold
+from bot.store.schema import Now, insert, metadata, storable
+from report_formats.model import Report, Verdict
+
+_VERSION: int = Report.model_fields["schema_version"].default
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("installation_id", BigInteger),
+    Column("full_name", Text, nullable=False),
+    Column("private", Boolean, nullable=False),
+    Column("named_at", Double, nullable=False),
+)
+
+
+def _key() -> list[Column[Any]]:
+    return [
+        Column("repository_id", BigInteger, primary_key=True),
+        Column("number", BigInteger, primary_key=True),
+        Column("shadow", Boolean, primary_key=True),
+    ]
+
+
+reports = Table(
+    "reports",
+    metadata,
+    *_key(),
+    Column("withheld", Boolean, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("issue_type", Text, nullable=False),
+    Column("verdict", Text),
+    Column("priority", Text),
+    Column("effort", Text),
+    Column("areas", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("report", Text, nullable=False),  # Last, so that SQLite lists the rest without it.
+)
+
+report_logs = Table(
+    "report_logs",
+    metadata,
+    *_key(),
+    Column("saved_at", Double, nullable=False, index=True),
+    Column("logs", LargeBinary, nullable=False),  # Compressed JSON: each log's text by its name.
+    info={"expires": "saved_at"},
+)
+
+
+@dataclass(frozen=True)
+class StoredRepository:
+    repository_id: int
+    installation_id: int | None  # None: it was only ever read with a token.
+    full_name: str
+    private: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What an index shows of a report."""
+
+    number: int
+    shadow: bool  # It was not posted. Such a report never replaces one that was.
+    withheld: bool  # It holds the details of a suspected vulnerability.
+    title: str
+    issue_type: str
+    verdict: Verdict | None
+    priority: str | None
+    effort: str | None
+    areas: list[str]
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    report: Report
+    shadow: bool
+    withheld: bool
+    updated_at: datetime
+
+
+class Reports:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def save(
+        self,
+        repository: StoredRepository,
+        number: int,
+        report: Report,
+        logs: Mapping[str, str] | None = None,
+        *,
+        shadow: bool = False,
+        withheld: bool = False,
+        run: str | None = None,
+    ) -> bool:
+        """Store a scrubbed report. Without `logs`, those already stored stay.
+
+        A job gives its `run`, and gets NotMineError if it has been replaced. Without one, a
+        report older than the stored one is dropped, and the result is False.
+        """
+        key = {"repository_id": repository.repository_id, "number": number, "shadow": shadow}
+        row = _row(report) | {"withheld": withheld, "updated_at": Now()}
+        packed = None if logs is None else zlib.compress(json.dumps(dict(logs)).encode())
+        with exclusive(self._engine, f"reports of {repository.repository_id}") as connection:
+            if run:
+                hold(connection, run)
+            newer = true() if run else reports.c.created_at <= row["created_at"]
+            if not _put(connection, reports, key, row, newer):
+                return False
+            _remember(connection, repository)
+            if packed is not None:
+                _put(connection, report_logs, key, {"logs": packed, "saved_at": Now()}, true())
+        return True
+
+    def get(self, repository_id: int, number: int, *, shadow: bool = False) -> StoredReport | None:
+        query = select(reports).filter_by(repository_id=repository_id, number=number, shadow=shadow)
+        with self._engine.connect() as connection:
+            row = connection.execute(query).first()
+        if row is None:
+            return None
+        if row.version > _VERSION:
+            raise VerdictError(
+                f"The report on #{number} was stored by a newer release. Upgrade Verdict."
+            )
+        report = Report.model_validate(json.loads(row.report))
+        return StoredReport(report, row.shadow, row.withheld, _time(row.updated_at))
+
+    def logs(self, repository_id: int, number: int, *, shadow: bool = False) -> dict[str, str]:
+        """Empty once they have expired."""
+        query = select(report_logs.c.logs).filter_by(
+            repository_id=repository_id, number=number, shadow=shadow
+        )
+        with self._engine.connect() as connection:
+            packed = connection.scalar(query)
+        return json.loads(zlib.decompress(packed)) if packed else {}
+
+    def entries(self, repository_id: int) -> list[Entry]:
+        """The highest number first. An issue is there twice if it has both kinds of report."""
+        query = (
+            select(*(reports.c[field.name] for field in fields(Entry)))
+            .filter_by(repository_id=repository_id)
+            .order_by(reports.c.number.desc(), reports.c.shadow)
+        )
+        with self._engine.connect() as connection:
+            rows = [dict(row) for row in connection.execute(query).mappings()]
+        for row in rows:
+            row["verdict"] = row["verdict"] and Verdict(row["verdict"])
+            row["updated_at"] = _time(row["updated_at"])
+        return [Entry(**row) for row in rows]
+
+    def repositories(self) -> list[StoredRepository]:
+        return sorted(self._repositories(true()), key=lambda each: each.full_name.lower())
+
+    def repository(self, id_or_name: int | str) -> StoredRepository | None:
+        """A name is OWNER/REPO in any letter case, and means the repository that had it last."""
+        found = self._repositories(
+            repositories.c.repository_id == id_or_name
+            if isinstance(id_or_name, int)
+            else func.lower(repositories.c.full_name) == storable(id_or_name).lower()
+        )
+        return found[0] if found else None
+
+    def set_private(self, repository_id: int, private: bool) -> None:
+        self._update(repository_id, private=private)
+
+    def rename(self, repository_id: int, full_name: str) -> None:
+        self._update(repository_id, full_name=full_name, named_at=Now())
+
+    def remember(self, repository: StoredRepository) -> None:
+        """Record a repository that may have no report yet."""
+        with self._engine.begin() as connection:
+            _remember(connection, repository)
+
+    def forget(self, repository_id: int, number: int) -> None:
+        """Remove the reports and logs of an issue that was deleted."""
+        with self._engine.begin() as connection:
+            for table in (reports, report_logs):
+                rows = table.delete().filter_by(repository_id=repository_id, number=number)
+                connection.execute(rows)
+
+    def _update(self, repository_id: int, **values: Any) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(
+                repositories.update().filter_by(repository_id=repository_id).values(values)
+            )
+
+    def _repositories(self, where: ColumnElement[bool]) -> list[StoredRepository]:
+        columns = (repositories.c[field.name] for field in fields(StoredRepository))
+        query = select(*columns).where(where).order_by(repositories.c.named_at.desc())
+        with self._engine.connect() as connection:
+            return [StoredRepository(*row) for row in connection.execute(query)]
+
+
+def _row(report: Report) -> dict[str, Any]:
+    return {
+        "title": storable(report.issue.title),
+        "issue_type": report.issue_type,
+        "verdict": report.verdict,
+        "priority": report.priority and storable(report.priority.value),
+        "effort": report.effort and storable(report.effort.value),
+        "areas": [area.value for area in report.areas],
+        "created_at": report.created_at.timestamp(),
+        "version": report.schema_version,
+        "report": json.dumps(report.model_dump(mode="json")),
+    }
+
+
+def _put(
+    connection: Connection,
+    table: Table,
+    key: dict[str, Any],
+    row: dict[str, Any],
+    replace_if: ColumnElement[bool],
+) -> bool:
+    new = insert(connection, table).values(key | row)
+    changes = {name: new.excluded[name] for name in row}
+    put = new.on_conflict_do_update(index_elements=list(key), set_=changes, where=replace_if)
+    return connection.execute(put.returning(table.c.number)).first() is not None
+
+
+def _remember(connection: Connection, repository: StoredRepository) -> None:
+    new = insert(connection, repositories).values(**vars(repository), named_at=Now())
+    old, given = repositories.c, new.excluded
+    changes = {
+        "installation_id": func.coalesce(given.installation_id, old.installation_id),
+        "full_name": given.full_name,
+        "named_at": given.named_at,
+        # A job may have read the repository before it was made private.
+        "private": old.private | given.private,
+    }
+    connection.execute(new.on_conflict_do_update(index_elements=["repository_id"], set_=changes))
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
