@@ -1,48 +1,49 @@
 """The report as one web page that loads nothing and runs nothing."""
 
-import base64
-import hashlib
-from importlib.resources import files
+from collections.abc import Mapping
+from pathlib import PurePosixPath
 
-import jinja2
 import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from report_formats.document import Listing, link, plain, words
+from report_formats import theme
+from report_formats.document import Line, Link, Listing, code, link, plain, words
 from report_formats.model import Report
 from report_formats.outline import outline
 
-_CODE_STYLES = {"light": "default", "dark": "github-dark"}
 # Some lexers slow down sharply on long, odd input.
 _LONGEST_HIGHLIGHTED = 20_000
 
 
-def render(report: Report) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("report_formats", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(highlight=_highlight, plain=plain, kind=_kind)
-    issue, style = report.issue, _style()
+def render(
+    report: Report, *, tests: Mapping[str, str] | None = None, index: str | None = None
+) -> str:
+    """`tests` maps each of the test's files to its copy beside the page. `index` leads back."""
+    issue = report.issue
     reference = plain(words(f"{issue.repository or ''}#{issue.number}"))
-    return environment.get_template("page.html.jinja").render(
+    return theme.render(
+        "page",
         document=outline(report),
         title=words(issue.title),
         reference=[link(reference, issue.url)] if issue.number else [],
         verdict=report.verdict,
         confidence=report.root_cause and report.root_cause.confidence,
-        style=style,
-        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        tests=_beside([link(code(PurePosixPath(k).name), v) for k, v in (tests or {}).items()]),
+        logs=_beside(_logs(report)),
+        index=index,
+        highlight=_highlight,
     )
 
 
-def _kind(piece: object) -> str:
-    return type(piece).__name__
+def _logs(report: Report) -> Line:
+    """Those of the two checkouts, which come first. The table of runs links to the rest."""
+    runs = report.verification.runs[:2] if report.verification else []
+    return [link(plain(words(run.name)), run.log) for run in runs]
+
+
+def _beside(links: Line) -> list[Link]:
+    return [it for it in links if isinstance(it, Link) and "://" not in it.url]
 
 
 def _highlight(listing: Listing) -> str:
@@ -52,12 +53,3 @@ def _highlight(listing: Listing) -> str:
         linenostart=listing.first_line or 1,
     )
     return pygments.highlight(listing.text, get_lexer_by_name(language, stripnl=False), formatter)
-
-
-def _style() -> str:
-    sheets = [files("report_formats").joinpath("page/page.css").read_text(encoding="utf-8")]
-    for scheme, name in _CODE_STYLES.items():
-        formatter = HtmlFormatter(style=name)
-        rules = formatter.get_token_style_defs(".highlight")  # type: ignore[no-untyped-call]
-        sheets += [f"@media (prefers-color-scheme: {scheme}) {{", *rules, "}"]
-    return "\n".join(sheets)

@@ -1,6 +1,6 @@
 """What a report says and in which order. Every format is drawn from this one outline."""
 
-from report_formats import sections
+from report_formats import placing, sections
 from report_formats.document import (
     Block,
     Callout,
@@ -16,8 +16,8 @@ from report_formats.document import (
     words,
 )
 from report_formats.model import Report
+from report_formats.placing import TYPE_NAMES
 
-_TYPE_NAMES = {"bug": "Bug", "feature": "Feature request", "question": "Question"}
 _WITHHELD: Line = [
     "The details are withheld, because this issue may concern security. "
     "A maintainer can publish them by commenting ",
@@ -37,7 +37,8 @@ def outline(report: Report) -> Document:
         sections.pull_requests(report),
         sections.verification(report),
         sections.environment(report),
-        sections.related(report),
+        placing.classification(report),
+        placing.related(report),
         sections.appendix(report),
     ]
     return Document(
@@ -56,7 +57,7 @@ def withheld_outline(report: Report) -> Document:
 
 
 def _heading(report: Report) -> str:
-    return report.verdict.heading if report.verdict else _TYPE_NAMES[report.issue_type]
+    return report.verdict.heading if report.verdict else TYPE_NAMES[report.issue_type]
 
 
 def _facts(report: Report) -> Line:
@@ -64,7 +65,7 @@ def _facts(report: Report) -> Line:
     base = report.base
     branch: Line = [code(base.branch), " at "] if base.branch else ["Commit "]
     facts: list[Line] = [
-        [_TYPE_NAMES[report.issue_type]] if report.verdict else [],
+        [TYPE_NAMES[report.issue_type]] if report.verdict else [],
         *(words(f"{it.value.capitalize()} {name}") for name, it in ratings.items() if it),
         joined([[code(area.value)] for area in report.areas], ", "),
         [*branch, sections.commit_link(report, base.commit)],

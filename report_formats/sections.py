@@ -186,7 +186,7 @@ def draft(report: Report) -> list[Block]:
 def pull_requests(report: Report) -> Part:
     blocks: list[Block] = []
     for it in report.pull_requests:
-        blocks.append(Paragraph(_reference(it.number, it.url, it.title, it.state)))
+        blocks.append(Paragraph(reference(it.number, it.url, it.title, it.state)))
         blocks += bullets(lines_of(it.findings))
         if it.recommendation:
             blocks += paragraphs(f"{it.recommendation}.", "The model's recommendation:")
@@ -195,15 +195,7 @@ def pull_requests(report: Report) -> Part:
     return Part("Pull requests", [gist], blocks)
 
 
-def related(report: Report) -> Part:
-    lines = [
-        joined([_reference(it.number, it.url, it.title, it.state), words(it.reason)], ": ")
-        for it in report.related
-    ]
-    return Part("Related issues", [f"{len(lines)} found"], bullets(lines))
-
-
-def _reference(number: int, url: str, title: str, state: str) -> Line:
+def reference(number: int, url: str, title: str, state: str) -> Line:
     return [link(f"#{number}", url), " ", *words(title), f" ({state})"]
 
 
@@ -240,16 +232,9 @@ def environment(report: Report) -> Part | None:
 def appendix(report: Report) -> Part:
     issue = report.issue
     title: Line = [f"#{issue.number} ", *words(issue.title)] if issue.number else words(issue.title)
-    ratings = [("Priority", report.priority), ("Effort", report.effort)]
-    ratings += [("Area", area) for area in report.areas]
     about: list[Line] = [
         ["Issue: ", *title],
         ["Base commit: ", code(report.base.commit)],
-        *(
-            [f"{name}: ", *joined(lines_of([it.value, it.reason]), ". ")]
-            for name, it in ratings
-            if it
-        ),
         *_cost(report.appendix.cost),
     ]
     not_seen = lines_of(report.appendix.not_seen)

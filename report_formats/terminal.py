@@ -1,7 +1,8 @@
-"""The report in brief, as plain text: its first screen, then a line for each part."""
+"""The report in brief, as plain text: its first screen, a line for each part, and the ratings."""
 
 import textwrap
 
+from report_formats import placing
 from report_formats.document import Block, Bullets, Callout, Code, Line, Paragraph, plain, words
 from report_formats.model import Report
 from report_formats.outline import outline
@@ -11,12 +12,14 @@ _WIDTH = 80
 
 def render(report: Report) -> str:
     document = outline(report)
-    gists = {part.title: plain(part.gist) for part in document.parts if part.gist}
+    whole = [placing.classification(report), placing.related(report)]
+    gists = {it.title: plain(it.gist) for it in document.parts if it.gist and it not in whole}
     column = max(map(len, gists), default=0)
     pieces = [
         f"{document.heading}\n{_wrap(words(report.issue.title))}",
         *map(_block, document.opening),
         "\n".join(f"  {title:{column}}  {gist}" for title, gist in gists.items()),
+        *("\n".join([it.title, *map(_block, it.blocks)]) for it in whole if it.blocks),
         f"{plain(document.facts)}\n{_wrap(document.byline)}",
     ]
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -25,7 +28,7 @@ def render(report: Report) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         return _wrap(block.line)
-    assert isinstance(block, Bullets | Callout), "The first screen has no table or listing."
+    assert isinstance(block, Bullets | Callout), "No table or listing is printed."
     bullet = "- " if isinstance(block, Bullets) else "! "
     return "\n".join(_wrap(line, bullet) for line in block.lines)
 

@@ -43,7 +43,8 @@ def test_the_first_screen_is_the_answer_and_the_rest_is_folded():
     ]
     assert folds(shown) == [
         *["Claims", "What was tried", "Reproduction", "Root cause", "History", "Proposed fix"],
-        *["Pull requests", "Verification", "Environment", "Related issues", "Appendix"],
+        *["Pull requests", "Verification", "Environment", "Classification", "Related issues"],
+        "Appendix",
     ]
 
 
@@ -57,6 +58,10 @@ def test_the_first_screen_is_the_answer_and_the_rest_is_folded():
         "The test passes at v1.1.0.",
         "The model's recommendation: needs a test.",
         "#7 Weeks crash (closed): The same exception.",
+        "Type: Bug. It quotes a traceback.",
+        "Priority: Medium. A documented input raises.",
+        "Effort: Low. One function is at fault.",
+        "Area: parser. The failure is in its files.",
         "The timeline could not be read.",
         "Model: 3 requests, 12,000 tokens in (8,000 cached), 900 out, 0.04 USD",
     ],

@@ -11,7 +11,7 @@ def test_the_page_holds_the_whole_report():
     page = Page(html.render(full_report()))
     assert page.text(inside="h1") == "parse() crashes on days"
     assert page.text(inside="title") == "REPRODUCED · parse() crashes on days"
-    assert page.tags.count("section") == 12
+    assert page.tags.count("section") == 13
     for text in (TEST, OUTPUT, "Root-cause confidence: high", "Machine-generated"):
         assert text in page.text()
     assert {f"{SITE}/issues/41", f"{SITE}/issues/7", "logs/first-checkout.log"} <= set(page.links)

@@ -12,7 +12,21 @@ def test_a_bare_report():
 
 def test_each_part_takes_one_line():
     text = terminal.render(full_report())
-    assert "\n  Root cause      durations/units.py:11-12, high confidence\n" in text
+    assert "\n  Root cause     durations/units.py:11-12, high confidence\n" in text
     assert "\n! Only the reporter's word" in text
     assert "\n- Which release did you use?\n" in text
     assert TEST not in text
+
+
+def test_ratings_and_related_issues_are_given_with_their_reasons():
+    [related] = full_report().related
+    text = terminal.render(full_report(related=[related.model_copy(update={"kind": "duplicate"})]))
+    assert (
+        "Classification\n"
+        "- Type: Bug. It quotes a traceback.\n"
+        "- Priority: Medium. A documented input raises.\n"
+        "- Effort: Low. One function is at fault.\n"
+        "- Area: `parser`. The failure is in its files.\n\n"
+        "Related issues\n"
+        "- Likely duplicate of #7 Weeks crash (closed): The same exception.\n"
+    ) in text

@@ -29,6 +29,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 NOT_FREE_TEXT = {"verdict", "supersedes", "issue_type", "status", "state", "confidence"}
 NOT_FREE_TEXT |= {
     "investigator",
+    "kind",
     "url",
     "repository_url",
     "pull_request_url",
@@ -114,7 +115,7 @@ def test_a_page_keeps_its_layout_and_gains_no_element(text):
     page = Page(html.render(report_of(f"{text}x")))
     assert layout(page) == layout(PAGE)
     assert set(page.tags) <= set(PAGE.tags)
-    assert all(link.startswith((SITE, "logs/")) for link in page.links)
+    assert all(link.startswith((SITE, "logs/", "#")) for link in page.links)
 
 
 @settings(seeded, max_examples=100)

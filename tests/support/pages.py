@@ -26,7 +26,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))
-        if tag not in ("br", "meta"):
+        if tag not in ("br", "meta", "input"):
             self._open.append(tag)
 
     def handle_endtag(self, tag):

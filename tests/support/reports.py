@@ -53,6 +53,7 @@ def full_report(**changes):
             "repository_url": SITE,
         },
         "base": {"commit": BASE, "branch": "main"},
+        "type_reason": "It quotes a traceback.",
         "priority": {"value": "medium", "reason": "A documented input raises."},
         "effort": {"value": "low", "reason": "One function is at fault."},
         "areas": [{"value": "parser", "reason": "The failure is in its files."}],

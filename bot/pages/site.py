@@ -1,0 +1,140 @@
+"""Which stored reports may be shown, and the files that show them. Every link is relative."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from bot.store.reports import Entry, Reports, StoredRepository
+from report_formats import html, index, json
+from report_formats.model import Report
+
+INDEX = "index.html"
+
+_NUMBER = r"[1-9][0-9]{0,17}"
+_PATH = re.compile(rf"(?P<repository>{_NUMBER})/(?:(?P<number>{_NUMBER})/)?(?P<name>.*)")
+_LOG = re.compile(r"logs/[a-z0-9][a-z0-9.-]{0,200}\.log")
+
+Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
+
+
+@dataclass(frozen=True)
+class Site:
+    reports: Reports
+    private_pages: bool
+    # Only an installation tells us when a repository turns private.
+    installed_only: bool = False
+    hidden: Collection[int] = ()
+
+    def file(self, path: str) -> str | None:
+        """The file at `path`, or None: what is hidden can't be told from what isn't there."""
+        if path == INDEX:
+            return self._front()
+        match = _PATH.fullmatch(path)
+        repository = self.reports.repository(int(match["repository"])) if match else None
+        if not (match and repository and self._may_show(repository)):
+            return None
+        if match["number"]:
+            render = self._report_files(repository, int(match["number"])).get(match["name"])
+            return render() if render else None
+        return self._index(repository) if match["name"] == INDEX else None
+
+    def contents(self) -> dict[StoredRepository, list[Entry]]:
+        shown = filter(self._may_show, self.reports.repositories())
+        return {each: entries for each in shown if (entries := self._entries(each))}
+
+    def files(self) -> Iterator[tuple[str, str]]:
+        """Every file, as its path and text. The lists come first."""
+        yield INDEX, self._front()
+        contents = self.contents()
+        for repository in contents:
+            if page := self._index(repository):
+                yield f"{repository.repository_id}/{INDEX}", page
+        for repository, entries in contents.items():
+            for entry in entries:
+                for name, render in self._report_files(repository, entry.number).items():
+                    yield f"{repository.repository_id}/{entry.number}/{name}", render()
+
+    def _may_show(self, repository: StoredRepository) -> bool:
+        if self.installed_only and repository.installation_id is None:
+            return False
+        return self.private_pages or not (
+            repository.private or repository.repository_id in self.hidden
+        )
+
+    def _entries(self, repository: StoredRepository) -> list[Entry]:
+        entries = self.reports.entries(repository.repository_id)
+        return [entry for entry in entries if not (entry.shadow or entry.withheld)]
+
+    def _front(self) -> str:
+        contents = self.contents()
+        if len(contents) == 1:
+            [(only, entries)] = contents.items()
+            return index.reports(only.full_name, _rows(entries, f"{only.repository_id}/"))
+        return index.repositories(
+            [
+                index.Shelf(f"{each.repository_id}/{INDEX}", each.full_name, len(entries))
+                for each, entries in contents.items()
+            ]
+        )
+
+    def _index(self, repository: StoredRepository) -> str | None:
+        if not (entries := self._entries(repository)):
+            return None
+        return index.reports(repository.full_name, _rows(entries, ""), index=f"../{INDEX}")
+
+    def _report_files(self, repository: StoredRepository, number: int) -> Files:
+        stored = self.reports.get(repository.repository_id, number)
+        if stored is None or stored.withheld:
+            return {}
+        logs = self.reports.logs(repository.repository_id, number)
+        report = _linking_only(stored.report, {name for name in logs if _is_log(name, logs[name])})
+        runs = report.verification.runs if report.verification else []
+        texts = {run.log: logs[run.log] for run in runs if run.log}
+        # The issue can choose a file's name and text, so no copy keeps a name that a host obeys.
+        tests = {}
+        for path, text in (report.reproduction.files if report.reproduction else {}).items():
+            if _is_inert(text):
+                tests[path] = f"test/{len(tests) + 1}.txt"
+                texts[tests[path]] = text
+        return {
+            INDEX: partial(html.render, report, tests=tests, index=f"../{INDEX}"),
+            "report.json": partial(json.render, report),
+            **{name: partial(str, text) for name, text in texts.items()},
+        }
+
+
+def _rows(entries: list[Entry], folder: str) -> list[index.Entry]:
+    return [
+        index.Entry(
+            url=f"{folder}{entry.number}/{INDEX}",
+            number=entry.number,
+            title=entry.title,
+            outcome=entry.verdict.value if entry.verdict else entry.issue_type,
+            priority=entry.priority,
+            areas=entry.areas,
+            day=entry.updated_at.date(),
+        )
+        for entry in entries
+    ]
+
+
+def _is_log(name: str, text: str) -> bool:
+    return bool(_LOG.fullmatch(name)) and _is_inert(text)
+
+
+def _is_inert(text: str) -> bool:
+    """GitHub Pages runs any file that starts with front matter through Jekyll, as a template."""
+    return not text.removeprefix("\ufeff").startswith("---")
+
+
+def _linking_only(report: Report, logs: Collection[str]) -> Report:
+    """Logs expire before their report does."""
+    if not report.verification:
+        return report
+    runs = [
+        run if run.log in logs else run.model_copy(update={"log": None})
+        for run in report.verification.runs
+    ]
+    verification = report.verification.model_copy(update={"runs": runs})
+    return report.model_copy(update={"verification": verification})
