@@ -55,15 +55,17 @@ def triage(
     bisect: bool = False,
     earlier: Report | None = None,
     issue_type: IssueType | None = None,
+    remember: Callable[[Investigator], Investigator] = lambda model: model,
 ) -> Outcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
 
     `on_verdict` gets the outcome so far if a bisection is about to start. `fix` asks for a draft
     pull request's files even where the repository's options don't, and `bisect` for a bisection.
     `hint` is for the model. The test in `earlier`, a report on the same issue, is tried first.
-    `issue_type` stands in for what the issue's own text suggests.
+    `issue_type` stands in for what the issue's own text suggests. `remember` wraps the model
+    investigator, for a caller that keeps its findings across a restart.
     """
-    asked = _Asked(fix, hint, bisect, earlier, issue_type)
+    asked = _Asked(fix, hint, bisect, earlier, issue_type, remember)
     job = _Job(
         issue, origin, settings, Stages(progress), on_verdict, stop or threading.Event(), asked
     )
@@ -88,6 +90,7 @@ class _Asked:
     bisect: bool
     earlier: Report | None
     issue_type: IssueType | None
+    remember: Callable[[Investigator], Investigator]
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class _Job:
         self.stages.begin("Reading the issue")
         settings = self.settings
         model = model_investigator(settings, self.stop)
+        model = model and self.asked.remember(model)
         reading = read(self.issue)
         self.stages.begin("Fetching the repository")
         with (
