@@ -13,6 +13,7 @@ from types import MappingProxyType
 from bot.errors import VerdictError
 
 _fields: ContextVar[Mapping[str, str]] = ContextVar("log_fields", default=MappingProxyType({}))
+_JWT = re.compile(r"(?<![\w-])eyJ[\w-]++\.eyJ[\w-]++\.[\w-]++")  # The App signs in with one.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -40,11 +41,42 @@ def configure(scrub: Callable[[str], str]) -> None:
     logging.captureWarnings(True)
 
 
+def cause(error: BaseException) -> str:
+    """One line on why the database failed, without the statement."""
+    text = str(getattr(error, "orig", None) or error) or type(error).__name__
+    return text.partition("\n")[0].rstrip(".") + "."
+
+
+class Outage:
+    """For a loop that must outlive errors: swallows them, and logs when they begin and end."""
+
+    def __init__(self, log: logging.Logger, task: str) -> None:
+        self._log = log
+        self._task = task
+        self.ongoing = False
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        if error and not isinstance(error, Exception):
+            return False
+        if error and not self.ongoing:
+            self._log.error("Cannot %s, and will keep trying: %s", self._task, cause(error))
+        elif self.ongoing and not error:
+            self._log.info("Able to %s again.", self._task)
+        self.ongoing = error is not None
+        return True
+
+
 class Formatter(logging.Formatter):
     def __init__(self, scrub: Callable[[str], str], *, readable: bool) -> None:
         super().__init__()
-        self._scrub = scrub
+        self._without_secrets = scrub
         self._readable = readable
+
+    def _scrub(self, text: str) -> str:
+        return _JWT.sub("[redacted]", self._without_secrets(text))
 
     def format(self, record: logging.LogRecord) -> str:
         message, trace = record.getMessage(), ""

@@ -7,7 +7,6 @@ process can report on the whole deployment, and a worker needs no port. No label
 from __future__ import annotations
 
 import threading
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,7 +20,7 @@ Series = tuple[str, str]  # A name, and the value of its one label.
 
 @dataclass
 class Changes:
-    added: dict[Series, float] = field(default_factory=Counter)
+    added: dict[Series, float] = field(default_factory=dict)
     # By installation and resource: the requests left, and when GitHub grants new ones.
     rate_limits: dict[tuple[int, str], tuple[int, float]] = field(default_factory=dict)
 
@@ -77,4 +76,5 @@ def put_back(changes: Changes) -> None:
 
 def _add(name: str, label: str, amount: float = 1) -> None:
     with _lock:
-        _changes.added[name, str(label)] += amount
+        series = (name, str(label))
+        _changes.added[series] = _changes.added.get(series, 0) + amount

@@ -38,7 +38,9 @@ def _default_data_dir() -> Path:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="VERDICT_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="VERDICT_", env_ignore_empty=True, extra="ignore", frozen=True
+    )
 
     app_id: str | None = None
     private_key: SecretStr | None = None  # PEM text, or a path to it.
@@ -77,11 +79,25 @@ class Settings(BaseSettings):
     model_max_usd: float = Field(2.0, gt=0)
     model_max_seconds: int = Field(1200, ge=1)
 
+    @property
+    def credentials_file(self) -> Path:
+        """Written by `verdict setup`. No sandbox sees the data folder."""
+        return self.data_dir / "credentials.env"
+
     @classmethod
     def load(cls, **overrides: Any) -> Self:
         """Read the environment, or raise a one-line error that names the wrong variable."""
         try:
-            return cls(**overrides)
+            settings = cls(**overrides)
+            # An App named in the environment must not be mixed with the stored one.
+            if settings.app_id is None and os.path.isfile(settings.credentials_file):  # noqa: PTH113
+                return cls(_env_file=settings.credentials_file, **overrides)
+            return settings
+        except (OSError, UnicodeError) as error:
+            raise VerdictError(
+                f"{settings.credentials_file} cannot be read ({type(error).__name__}). "
+                "Run Verdict as the user who ran `verdict setup`."
+            ) from None
         except ValidationError as error:
             problem = error.errors()[0]
             key = str(problem["loc"][0])

@@ -4,50 +4,43 @@ import asyncio
 import logging
 import os
 import signal
-from contextlib import AsyncExitStack, ExitStack, closing
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
 
-from aiohttp.web import Application, AppRunner, TCPSite
+from aiohttp.web import AppRunner, TCPSite
+from sqlalchemy import Engine
 
 from bot import logs
 from bot.errors import VerdictError
-from bot.github.app import App
-from bot.jobs.database import prepare_database
-from bot.jobs.inbox import Inbox
 from bot.scrub import Scrubber
 from bot.server.routes import create_app
 from bot.settings import Settings
+from bot.store.database import connect
+from bot.store.metrics import Totals
 
 log = logging.getLogger(__name__)
+
+Working = Callable[[Engine], AbstractContextManager[object]]
+
+_STOP_SECONDS = 24  # Hosts commonly kill a process 30 s after SIGTERM.
+_ANSWER_SECONDS = 9  # For the requests in hand. aiohttp may wait twice as long.
+_SAVE_SECONDS = 5
 
 
 def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     """Run until SIGTERM or SIGINT. Each role asks only for the settings that it uses."""
     logs.configure(Scrubber.for_settings(settings).text)
     secret = _webhook_secret(settings) if web else None
-    app = App(settings) if worker else None
-    database_url = prepare_database(settings)
-
-    with ExitStack() as stack:
-        loop = stack.enter_context(asyncio.Runner())
-        stopping = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.get_loop().add_signal_handler(number, stopping.set)
-
-        # The port is taken first, so that a second copy fails before it has started any job.
-        listening = AsyncExitStack()
-        if secret:
-            inbox = stack.enter_context(closing(Inbox(database_url)))
-            stack.callback(lambda: loop.run(listening.aclose()))
-            loop.run(_listen(create_app(secret, inbox), settings, listening))
-        if app:
-            # Imported here so that a web process never loads the pipeline.
-            from bot.jobs.worker import working
-
-            stack.enter_context(working(settings, app, database_url))
-
-        loop.run(stopping.wait())
-        log.info("Stopping. Unfinished jobs resume at the next start.")
-        loop.run(listening.aclose())
+    working = _worker(settings) if worker else None
+    engine = connect(settings)
+    try:
+        asyncio.run(_run(settings, engine, secret, working))
+    finally:
+        engine.dispose()
+    log.info("Stopped.")
 
 
 def _webhook_secret(settings: Settings) -> str:
@@ -55,13 +48,99 @@ def _webhook_secret(settings: Settings) -> str:
     if not secret.strip():
         raise VerdictError(
             "VERDICT_WEBHOOK_SECRET is not set, so anyone could send events. "
-            "Set it to the webhook secret on the App's page."
+            "Run `verdict setup`, or set it to the webhook secret on the App's page."
         )
     return secret
 
 
-async def _listen(app: Application, settings: Settings, stack: AsyncExitStack) -> None:
-    runner = AppRunner(app, access_log=None, shutdown_timeout=10)
+def _worker(settings: Settings) -> Working:
+    """The imports are here so that a web process never loads the queue or the pipeline."""
+    from bot.github.app import App
+
+    app = App(settings)
+
+    from bot.jobs.worker import working
+
+    return partial(working, settings, app)
+
+
+async def _run(
+    settings: Settings, engine: Engine, secret: str | None, working: Working | None
+) -> None:
+    loop, stopping = asyncio.get_running_loop(), threading.Event()
+    asked_to_stop: asyncio.Future[None] = loop.create_future()
+
+    def stop() -> None:
+        if not stopping.is_set():
+            log.info("Stopping within %d s. Nothing that is stored will be lost.", _STOP_SECONDS)
+            stopping.set()
+            asked_to_stop.set_result(None)
+            deadline = threading.Timer(_STOP_SECONDS, _exit_now)
+            deadline.daemon = True
+            deadline.start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stop)
+
+    async with _saving_metrics(Totals(engine)):
+        ending = [asked_to_stop]
+        async with AsyncExitStack() as stack:
+            # The port is taken first, so that a second copy fails before it has started any job.
+            if secret:
+                await _listen(secret, settings, engine, stack)
+            log.info("The database is %s.", _describe(engine))
+            if working:
+                thread = ThreadPoolExecutor(1, "worker")
+                ending.append(loop.run_in_executor(thread, _work, working(engine), stopping))
+            else:
+                log.info("Deliveries wait there until `verdict worker` takes them.")
+            await asyncio.wait(ending, return_when=asyncio.FIRST_COMPLETED)
+        await ending[-1]  # The worker drains while the server does.
+
+
+def _work(working: AbstractContextManager[object], stopping: threading.Event) -> None:
+    """On a thread with no event loop, so that dbos makes its own and no job holds up a webhook."""
+    with working:
+        stopping.wait()
+
+
+def _exit_now() -> None:
+    """Every write is built to survive a kill, so leaving a stuck call behind loses nothing."""
+    log.warning("Stopped without waiting for a call that did not return.")
+    os._exit(0)
+
+
+def _describe(engine: Engine) -> str:
+    url = engine.url
+    if engine.dialect.name == "sqlite":
+        return f"{url.database} (SQLite, for one machine)"
+    return f'"{url.database}" on {url.host or "this machine"} (PostgreSQL)'
+
+
+@asynccontextmanager
+async def _saving_metrics(totals: Totals) -> AsyncIterator[None]:
+    outage = logs.Outage(log, "save the metrics")
+
+    async def save() -> None:
+        with outage:
+            await asyncio.to_thread(totals.save)
+
+    async def keep_saving() -> None:
+        while True:
+            await asyncio.sleep(_SAVE_SECONDS)
+            await save()
+
+    saving = asyncio.create_task(keep_saving())
+    try:
+        yield
+    finally:
+        saving.cancel()
+        await save()
+
+
+async def _listen(secret: str, settings: Settings, engine: Engine, stack: AsyncExitStack) -> None:
+    app = create_app(secret, settings, engine)
+    runner = AppRunner(app, access_log=None, shutdown_timeout=_ANSWER_SECONDS)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
     try:
@@ -74,3 +153,5 @@ async def _listen(app: Application, settings: Settings, stack: AsyncExitStack) -
             "Set PORT or VERDICT_HOST to something else."
         ) from None
     log.info("Listening on http://%s:%d/webhook", *runner.addresses[0][:2])
+    if settings.public_url:
+        log.info("Report pages are at %s/reports/", settings.public_url)

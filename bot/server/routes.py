@@ -1,30 +1,36 @@
-"""`POST /webhook` and `GET /healthz`."""
+"""Everything that the web process answers."""
 
 import logging
-import re
 
 from aiohttp import web
-from gidgethub import BadRequest, ValidationFailure
-from gidgethub.sansio import Event
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from sqlalchemy import Engine
+from sqlalchemy.exc import SQLAlchemyError
 
-from bot.jobs.inbox import Inbox
-from handlers.routing import route
+from bot import logs
+from bot.pages.routes import add_pages
+from bot.server.bodies import Bodies
+from bot.server.monitoring import add_monitoring
+from bot.server.storing import Storer
+from bot.server.webhook import Webhook
+from bot.settings import Settings
+from bot.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
 
-_SECRET = web.AppKey("secret", str)
-_INBOX = web.AppKey("inbox", Inbox)
 
-_LARGEST_PAYLOAD = 25 * 1024 * 1024  # GitHub's own limit.
-_SIGNATURE = re.compile(r"sha256=[0-9a-f]{64}")
-_DELIVERY_ID = re.compile(r"[!-~]{1,100}")
-
-
-def create_app(secret: str, inbox: Inbox) -> web.Application:
-    app = web.Application(client_max_size=_LARGEST_PAYLOAD)
-    app[_SECRET] = secret
-    app[_INBOX] = inbox
-    app.add_routes([web.post("/webhook", _webhook), web.get("/healthz", _health)])
+def create_app(secret: str, settings: Settings, engine: Engine) -> web.Application:
+    app = web.Application(
+        middlewares=[_unavailable_without_database],
+        # A small body could inflate to any size before its signature was checked.
+        handler_args={"auto_decompress": False, "read_bufsize": 32 * 1024},
+    )
+    webhook = Webhook(Bodies(secret, settings.data_dir), Storer(Inbox(engine)))
+    app.add_routes([web.post("/webhook", webhook.receive), web.get("/healthz", _health)])
+    add_monitoring(app, engine)
+    add_pages(app, settings, engine)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app
 
 
@@ -32,39 +38,18 @@ async def _health(_request: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-async def _webhook(request: web.Request) -> web.Response:
-    event = await _verified_event(request)
+@web.middleware
+async def _unavailable_without_database(
+    request: web.Request, handler: Handler
+) -> web.StreamResponse:
     try:
-        work = route(event.event, event.data)
-    except ValueError:
-        raise web.HTTPBadRequest(text="The payload is not what GitHub sends.\n") from None
-    if work is None:
-        return web.Response(text="Ignored.\n")
-
-    # GitHub never sends a delivery again by itself, so it is stored before it is acknowledged.
-    try:
-        await request.app[_INBOX].store(event.delivery_id, work)
-    except Exception:
-        log.exception("%s: could not store delivery %s.", work, event.delivery_id)
-        raise web.HTTPServiceUnavailable(text="Not stored. Redeliver it later.\n") from None
-    log.info("%s: stored delivery %s.", work, event.delivery_id)
-    return web.Response(status=202, text="Stored.\n")
+        return await handler(request)
+    except SQLAlchemyError as error:
+        log.error("Cannot read the database: %s", logs.cause(error))
+        return web.Response(status=503, text="The database is out of reach. Try again later.\n")
 
 
-async def _verified_event(request: web.Request) -> Event:
-    # gidgethub would accept SHA-1 too, and fails on a signature that is not ASCII.
-    if not _SIGNATURE.fullmatch(request.headers.get("X-Hub-Signature-256", "")):
-        raise web.HTTPUnauthorized(text="X-Hub-Signature-256 is missing or malformed.\n")
-    try:
-        event = Event.from_http(request.headers, await request.read(), secret=request.app[_SECRET])
-    except ValidationFailure:
-        raise web.HTTPUnauthorized(
-            text="The signature is wrong. Check that the App has VERDICT_WEBHOOK_SECRET.\n"
-        ) from None
-    except (BadRequest, LookupError, RecursionError, web.RequestPayloadError):
-        raise web.HTTPBadRequest(
-            text="Expected JSON, with X-GitHub-Event and X-GitHub-Delivery headers.\n"
-        ) from None
-    if not _DELIVERY_ID.fullmatch(event.delivery_id):
-        raise web.HTTPBadRequest(text="X-GitHub-Delivery is malformed.\n")
-    return event
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a traceback, with the sender's bytes, for whatever is not HTTP."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)

@@ -1,14 +1,22 @@
 """Real Verdict processes, for tests and the demo."""
 
 import base64
+import json
 import os
 import re
 import subprocess
 import sys
 import time
+from functools import cached_property
 from pathlib import Path
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
+
+from bot.jobs.database import INTAKE
+from bot.jobs.queue import UNFINISHED, Queue
+from bot.settings import Settings
+from bot.store.database import connect
+from bot.store.inbox import Inbox
 
 _PATIENCE_SECONDS = 600
 
@@ -54,6 +62,17 @@ class Deployment:
     def __exit__(self, *_):
         for process in list(self.processes):
             self.stop(process)
+        if "engine" in vars(self):
+            self.engine.dispose()
+
+    @cached_property
+    def engine(self):
+        url = self.environment.get("DATABASE_URL")
+        return connect(Settings(data_dir=self.data_dir, DATABASE_URL=url))
+
+    def logged(self):
+        """The lines of the log so far. One that is not JSON is an error."""
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
     def start(self, role):
         """Run `verdict serve`, `web` or `worker`, and return once it is ready."""
@@ -67,7 +86,7 @@ class Deployment:
             return self.wait_for(lambda: re.search(pattern, self.log.read_text()[seen:]))
 
         if role != "worker":
-            self.webhook_url = logged(r"Listening on (\S+)\n")[1]
+            self.webhook_url = logged(r"Listening on (\S+/webhook)")[1]
         if role != "web":
             logged("Taking jobs")
         return process
@@ -90,17 +109,21 @@ class Deployment:
         return result
 
     def finish_jobs(self, meanwhile=lambda: None):
-        """Wait until the queue is empty, and return every job that it has ever held."""
-        default = f"sqlite:///{self.data_dir / 'queue.sqlite'}"
+        """Wait until all that is stored has been done, and return every dbos workflow."""
         client = DBOSClient(
-            system_database_url=self.environment.get("DATABASE_URL", default),
+            system_database_url=self.engine.url.render_as_string(hide_password=False),
             serializer=DBOSPortableJSONSerializer(),
         )
 
         def idle():
-            unfinished = client.list_workflows(status=["ENQUEUED", "PENDING"])
+            # In the order in which work moves, so that none slips between two looks.
+            busy = (
+                Inbox(self.engine).waiting()[0]
+                or client.list_workflows(name=INTAKE, status=["ENQUEUED", "PENDING"], limit=1)
+                or Queue(self.engine).find(states=UNFINISHED, limit=1)
+            )
             meanwhile()
-            return not unfinished
+            return not busy
 
         try:
             self.wait_for(idle)
