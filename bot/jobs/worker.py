@@ -1,85 +1,227 @@
-"""The worker's side of the queue."""
+"""A worker: it holds a lease, runs jobs, and takes over those of workers that have died."""
 
+import asyncio
 import fcntl
-import itertools
 import logging
+import os
+import secrets
+import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
 
 from bot.github.app import App
-from bot.jobs.database import APPLICATION, INTAKE, TRIAGE, VERSION
+from bot.jobs.database import APPLICATION, VERSION
+from bot.jobs.inbox import move_deliveries
+from bot.jobs.runs import POLL_SECONDS, Runner, queues_of
+from bot.jobs.schedule import Schedule
 from bot.jobs.steps import Steps
+from bot.jobs.upkeep import Upkeep
 from bot.jobs.workflows import register_workflows
+from bot.scrub import Scrubber
 from bot.settings import Settings
+from bot.store.database import cause_of, open_engine
 from bot.triage.pipeline import model_investigator
+from bot.workspace.files import make_data_dir
 from bot.workspace.sandbox import SandboxError, probe
 
 log = logging.getLogger(__name__)
 
-_JOBS_AT_ONCE = 2
-_CHECKS_AT_ONCE = 16
-_POLL_SECONDS = 0.25
+_BEAT_SECONDS = 5
+_DRAIN_SECONDS = 15
+_STOP_SECONDS = 3
+_EXPIRY_SECONDS = 3600
+
+Service = Callable[[], Coroutine[Any, Any, object]]
 
 
 @contextmanager
-def working(settings: Settings, app: App, database_url: str) -> Iterator[None]:
-    """Run jobs in the background. Leaving interrupts them, and the next start resumes them.
-
-    Enter this outside an event loop. dbos then runs jobs on a loop of its own, where they cannot
-    hold up a webhook and where it cancels them when it stops.
-    """
+def working(settings: Settings, app: App, engine: Engine) -> Iterator[None]:
+    """Run jobs in the background. Leaving lets them finish for a while, then hands them back."""
     model_investigator(settings, threading.Event())  # A wrong setting would fail every job.
     try:
         probe(settings.data_dir, settings.sandbox)
     except SandboxError as error:
         log.warning("No code will be run, and each report will say so. %s", error)
-
-    with _worker_name(settings.data_dir) as name:
-        DBOS(
-            config={
-                "name": APPLICATION,
-                "application_version": VERSION,
-                "executor_id": name,
-                "system_database_url": database_url,
-                "serializer": DBOSPortableJSONSerializer(),
-                "log_level": "WARNING",
-            }
-        )
-        try:
-            register_workflows(Steps(settings, app))
-            DBOS.launch()
-            DBOS.register_queue(
-                INTAKE, worker_concurrency=_CHECKS_AT_ONCE, polling_interval_sec=_POLL_SECONDS
-            )
-            DBOS.register_queue(
-                TRIAGE,
-                worker_concurrency=_JOBS_AT_ONCE,
-                partition_concurrency=1,  # A partition is an issue.
-                polling_interval_sec=_POLL_SECONDS,
-            )
-            log.info("Taking jobs as %s.", name)
-            yield
-        finally:
-            DBOS.destroy(destroy_registry=True)
+    services = (lambda: move_deliveries(engine),)
+    with running(
+        settings, engine, lambda: register_workflows(Steps(settings, app, engine)), *services
+    ):
+        yield
 
 
 @contextmanager
-def _worker_name(data_dir: Path) -> Iterator[str]:
-    """Hold the first name that no live worker holds.
+def running(
+    settings: Settings, engine: Engine, register: Callable[[], None], *services: Service
+) -> Iterator[str]:
+    """Run the workflows that `register` declares, and the services. Yields the worker's name."""
+    name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+    schedule = Schedule(engine, name)
+    runner = Runner(schedule, settings.jobs_at_once, Scrubber.for_settings(settings))
+    lease = _Lease(schedule, runner, settings.data_dir / "workers")
+    upkeep = Upkeep(settings, engine)
+    with ExitStack() as stack:
+        stack.enter_context(lease.held())
+        loop = stack.enter_context(_launched(engine, name, register))
+        runner.register_queues()
+        stack.callback(_drain, runner)
+        for service in services:
+            stack.callback(asyncio.run_coroutine_threadsafe(_serve(service), loop).cancel)
+        stack.enter_context(
+            _repeating(
+                (runner.advance, POLL_SECONDS),
+                (lease.take_over, _BEAT_SECONDS),
+                (upkeep.clear_removed, _BEAT_SECONDS),
+                (upkeep.expire, _EXPIRY_SECONDS),
+            )
+        )
+        log.info("Taking jobs as %s, %d at once.", name, settings.jobs_at_once)
+        yield name
 
-    dbos resumes the unfinished jobs of the name it starts under, so a restarted worker needs its
-    old name, and two live workers with one name would run a job twice.
+
+class _Lease:
+    """A row in the database that is renewed, and a locked file for workers on the same disk.
+
+    The kernel unlocks the file of a killed worker, so its successor need not wait for the lease.
     """
-    for number in itertools.count(1):
-        name = f"worker-{number}"
-        with (data_dir / f"{name}.lock").open("w") as lock:
+
+    def __init__(self, schedule: Schedule, runner: Runner, folder: Path) -> None:
+        self._schedule = schedule
+        self._runner = runner
+        self._folder = folder
+        self._judge_from = 0.0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        make_data_dir(self._folder)
+        path = self._folder / self._schedule.worker
+        with path.open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            self._schedule.beat()
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            yield name
+                with _repeating((self._renew, _BEAT_SECONDS)):
+                    yield
+            finally:
+                _attempt(self._schedule.leave)
+                path.unlink(missing_ok=True)
+
+    def _renew(self) -> None:
+        if not self._schedule.beat():
+            log.warning("The lease had run out. Other workers may have taken this one's jobs.")
+            # If the database was away, the others need a moment to renew theirs too.
+            self._judge_from = time.monotonic() + 2 * _BEAT_SECONDS
+
+    def take_over(self) -> None:
+        self._runner.register_queues()
+        if time.monotonic() < self._judge_from or self._schedule.worker not in (
+            self._schedule.living()
+        ):
             return
+        killed = [path for path in self._folder.iterdir() if _is_unlocked(path)]
+        for job in self._schedule.take_over([path.name for path in killed]):
+            log.warning("%s: taken from %s, which has died.", job, job.worker)
+        for path in killed:
+            path.unlink(missing_ok=True)
+        self._runner.clear_up_after_others()
+
+
+def _is_unlocked(path: Path) -> bool:
+    with suppress(OSError), path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+@contextmanager
+def _launched(
+    engine: Engine, name: str, register: Callable[[], None]
+) -> Iterator[asyncio.AbstractEventLoop]:
+    """Start dbos on a loop of its own, where a job cannot hold up a webhook."""
+
+    async def launch() -> None:
+        DBOS.launch()  # It adopts the running loop.
+
+    async def interrupt() -> None:
+        if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=_STOP_SECONDS)
+
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "application_version": VERSION,
+            "executor_id": name,
+            # Its own pool, so that busy jobs cannot keep the lease from being renewed.
+            "system_database_engine": open_engine(engine.url),
+            "use_listen_notify": False,
+            "serializer": DBOSPortableJSONSerializer(),
+            "log_level": "WARNING",
+        }
+    )
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
+    try:
+        register()
+        DBOS.listen_queues(queues_of(name))
+        asyncio.run_coroutine_threadsafe(launch(), loop).result()
+        yield loop
+    finally:
+        asyncio.run_coroutine_threadsafe(interrupt(), loop).result()
+        DBOS.destroy(destroy_registry=True)
+        loop.call_soon_threadsafe(loop.stop)
+
+
+def _drain(runner: Runner) -> None:
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while _attempt(lambda: runner.advance(take_more=False)) and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+
+
+async def _serve(service: Service) -> None:
+    """A service is meant to run for ever. A fault in one must not leave the worker without it."""
+    while True:
+        try:
+            await service()
+        except Exception:
+            log.exception("A background task failed, and will start again.")
+        await asyncio.sleep(_BEAT_SECONDS)
+
+
+@contextmanager
+def _repeating(*chores: tuple[Callable[[], object], float]) -> Iterator[None]:
+    """Call each function now and then every so many seconds, in a thread of its own."""
+    stop = threading.Event()
+
+    def repeat(chore: Callable[[], object], seconds: float) -> None:
+        while not stop.is_set():
+            stop.wait(seconds if _attempt(lambda: chore() or True) else _BEAT_SECONDS)
+
+    threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+
+def _attempt(chore: Callable[[], object]) -> object:
+    """Return None if it fails."""
+    try:
+        return chore()
+    except DBAPIError as error:
+        log.warning("The database did not answer: %s.", cause_of(error))
+    except Exception:
+        log.exception("The worker's own upkeep failed.")
+    return None

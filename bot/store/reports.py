@@ -180,6 +180,16 @@ class Reports:
             row["updated_at"] = _time(row["updated_at"])
         return [Entry(**row) for row in rows]
 
+    def counts(self) -> dict[int, int]:
+        """By repository id, how many reports are neither shadow nor withheld."""
+        query = (
+            select(reports.c.repository_id, func.count())
+            .filter_by(shadow=False, withheld=False)
+            .group_by(reports.c.repository_id)
+        )
+        with self._engine.connect() as connection:
+            return dict(connection.execute(query).all())
+
     def repositories(self) -> list[StoredRepository]:
         return sorted(self._repositories(true()), key=lambda each: each.full_name.lower())
 

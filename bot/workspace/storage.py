@@ -38,7 +38,7 @@ class Storage:
     @contextmanager
     def repository(self, key: str) -> Iterator[Path]:
         """The folder for a repository's mirror and cache. It is kept while the block lasts."""
-        home = self._repositories / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
+        home = self._home(key)
         _lock_file(home).touch()
         with _locked(_lock_file(home), fcntl.LOCK_SH):
             home.mkdir(exist_ok=True)
@@ -66,13 +66,24 @@ class Storage:
             for home in sorted(self._homes(), key=lambda home: _lock_file(home).stat().st_mtime_ns):
                 if excess <= 0:
                     break
-                with (
-                    suppress(BlockingIOError),
-                    _locked(_lock_file(home), _IF_FREE),
-                    self.job() as to,
-                ):
-                    excess -= _size(home)
-                    home.rename(to / home.name)  # At once: half a mirror would be a corrupt one.
+                size = _size(home)
+                if self._remove_if_idle(home):
+                    excess -= size
+
+    def remove(self, key: str) -> bool:
+        """Remove a repository's mirror and cache. Return False if they are in use."""
+        with _locked(self._repositories, fcntl.LOCK_EX):
+            home = self._home(key)
+            return not home.is_dir() or self._remove_if_idle(home)
+
+    def _remove_if_idle(self, home: Path) -> bool:
+        with suppress(BlockingIOError), _locked(_lock_file(home), _IF_FREE), self.job() as to:
+            home.rename(to / home.name)  # At once: half a mirror would be a corrupt one.
+            return True
+        return False
+
+    def _home(self, key: str) -> Path:
+        return self._repositories / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
 
     def _homes(self) -> list[Path]:
         homes = (lock.with_suffix("") for lock in self._repositories.glob("*.lock"))

@@ -1,0 +1,95 @@
+"""Removes rows: those that are past the retention period, and those of an uninstalled App."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Engine,
+    Table,
+    select,
+)
+
+from bot.store.database import exclusive
+from bot.store.schema import Now, Serial, metadata, whole_schema
+
+_IDS_AT_ONCE = 500
+
+# What tells each worker to clear its own disk. These rows hold ids only.
+removals = Table(
+    "removals",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("uninstalled", BigInteger),  # The installation, if all of it went.
+    Column("repository_ids", JSON, nullable=False),
+    Column("workflows_deleted", Boolean, nullable=False, default=False),
+    Column("removed_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+    info={"expires": "removed_at"},
+)
+
+
+@dataclass(frozen=True)
+class Removal:
+    id: int
+    uninstalled: int | None
+    repository_ids: list[int]
+    workflows_deleted: bool
+    removed_at: float
+
+
+def purge(
+    engine: Engine, installation_id: int, repository_ids: Collection[int], uninstalled: bool
+) -> None:
+    """Delete all rows about these repositories, and about the installation if it is gone.
+
+    Their running jobs stop. The workers then delete the stored steps, mirrors and caches.
+    """
+    tables = whole_schema().sorted_tables[::-1]
+    of_installations = [table for table in tables if uninstalled and "installation_id" in table.c]
+    with exclusive(engine, "jobs") as connection:
+        found = set(repository_ids)  # GitHub's event may not list them all.
+        for table in of_installations:
+            if "repository_id" in table.c:
+                its = select(table.c.repository_id).filter_by(installation_id=installation_id)
+                found.update(filter(None, connection.scalars(its.distinct())))
+        ids = sorted(found)
+        # Jobs go first. A save that holds its job is waited for, and its rows are then deleted.
+        for table in sorted(tables, key=lambda table: table.name != "jobs"):
+            for start in range(0, len(ids) if "repository_id" in table.c else 0, _IDS_AT_ONCE):
+                some = ids[start : start + _IDS_AT_ONCE]
+                connection.execute(table.delete().where(table.c.repository_id.in_(some)))
+        for table in of_installations:
+            connection.execute(table.delete().filter_by(installation_id=installation_id))
+        connection.execute(
+            removals.insert().values(
+                uninstalled=installation_id if uninstalled else None,
+                repository_ids=ids,
+                removed_at=Now(),
+            )
+        )
+
+
+def settled_removals(engine: Engine, seconds: float) -> list[Removal]:
+    """Those that are at least `seconds` old."""
+    query = select(removals).where(removals.c.removed_at <= Now() - seconds)
+    with engine.connect() as connection:
+        return [Removal(*row) for row in connection.execute(query)]
+
+
+def mark_workflows_deleted(engine: Engine, removal: Removal) -> None:
+    with engine.begin() as connection:
+        connection.execute(
+            removals.update().filter_by(id=removal.id).values(workflows_deleted=True)
+        )
+
+
+def expire(engine: Engine, days: int) -> None:
+    for table in whole_schema().sorted_tables:
+        if column := table.info.get("expires"):
+            with engine.begin() as connection:
+                connection.execute(table.delete().where(table.c[column] < Now() - days * 86_400))
