@@ -90,6 +90,11 @@ class Scrubber:
         }
         return cls([*secrets, *_deployment_secrets(settings)], stand_ins)
 
+    @classmethod
+    def for_log(cls, settings: Settings) -> Self:
+        """For the operator's own log, where the host's paths are of use."""
+        return cls(_deployment_secrets(settings), {})
+
     def text(self, text: str) -> str:
         """Scrub `text`. The result can be encoded as UTF-8 and holds no NUL."""
         text = self._paths.sub(lambda path: self._stand_ins[path[0]], self._without_secrets(text))

@@ -67,14 +67,17 @@ class Site:
         return [entry for entry in entries if not (entry.shadow or entry.withheld)]
 
     def _front(self) -> str:
-        contents = self.contents()
-        if len(contents) == 1:
-            [(only, entries)] = contents.items()
-            return index.reports(only.full_name, _rows(entries, f"{only.repository_id}/"))
+        counts = self.reports.counts()
+        known = self.reports.repositories()
+        shown = [each for each in known if each.repository_id in counts and self._may_show(each)]
+        if len(shown) == 1:
+            [only] = shown
+            rows = _rows(self._entries(only), f"{only.repository_id}/")
+            return index.reports(only.full_name, rows)
         return index.repositories(
             [
-                index.Shelf(f"{each.repository_id}/{INDEX}", each.full_name, len(entries))
-                for each, entries in contents.items()
+                index.Shelf(f"{it.repository_id}/{INDEX}", it.full_name, counts[it.repository_id])
+                for it in shown
             ]
         )
 
