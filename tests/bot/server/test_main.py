@@ -1,10 +1,16 @@
+import json
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
 from bot.errors import VerdictError
 from bot.server.main import serve
 from bot.settings import Settings
+from bot.store.metrics import Totals
+from tests.fake_github.deployment import Deployment
 
 
 @pytest.mark.usefixtures("settings")
@@ -33,3 +39,26 @@ def test_a_port_in_use_stops_it_before_any_job_starts(settings):
         with pytest.raises(VerdictError, match=f":{port}: Address already in use. Set PORT"):
             serve(settings, web=True, worker=True)
     assert list(settings.data_dir.glob("worker-*")) == []
+
+
+def test_a_web_process_is_light_logs_json_and_stops_in_order(github, repository, tmp_path):
+    environment = github.environment() | {"PYTHONPROFILEIMPORTTIME": "1"}
+    with Deployment(tmp_path, environment) as verdict:
+        web = verdict.start("web")
+        github.webhook_url = verdict.webhook_url
+        payload = github.opened_payload(repository.add_issue())
+        assert github.deliver("issues", payload, "the-id") == 202
+        for path in ("readyz", "metrics", "reports/"):
+            with closing(HTTPConnection(urlsplit(verdict.webhook_url).netloc)) as connection:
+                connection.request("GET", f"/{path}")
+                assert connection.getresponse().status == 200
+        assert verdict.stop(web) == 0
+        assert Totals(verdict.engine).counts() == {("webhooks", "202"): 1}
+
+    lines = verdict.log.read_text().splitlines()
+    imported = {line.split()[-1] for line in lines if line.startswith("import time:")}
+    assert "aiohttp" in imported
+    assert imported & {"dbos", "numpy", "pydantic_ai", "bot.triage.pipeline"} == set()
+    logged = [json.loads(line) for line in lines if not line.startswith("import time:")]
+    assert [line["delivery"] for line in logged if "delivery" in line] == ["the-id"]
+    assert logged[-1]["message"] == "Stopped."

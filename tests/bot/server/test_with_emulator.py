@@ -48,9 +48,9 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
     verdict, call = running
 
     def run_after(login, path, document):
-        stored = verdict.log.read_text().count("stored delivery")
+        stored = verdict.log.read_text().count("stored the delivery")
         call(login, path, document)
-        verdict.wait_for(lambda: verdict.log.read_text().count("stored delivery") > stored)
+        verdict.wait_for(lambda: verdict.log.read_text().count("stored the delivery") > stored)
         assert {job.status for job in verdict.finish_jobs()} == {"SUCCESS"}, verdict.log.read_text()
 
     def posted():
