@@ -84,6 +84,7 @@ class Investigation:
     candidates: tuple[Candidate, ...] = ()  # Best first. Those that pass at the base belong too.
     tried: tuple[str, ...] = ()  # A sentence for each thing that led nowhere or was left out.
     questions: tuple[str, ...] = ()  # At most two, and only what the reporter can supply.
+    ran_quoted_code: bool = False  # So it might get further on the code that the reporter had.
     explanation: Explanation | None = None
     cost: Cost = field(default_factory=Cost)
     logs: Mapping[str, str] = field(default_factory=dict)  # File name to text, kept with the run.

@@ -13,16 +13,16 @@ from bot.triage import origins
 from bot.triage.benches import Benches
 from bot.triage.cause import fix_works, locate_cause
 from bot.triage.dossier import Dossier, Judgement
-from bot.triage.evidence import Evidence
+from bot.triage.evidence import EarlierTrial, Evidence
 from bot.triage.history import Past
-from bot.triage.judge import best_evidence, since
+from bot.triage.judge import best_evidence, proof_of_fix
 from bot.triage.likely import nearest_tests
 from bot.triage.patch import unified_diff
 from bot.triage.simple_fix import failed_condition
 from bot.triage.stages import Stages
 from bot.triage.stored_test import stored_candidate
 from bot.triage.verdict import decide
-from bot.workspace.toolchains.protocol import TestRequest
+from bot.workspace.toolchains.protocol import InstallError, TestRequest
 from report_formats.model import Report, Verdict
 
 _log = logging.getLogger(__name__)
@@ -61,20 +61,41 @@ class Examination:
             known += [] if earlier.appendix.investigator == "model" else [stored.files]
         if evidence := best_evidence(benches, self._past, dossier, self._stages):
             self._settle(evidence, by_model=evidence.candidate.files not in known)
+        is_open = dossier.verdict is Verdict.INCONCLUSIVE
+        if is_open and built_in.ran_quoted_code and not (evidence and decide(evidence).shown):
+            self._investigate_the_past(brief)
 
     def _is_fixed_since(self, earlier: Report, stored: Candidate) -> bool:
         """If so, the stored test settles it, and no investigator is needed."""
         dossier, before = self._dossier, earlier.base.commit
-        if before == dossier.base.commit:
+        base = dossier.base.commit
+        # After a forced push, that commit may no longer be trusted code.
+        if before == base or not self._past.mirror.contains(base, before):
             return False
         self._stages.begin("Running the stored test")
-        evidence = since(self._benches, self._past, stored, before)
-        if not evidence or decide(evidence).verdict is not Verdict.ALREADY_FIXED:
-            return False
-        dossier.investigation = Investigation(candidates=(stored,))
-        dossier.model = earlier.appendix.model
-        self._settle(evidence, by_model=earlier.appendix.investigator == "model")
-        return True
+        trial = EarlierTrial(f"`{before[:7]}`, the base of the last report", before, ())
+        if evidence := proof_of_fix(self._benches, [stored], trial):
+            dossier.investigation = Investigation(candidates=(stored,))
+            dossier.model = earlier.appendix.model
+            self._settle(evidence, by_model=earlier.appendix.investigator == "model")
+        return evidence is not None
+
+    def _investigate_the_past(self, brief: Brief) -> None:
+        """Fixed code gives no hint of which call, input or output a report is about."""
+        dossier, before = self._dossier, self._past.likeliest
+        if before is None:
+            return
+        self._stages.begin("Searching history")
+        try:
+            bench = self._benches.at(before.commit)
+        except InstallError:
+            return
+        found = _ask(BuiltinInvestigator(), replace(brief, bench=bench))
+        if evidence := proof_of_fix(self._benches, found.candidates, before):
+            dossier.investigation = replace(
+                dossier.investigation, candidates=found.candidates, tried=found.tried
+            )
+            self._settle(evidence, by_model=False)
 
     def _settle(self, evidence: Evidence, *, by_model: bool) -> None:
         dossier = self._dossier

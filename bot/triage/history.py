@@ -52,6 +52,16 @@ class Past:
         older = (r for r in self._every if self.reported and r.version < self.reported)
         return any(self.mirror.contains(r.commit, commit) for r in [*older][:1])
 
+    @property
+    def is_reporters_base(self) -> bool:
+        return bool(self.reporters_release and self.reporters_release.commit == self._base)
+
+    @property
+    def likeliest(self) -> EarlierTrial | None:
+        """The earlier commit that most likely has the reported bug, if a fix may have followed."""
+        first = None if self.is_reporters_base else next(self.worth_trying(None), None)
+        return first if first and first.shows_a_fix else None
+
     def worth_trying(self, hint: str | None) -> Iterator[EarlierTrial]:
         """The reporter's release, main when they wrote, then releases no older than theirs."""
         if named := self.reporters_release:
@@ -76,7 +86,7 @@ def _at(release: Release) -> EarlierTrial:
 
 def search(benches: Benches, past: Past, evidence: Evidence) -> Evidence:
     """Add earlier trials to `evidence` until they settle the verdict."""
-    if past.reporters_release and past.reporters_release.commit == benches.space.base.commit:
+    if past.is_reporters_base:
         return evidence
     evidence = replace(evidence, reporters_version=str(past.reported) if past.reported else None)
     for planned in past.worth_trying(evidence.candidate.failed_at):

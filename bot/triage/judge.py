@@ -1,6 +1,6 @@
 """Tries the investigators' candidates in turn, and keeps the one whose evidence says most."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -45,19 +45,20 @@ def best_evidence(
     return gathered[0] if gathered else None
 
 
-def since(benches: Benches, past: history.Past, stored: Candidate, before: str) -> Evidence | None:
-    """Run a test at the base and, if it passes there, at `before`, where it once failed."""
-    space = benches.space
-    if not _only_adds_files(stored, space.base):
-        return None
-    if not past.mirror.contains(space.base.commit, before):
-        return None  # The branch was rewritten, and that commit is no longer trusted.
-    evidence = Evidence(*verify(benches, stored))
-    if not passes_at_base(evidence):
-        return evidence
-    runs = run_at(partial(benches.at, before), evidence.candidate)
-    trial = EarlierTrial(f"`{before[:7]}`, the base of the last report", before, runs)
-    return replace(evidence, earlier=(trial,))
+def proof_of_fix(
+    benches: Benches, candidates: Sequence[Candidate], before: EarlierTrial
+) -> Evidence | None:
+    """For tests that were written at an earlier commit: the first that shows a fix since then."""
+    for candidate in candidates[:_MAX_CANDIDATES]:
+        if not _only_adds_files(candidate, benches.space.base):
+            continue
+        evidence = Evidence(*verify(benches, candidate))
+        if passes_at_base(evidence):
+            runs = run_at(partial(benches.at, before.commit), evidence.candidate)
+            evidence = replace(evidence, earlier=(replace(before, runs=runs),))
+            if decide(evidence).verdict is Verdict.ALREADY_FIXED:
+                return evidence
+    return None
 
 
 def _at_base(benches: Benches, dossier: Dossier, stages: Stages) -> Iterator[Evidence]:

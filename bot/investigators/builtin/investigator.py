@@ -1,6 +1,7 @@
 """Tries each kind of evidence that a report can hold."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from bot.config import PATH
@@ -33,6 +34,7 @@ class BuiltinInvestigator:
             candidates=tuple(candidate for part in parts for candidate in part.candidates),
             tried=tuple(note for part in parts for note in part.tried),
             questions=() if settled else asked[:_MAX_QUESTIONS],
+            ran_quoted_code=any(part.ran_quoted_code for part in parts),
         )
 
 
@@ -44,4 +46,5 @@ def _from_quotations(brief: Brief) -> list[Investigation]:
         note = "The built-in investigator does not read code in this project's language."
         return [Investigation(tried=(note,))]
     trials = Trials(make(brief.bench))
-    return [investigate_calls(brief, trials), investigate_commands(brief, trials)]
+    parts = investigate_calls(brief, trials), investigate_commands(brief, trials)
+    return [replace(part, ran_quoted_code=trials.has_run) for part in parts]

@@ -16,6 +16,7 @@ _BATCH_SECONDS = 12  # For each round that only improves on it.
 class Trials(Generic[N]):
     def __init__(self, language: Language[N]) -> None:
         self.language = language
+        self.has_run = False
         self._deadline = time.monotonic() + _TOTAL_SECONDS
 
     def run(self, plans: Sequence[Plan[N]], *, decisive: bool = False) -> list[Trial[N]]:
@@ -23,12 +24,14 @@ class Trials(Generic[N]):
         seconds = self._share(_FIRST_SECONDS if decisive else _BATCH_SECONDS)
         if not plans or seconds <= 0:
             return []
+        self.has_run = True
         runnable = [p.with_steps(s for s in p.steps if s.statement.node is not None) for p in plans]
         results = self.language.run(runnable, seconds)
         return [_trial(plan, outcomes) for plan, outcomes in zip(plans, results, strict=False)]
 
     def run_commands(self, commands: Sequence[Command]) -> list[CommandOutcome]:
         seconds = self._share(_FIRST_SECONDS)
+        self.has_run |= bool(commands)
         return self.language.run_commands(commands, seconds) if commands and seconds > 0 else []
 
     def _share(self, seconds: float) -> float:

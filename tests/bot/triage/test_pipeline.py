@@ -239,3 +239,13 @@ def test_a_feature_request_gets_a_type_and_no_verdict(repo, run):
         IssueSnapshot(title="Feature request: add median", body="It would be nice to have.")
     )
     assert (report.issue_type, report.verdict, report.environment) == ("feature", None, None)
+
+
+def test_a_fix_is_proved_for_a_report_that_only_the_old_code_makes_sense_of(repo, run):
+    repo.commit(PROJECT | {CORE: BUGGY}, tag="v1.0")
+    fix = repo.commit({CORE: GOOD})
+
+    report = run(IssueSnapshot(title="mean crashes", body="`stats.mean([])` blows up."))
+
+    assert (report.verdict, report.fixed_by.commit) == (Verdict.ALREADY_FIXED, fix)
+    assert [run.result for run in report.verification.runs][2].startswith("1 failed")
