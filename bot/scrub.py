@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, get_origin
 from urllib.parse import unquote
@@ -15,6 +16,7 @@ from urllib.parse import unquote
 from pydantic import BaseModel, SecretStr
 
 from bot.settings import Settings
+from report_formats.document import TERMINAL_ESCAPE
 from report_formats.model import Report
 
 REDACTED = "[redacted]"
@@ -28,7 +30,7 @@ _TOKEN = re.compile(
     r"""
       gh[pousr]_[A-Za-z0-9]{36,}+(?![\w-]|\.\w)   # GitHub's fixed form, whatever comes before
     | eC1hY2Nlc3MtdG9rZW46[A-Za-z0-9+/=]++        # "x-access-token:" in a Basic header
-    | (?:(?<![\w-])|(?<=\\[nrt])|(?<=%3A))(?:
+    | (?:(?<![\w-])|(?<=\\[nrt])|(?<=%3A)|(?<=[\d\[]m))(?:
         (?:gh[pousr]|github_pat)_[\w-]{16,}+(?:\.[\w-]++)*+
       | sk-[\w-]{32,}+                            # Anthropic, OpenAI, OpenRouter, DeepSeek
       | AIza[\w-]{35}                             # Google
@@ -97,6 +99,9 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         """Scrub `text`. The result can be encoded as UTF-8 and holds no NUL."""
+        return _also_without_colours(self._text, text)
+
+    def _text(self, text: str) -> str:
         text = self._paths.sub(lambda path: self._stand_ins[path[0]], self._without_secrets(text))
         return self._short_secrets.sub(REDACTED, text).replace("\0", "\ufffd")
 
@@ -104,8 +109,9 @@ class Scrubber:
         scrubbed: Report = _map_strings(report, self.text)
         if not (scrubbed.reproduction and report.reproduction):
             return scrubbed
+        scrub = partial(_also_without_colours, self._replayed_text)
         replayed = {
-            name: _map_strings(getattr(report.reproduction, name), self._replayed_text)
+            name: _map_strings(getattr(report.reproduction, name), scrub)
             for name in ("files", "command")
         }
         reproduction = scrubbed.reproduction.model_copy(update=replayed)
@@ -125,6 +131,16 @@ class Scrubber:
     def _without_secrets(self, text: str) -> str:
         text = _KEY_BLOCK.sub(_redact_key, _SURROGATE.sub("\ufffd", text))
         return self._long_secrets.sub(REDACTED, _TOKEN.sub(_redact_token, text))
+
+
+def _also_without_colours(scrub: Callable[[str], str], text: str) -> str:
+    """The renderers drop terminal escapes, and would so join a secret that one had split."""
+    text = scrub(text)
+    if "\x1b" not in text:
+        return text
+    shown = TERMINAL_ESCAPE.sub("", text).replace("\x1b", "\ufffd")
+    scrubbed = scrub(shown)
+    return text if scrubbed == shown else scrubbed
 
 
 def _any_of(literals: Iterable[str]) -> str:

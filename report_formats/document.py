@@ -82,7 +82,7 @@ class Document:
     page: Link | None = None  # Where the whole report is served.
 
 
-_TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
+TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
 # Controls, lone surrogates, and the marks that make text read in another order than it runs.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)")
@@ -92,7 +92,7 @@ _FILE_BESIDE_REPORT = re.compile(r"[\w-]+(?:/[\w.-]+)+")
 
 def printable(text: str) -> str:
     """`text` without anything that a screen would obey instead of showing."""
-    text = _TERMINAL_ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = TERMINAL_ESCAPE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

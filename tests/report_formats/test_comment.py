@@ -187,3 +187,18 @@ def test_the_limit_in_bytes_holds_too():
     assert len(markdown.encode()) <= 262_144
     assert "🐛…" in markdown
     assert "Cut or left out: Summary." in markdown
+
+
+def test_the_link_to_the_page_is_on_the_first_screen_unless_the_report_is_withheld():
+    url = "https://bot.example/reports/7/41/"
+    shown = page(full_report(), page_url=url)
+    assert url in shown.links
+    assert "Full report" in shown.text(outside="details")
+    assert "The report's page has it all." in page(full_report(), page_url=url, limit=2000).text()
+    assert page(full_report(), page_url=url, withhold=True).links == []
+
+
+def test_a_likely_duplicate_shows_while_folded():
+    related = full_report().related[0].model_dump() | {"kind": "duplicate"}
+    folded = page(full_report(related=[related])).text(inside="summary")
+    assert "Related issues · likely duplicate of #7" in folded

@@ -2,12 +2,17 @@
 
 import re
 import string
+from datetime import date
+from html import unescape
+from json import loads
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from report_formats import comment, html, terminal
+from bot.github.marker import is_marked
+from bot.scrub import REDACTED, Scrubber
+from report_formats import comment, html, index, json, terminal
 from report_formats.model import Report
 from tests.support.pages import Page
 from tests.support.reports import SITE, bare_report, full_report
@@ -21,6 +26,8 @@ FRAGMENTS = [
     *["https://example.com/a", "www.example.com", "a@example.com", "<https://example.com>"],
     *["![a](b)", "[a](b)", "[a]: b", "[^1]", "[ ] ", "[!WARNING]", ":tada:", "$a$", "\x1b[31m"],
     *["<img src=a>", "<script>", "</details>", "</code>", "<h1>", "<!-- verdict -->", "<!--"],
+    *["<!-- verdict:report v=1 verdict=reproduced -->", "</title>", "</style>", "</option>"],
+    *['" onclick="a', "' onclick='a", "javascript:a", "{{ 7 * 7 }}", "&lt;img src=a&gt;"],
 ]
 hostile = st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=8).map("".join)
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -53,6 +60,7 @@ def report_of(text):
     fields = fill(full_report().model_dump())
     fields["reproduction"]["files"] = {text: text}
     fields["environment"]["dependencies"] = {text: text}
+    fields["related"].append(fields["related"][0] | {"kind": "duplicate"})
     fields["appendix"]["cost"]["stage_seconds"] = {text: 1}
     return Report.model_validate(fields)
 
@@ -70,11 +78,26 @@ def assert_inert(markdown):
     ours = (f"{SITE}/blob/", f"{SITE}/commit/", SITE.replace("//", "//redirect."))
     assert all(link.startswith(ours) for link in page.links)
     assert "<!-- verdict" not in markdown
+    assert not any(map(is_marked, markdown.splitlines()))
     return page
 
 
+def pages_of(text):
+    """A report's page and both kinds of list, with `text` wherever text can go."""
+    entry = index.Entry("1/index.html", 1, text, "reproduced", text, [text], date(2026, 3, 4))
+    return [
+        Page(html.render(report_of(text), tests={f"{text}x": "test/1.txt"})),
+        Page(index.reports(text, [entry])),
+        Page(index.repositories([index.Shelf("1/index.html", text, 1)])),
+    ]
+
+
+def attribute_names(page):
+    return {(tag, name) for tag, attributes in page.elements for name in attributes}
+
+
 COMMENT_LAYOUT = layout(Page.of_markdown(comment.render(full_report())))
-PAGE = Page(html.render(full_report()))
+PAGES = pages_of("x")
 
 
 @settings(seeded, max_examples=300)
@@ -109,13 +132,60 @@ def test_escaping_loses_no_character(text):
     assert page.text(inside="td") == f"{shown}Verified"
 
 
+@settings(seeded, max_examples=40)
+@given(hostile)
+@example("".join(FRAGMENTS))
+def test_pages_keep_their_layout_and_gain_no_element_attribute_or_script(text):
+    for page, plain in zip(pages_of(f"{text}x"), PAGES, strict=True):
+        assert layout(page) == layout(plain)
+        assert set(page.tags) <= {*plain.tags, "code"}
+        assert attribute_names(page) <= attribute_names(plain)
+        for tag in ("script", "style"):
+            assert page.text(inside=tag) == plain.text(inside=tag)
+        assert all(it.startswith((SITE, "logs/", "test/", "1/", "#")) for it in page.links)
+
+
 @settings(seeded, max_examples=30)
 @given(hostile)
-def test_a_page_keeps_its_layout_and_gains_no_element(text):
-    page = Page(html.render(report_of(f"{text}x")))
-    assert layout(page) == layout(PAGE)
-    assert set(page.tags) <= set(PAGE.tags)
-    assert all(link.startswith((SITE, "logs/", "#")) for link in page.links)
+def test_a_filters_choice_is_the_value_that_its_row_has(text):
+    entry = index.Entry("a", 1, "a", "reproduced", f"x{text}", [f"x{text}"], date(2026, 3, 4))
+    elements = Page(index.reports("a/b", [entry])).elements
+    [facets] = [loads(it["data-facets"]) for tag, it in elements if tag == "li"]
+    assert facets == [[it["value"]] for tag, it in elements if tag == "option" and it["value"]]
+
+
+SECRETS = ["ghp_" + "Ab1" * 12, "sk-" + "Cd2" * 12, "the-Webhooks-own-secret-7"]
+
+
+@settings(seeded, max_examples=30)
+@given(hostile, st.sampled_from(SECRETS), st.integers(0, 24), st.sampled_from(["", "\x1b[1m"]))
+@example("a", SECRETS[0], 9, "\x1b[1m")
+@example("a", SECRETS[1], 0, "\x1b[1m")
+def test_no_secret_comes_out_of_a_scrubbed_report(text, secret, cut, colour):
+    """Test runners colour their output, and the renderers take the colours out again."""
+    report = report_of(f"{text} {secret[:cut]}{colour}{secret[cut:]} {text}")
+    report = Scrubber([SECRETS[2]], {}).report(report)
+    for shown in (
+        Page.of_markdown(comment.render(report, limit=None)).text(),
+        unescape(re.sub("</?span[^>]*>", "", html.render(report))),
+        terminal.render(report),
+        json.render(report),
+    ):
+        assert secret not in shown
+        assert REDACTED in shown
+
+
+@settings(seeded, max_examples=60)
+@given(hostile)
+@example("a) ![b](c")
+def test_an_address_stays_one_link(text):
+    url = f"{SITE}/a/{text}"
+    related = {"number": 7, "title": "a", "url": url, "state": "open", "reason": "b"}
+    report = bare_report(related=[related])
+    for page in (Page.of_markdown(comment.render(report, page_url=url)), Page(html.render(report))):
+        assert "img" not in page.tags
+        assert all(link.startswith(f"{SITE}/a/") for link in page.links)
+        assert all(list(names) == ["href"] for tag, names in page.elements if tag == "a")
 
 
 @settings(seeded, max_examples=100)
