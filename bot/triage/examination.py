@@ -116,7 +116,7 @@ class Examination:
             )
         if self._nearby_path:
             self._stages.begin("Running the nearest existing tests")
-            request = TestRequest(self._nearby_path, seconds=_NEARBY_SECONDS)
+            request = TestRequest(self._nearby_path, seconds=_NEARBY_SECONDS, needs_lines=False)
             dossier.nearby = self._benches.first.run_tests(request)
 
     def holds_at(self, commit: str) -> bool:

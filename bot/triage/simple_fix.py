@@ -47,7 +47,7 @@ def _failed_conditions(dossier: Dossier, bench: Bench, nearby_path: str | None) 
     if not (nearby_path and dossier.nearby) or dossier.nearby.problem:
         yield "no nearby existing tests could be run to show that nothing else breaks"
         return
-    after = bench.run_tests(TestRequest(nearby_path, account.fixed_files))
+    after = bench.run_tests(TestRequest(nearby_path, account.fixed_files, needs_lines=False))
     if after.problem or not _passing(dossier.nearby) <= _passing(after):
         yield f"the fix makes `{nearby_path}` worse ({after.tally})"
 

@@ -80,7 +80,7 @@ def _trial(brief: Brief, tests: Sequence[str]) -> str:
     """Run the nearest existing test, so that the model knows whether it can be built upon."""
     if not tests:
         return ""
-    run = brief.bench.run_tests(TestRequest(tests[0], seconds=_TRIAL_SECONDS))
+    run = brief.bench.run_tests(TestRequest(tests[0], seconds=_TRIAL_SECONDS, needs_lines=False))
     outcome = f"`{shlex.join(run.command)}` gives: {run.tally}."
     broken = run.problem and run.seconds < _TRIAL_SECONDS
     return f"{outcome}\n{run.output[-600:]}" if broken else outcome

@@ -43,6 +43,7 @@ class TestRequest:
     files: Mapping[str, str] = field(default_factory=dict)
     only: Sequence[str] = ()  # Names of tests in the file. Empty: all of them.
     seconds: float = 120
+    needs_lines: bool = True  # Recording them can make a suite several times slower.
 
 
 class Toolchain(Protocol):

@@ -76,6 +76,7 @@ class Suite:
         checkout = self._checkout
         command = runner.command(request.path, self._source(request), request.only)
         env = _PYTEST_ENV if runner.name == "pytest" else _UNITTEST_ENV
+        env = env | ({} if request.needs_lines else {"VERDICT_NO_LINES": "1"})
         with checkout.scratch(request.files) as scratch:
             done = scratch.run(command, env=env, seconds=request.seconds)
             added = frozenset(path for path in request.files if path not in checkout.tree)

@@ -14,6 +14,7 @@ import verdict_stand_ins
 from verdict_trace import OUT, Tracer, repository_path
 
 CHILD_FLAG = "VERDICT_TRACE_CHILD"
+_NO_LINES = "VERDICT_NO_LINES" in os.environ
 _MAX_FRAMES = 200
 _HERE = str(Path(__file__).parent)
 
@@ -28,6 +29,9 @@ def emit(**record: Any) -> None:
 @contextmanager
 def observe(test_id: str, test_file: str | None) -> Iterator[None]:
     """Record the lines and stand-ins of the test that runs inside the block."""
+    if _NO_LINES:
+        yield
+        return
     replaced: set[str] = set()
     verdict_stand_ins.watch_patches(replaced)
     os.environ[CHILD_FLAG] = "1"

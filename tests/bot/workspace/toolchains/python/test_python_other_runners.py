@@ -113,3 +113,8 @@ def test_djangos_runner_has_a_test_database(make_bench):
     assert run.command == ("python", "manage.py", "test", "shop.test_share")
     assert run.case("test_share").failure.kind == "ZeroDivisionError"
     assert run.case("test_share").lines == {"shop/models.py": {4}}
+
+
+def test_a_run_that_needs_no_lines_records_none(bench):
+    case = bench.run_tests(TestRequest(PATH, {PATH: TEST}, needs_lines=False)).case("test_days")
+    assert (case.outcome, case.lines) == ("failed", None)
