@@ -32,7 +32,7 @@ _SAVE_SECONDS = 5
 
 def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     """Run until SIGTERM or SIGINT. Each role asks only for the settings that it uses."""
-    logs.configure(Scrubber.for_settings(settings).text)
+    logs.configure(Scrubber.for_log(settings).text)
     secret = _webhook_secret(settings) if web else None
     working = _worker(settings) if worker else None
     engine = connect(settings)
