@@ -130,6 +130,15 @@ class Labels(_Options):
     priority: dict[Literal["urgent", "high", "medium", "low"], _Label] = {}
     effort: dict[Literal["high", "medium", "low"], _Label] = {}
 
+    def for_ratings(self) -> dict[str, str]:
+        """The names that were given for types and ratings, by keys such as `priority_high`."""
+        types = {"bug": self.bug, "feature": self.feature, "question": self.question}
+        return (
+            {key: name for key, name in types.items() if name}
+            | {f"priority_{level}": name for level, name in self.priority.items()}
+            | {f"effort_{level}": name for level, name in self.effort.items()}
+        )
+
 
 class RepositoryConfig(_Options):
     """Verdict's options for one repository."""

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from bot.config import Labels
 from bot.github.errors import RefusedError
-from bot.github.models import Label
+from bot.github.models import Label, TimelineEvent
 from bot.github.thread import Thread
 from report_formats.model import Report, Verdict
 
@@ -14,50 +15,79 @@ class VerdictLabel(NamedTuple):
     description: str
 
 
-_LABELS = {
-    Verdict.REPRODUCED: VerdictLabel(
-        "confirmed-repro", "b60205", "A test fails as reported, in two clean checkouts"
-    ),
-    Verdict.PARTIALLY_REPRODUCED: VerdictLabel(
-        "partial-repro", "d93f0b", "A test confirms part of the report"
-    ),
-    Verdict.ALREADY_FIXED: VerdictLabel(
-        "already-fixed", "0e8a16", "The bug is fixed on the default branch"
-    ),
-    Verdict.NOT_REPRODUCED: VerdictLabel(
-        "no-repro", "c5def5", "A test of the reported steps shows the expected behaviour"
-    ),
-    Verdict.INCONCLUSIVE: VerdictLabel(
-        "needs-info", "fbca04", "The reporter can supply what is missing"
-    ),
-}
+def _labels(names: Labels) -> dict[Verdict, VerdictLabel]:
+    return {
+        Verdict.REPRODUCED: VerdictLabel(
+            names.reproduced, "b60205", "A test fails as reported, in two clean checkouts"
+        ),
+        Verdict.PARTIALLY_REPRODUCED: VerdictLabel(
+            names.partially_reproduced, "d93f0b", "A test confirms part of the report"
+        ),
+        Verdict.ALREADY_FIXED: VerdictLabel(
+            names.already_fixed, "0e8a16", "The bug is fixed on the default branch"
+        ),
+        Verdict.NOT_REPRODUCED: VerdictLabel(
+            names.not_reproduced,
+            "c5def5",
+            "A test of the reported steps shows the expected behaviour",
+        ),
+        Verdict.INCONCLUSIVE: VerdictLabel(
+            names.needs_info, "fbca04", "The reporter can supply what is missing"
+        ),
+    }
 
 
-def _label_for(report: Report) -> VerdictLabel | None:
+def _label_for(report: Report, names: Labels) -> VerdictLabel | None:
     if report.verdict is None or (report.verdict is Verdict.INCONCLUSIVE and not report.questions):
         return None
-    return _LABELS[report.verdict]
+    return _labels(names)[report.verdict]
 
 
-async def set_verdict_label(thread: Thread, report: Report) -> None:
+def _lower_names(names: Labels) -> set[str]:
+    return {label.name.lower() for label in _labels(names).values()}
+
+
+async def set_verdict_label(thread: Thread, login: str, report: Report, names: Labels) -> None:
     """Add and remove one by one: replacing the whole set would undo what people do meanwhile."""
     if report.verdict is None and report.supersedes is None:
         return  # Any verdict label here is a person's.
-    wanted = _label_for(report)
+    wanted = _label_for(report, names)
+    keep = {wanted.name.lower()} if wanted else set()
     present = {label.name.lower(): label.name for label in thread.issue.labels}
-    if wanted and wanted.name not in present:
+    # The default names too, which an earlier run may have set before they were changed.
+    others = (present.keys() & (_lower_names(names) | _lower_names(Labels()))) - keep
+    if not others and keep <= present.keys():
+        return
+
+    theirs = await _decided_by_others(thread, login)
+    # Asking for information is no verdict, so it contradicts none.
+    overruled = others & theirs & _lower_names(names) - {names.needs_info.lower()}
+    if wanted and not (overruled or keep & (theirs | present.keys())):
         name = await _ensure_exists(thread, wanted)
         await thread.client.post(f"{thread.path}/labels", {"labels": [name]})
-    for label in _LABELS.values():
-        if label != wanted and label.name in present:
-            await _remove(thread, present[label.name])
+    for name in sorted(others - theirs):
+        await _remove(thread, present[name])
+
+
+async def _decided_by_others(thread: Thread, login: str) -> set[str]:
+    """The labels, in lower case, that someone else was the last to set or remove."""
+    try:
+        timeline = await thread.client.pages(TimelineEvent, f"{thread.path}/timeline")
+    except RefusedError:
+        return {label.name.lower() for label in thread.issue.labels}
+    last = {
+        event.label.name.lower(): event.actor.login if event.actor else ""
+        for event in timeline
+        if event.label and event.event in ("labeled", "unlabeled")
+    }
+    return {name for name, actor in last.items() if actor.lower() != login.lower()}
 
 
 async def _ensure_exists(thread: Thread, wanted: VerdictLabel) -> str:
     """Return the label's name as the repository spells it."""
     path = f"{thread.repository_path}/labels"
     for label in await thread.client.pages(Label, path):
-        if label.name.lower() == wanted.name:
+        if label.name.lower() == wanted.name.lower():
             return label.name
     try:
         await thread.client.post(path, wanted._asdict())

@@ -29,14 +29,21 @@ class Thread:
         return await self.client.pages(Comment, f"{self.path}/comments")
 
 
+async def find_repository(client: Client, name: str, repository_id: int | None) -> Repository:
+    owner, _, repo = name.partition("/")
+    repository = await client.get(Repository, "/repos/{owner}/{repo}", owner=owner, repo=repo)
+    if repository_id not in (None, repository.id):
+        raise GoneError(f"{name} is now the name of another repository. Use the new one.")
+    return repository
+
+
 async def find_thread(
     client: Client, repository_name: str, number: int, *, repository_id: int | None = None
 ) -> Thread:
     """Follow a renamed repository, but not a transferred issue: its code is elsewhere."""
     name = f"{repository_name}#{number}"
-    owner, _, repo = repository_name.partition("/")
     try:
-        repository = await client.get(Repository, "/repos/{owner}/{repo}", owner=owner, repo=repo)
+        repository = await find_repository(client, repository_name, repository_id)
         issue = await client.get(Issue, f"/repos/{repository.full_name}/issues/{number}")
     except RefusedError as error:
         if error.status == 404:
@@ -49,10 +56,6 @@ async def find_thread(
                 f"{name} was deleted, or its repository has issues turned off. Name another issue."
             ) from None
         raise
-    if repository_id not in (None, repository.id):
-        raise GoneError(
-            f"{repository_name} is now the name of another repository. Use the new one."
-        )
     if not issue.is_in(repository):
         raise GoneError(f"{name} was transferred. Use {issue.html_url} instead.")
     if issue.pull_request is not None:
@@ -60,9 +63,13 @@ async def find_thread(
     return Thread(client, repository, issue)
 
 
+def origin_key(settings: Settings, repository_id: int) -> str:
+    return f"{urlsplit(settings.github_api_url).netloc}/{repository_id}"
+
+
 def origin_of(repository: Repository, settings: Settings, token: str | None) -> Origin:
     return Origin(
-        key=f"{urlsplit(settings.github_api_url).netloc}/{repository.id}",
+        key=origin_key(settings, repository.id),
         url=clone_url(settings, repository.full_name),
         branch=repository.default_branch,
         token=token,

@@ -1,0 +1,191 @@
+"""Puts a job's findings on the issue, as the issue and its repository stand by then."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from bot.github import publishing
+from bot.github.draft_pull import DraftPull, may_have_pull
+from bot.github.errors import GoneError
+from bot.github.proposal import Proposal
+from bot.github.ratings import publish_ratings
+from bot.github.thread import Thread
+from bot.jobs import notices
+from bot.jobs.admission import is_out_of_bounds
+from bot.jobs.preparation import Plan, cap_topic, text_digest
+from bot.jobs.queue import Queue
+from bot.jobs.visit import Visit, read_options
+from bot.pages.links import page_url
+from bot.store.jobs import State
+from bot.store.model_work import ModelWork
+from bot.store.reports import Reports, StoredRepository
+from handlers.requests import Cause
+from report_formats.model import Report
+
+log = logging.getLogger(__name__)
+
+
+class Findings(BaseModel):
+    proposal: Proposal
+    shadow: bool = False
+    changes_nothing: bool = False  # A merge left the earlier report standing.
+
+    def with_report(self, report: Report) -> "Findings":
+        return self.model_copy(update={"proposal": Proposal(report=report)})
+
+
+@dataclass(frozen=True)
+class Posting:
+    visit: Visit
+    plan: Plan
+
+    async def store(self, findings: Findings, logs: Mapping[str, str] | None = None) -> None:
+        if findings.changes_nothing:
+            return
+        request, home, report = self.visit.request, self.plan.repository, findings.proposal.report
+        await asyncio.to_thread(
+            Reports(self.visit.services.engine).save,
+            StoredRepository(home.id, request.installation_id, home.full_name, home.private),
+            request.number,
+            report,
+            logs,
+            shadow=findings.shadow,
+            withheld=publishing.is_withheld(report, private=home.private, asked=self.plan.asked),
+            run=self.visit.run,
+        )
+
+    async def propose(self, findings: Findings) -> Findings:
+        """Open the draft pull request, if there is one, and put its link in the report."""
+        visit, proposal = self.visit, findings.proposal
+        if findings.shadow or findings.changes_nothing or not may_have_pull(proposal):
+            return findings
+        async with visit.thread() as thread:
+            if await self._reason_for_silence(thread):
+                return findings
+            pull = DraftPull(
+                thread, await visit.services.app.login(), visit.fix_client, self.plan.fix
+            )
+            proposed = findings.with_report(await pull.propose(proposal))
+        await self.store(proposed)
+        return proposed
+
+    async def publish_early(self, findings: Findings) -> None:
+        """The verdict need not wait for a bisection. The whole report later edits this comment."""
+        # With no files, since the step that opens a pull request comes later.
+        findings = await self.propose(findings.with_report(findings.proposal.report))
+        if not findings.shadow:
+            async with self.visit.thread() as thread:
+                if not await self._reason_for_silence(thread):
+                    await self._post(thread, findings, notices.working("bisecting"))
+
+    async def publish(self, findings: Findings) -> None:
+        visit, engine = self.visit, self.visit.services.engine
+        if not self.plan.shadow:
+            async with visit.thread() as thread:
+                reason = (
+                    "shadow mode" if findings.shadow else await self._reason_for_silence(thread)
+                )
+                if reason or not await self._post(thread, findings):
+                    log.info("Nothing is posted: %s.", reason or "there is nothing to say")
+                    await self._clear_progress(thread)
+                if not (reason or findings.changes_nothing):
+                    login, names = (
+                        await visit.services.app.login(),
+                        self.plan.config.labels.for_ratings(),
+                    )
+                    await publish_ratings(thread, login, findings.proposal.report, engine, names)
+        if not findings.changes_nothing:
+            digest = text_digest(self.plan.issue, shadow=findings.shadow)
+            await asyncio.to_thread(visit.conversation.note_triaged, digest)
+        await asyncio.to_thread(ModelWork(engine, visit.request.repository_id, visit.key).forget)
+
+    async def _reason_for_silence(self, thread: Thread) -> str | None:
+        """The triage took minutes, and any of this may have happened since it began."""
+        request = self.visit.request
+        if is_out_of_bounds(request, thread):
+            return "the issue was closed or locked"
+        if (await read_options(thread)).shadow:
+            return "shadow mode"
+        if request.command is None and self._was_edited(thread) and await self._is_run_again():
+            return "the issue was edited, and another run is queued"
+        return None
+
+    def _was_edited(self, thread: Thread) -> bool:
+        read = self.plan.issue
+        return (thread.issue.title, thread.issue.body or "") != (read.title, read.body)
+
+    async def _is_run_again(self) -> bool:
+        request = self.visit.request
+        queued = await asyncio.to_thread(
+            Queue(self.visit.services.engine).find,
+            states=[State.QUEUED],
+            repository_id=request.repository_id,
+            number=request.number,
+        )
+        return any(job.request.get("cause") == Cause.EDIT for job in queued)
+
+    async def _post(self, thread: Thread, findings: Findings, progress: str = "") -> bool:
+        visit, plan, report = self.visit, self.plan, findings.proposal.report
+        if findings.changes_nothing:
+            text = notices.merged(report)
+            await visit.edit(
+                thread, lambda now: replace(now, progress="", notice=text if now.report else "")
+            )
+            return True
+        if not (
+            visit.request.command or plan.has_report or publishing.worth_posting_unasked(report)
+        ):
+            return False
+        home, settings = thread.repository, visit.services.settings
+        notice = await self._notice(thread)
+        async with visit.turn():
+            url = await publishing.publish(
+                thread,
+                await visit.services.app.login(),
+                report,
+                asked=plan.asked,
+                labels=plan.config.labels,
+                page_url=page_url(settings, home.id, thread.issue.number, private=home.private),
+                progress=progress,
+                notice=notice,
+            )
+        log.info("Posted %s", url)
+        return True
+
+    async def _notice(self, thread: Thread) -> str:
+        if self._was_edited(thread):
+            return notices.EDITED
+        if scope := self.plan.grant.short_of:
+            first = await self.visit.allow(cap_topic("spend", scope, self.visit), daily=True)
+            if first or self.plan.asked:
+                return notices.spend_capped(scope)
+        return ""
+
+    async def _clear_progress(self, thread: Thread) -> None:
+        await self.visit.edit(thread, lambda now: replace(now, progress=""))
+
+
+async def give_up(visit: Visit, *, failed: bool) -> None:
+    """Take the place of the progress line. Unasked, a failure is told once a day at most."""
+    request = visit.request
+    try:
+        async with visit.thread() as thread:
+            options = await read_options(thread)
+            quiet = options.shadow or options.mistake or is_out_of_bounds(request, thread)
+            speak = (
+                failed
+                and not quiet
+                and (request.command or await visit.allow("failure", daily=True))
+            )
+            text = "" if options.shadow else notices.FAILED if failed else notices.CANCELLED
+            await visit.edit(
+                thread,
+                lambda now: (
+                    replace(now, progress="", notice=text) if speak or now.progress else now
+                ),
+            )
+    except GoneError as error:
+        log.info("%s", error)

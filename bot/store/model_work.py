@@ -1,0 +1,36 @@
+"""What the model has found for a job that is not finished, so that a restart need not pay again."""
+
+from sqlalchemy import BigInteger, Column, Double, Engine, LargeBinary, Table, Text, select
+
+from bot.store.schema import Now, insert, metadata
+
+model_work = Table(
+    "model_work",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("base", Text, primary_key=True),  # The commit that it looked at.
+    Column("repository_id", BigInteger, nullable=False),
+    Column("findings", LargeBinary, nullable=False),
+    Column("saved_at", Double, nullable=False),
+    info={"expires": "saved_at"},
+)
+
+
+class ModelWork:
+    def __init__(self, engine: Engine, repository_id: int, key: str) -> None:
+        self._engine = engine
+        self._job = {"repository_id": repository_id, "key": key}
+
+    def by_base(self) -> dict[str, bytes]:
+        query = select(model_work.c.base, model_work.c.findings).filter_by(**self._job)
+        with self._engine.connect() as connection:
+            return {row.base: row.findings for row in connection.execute(query)}
+
+    def save(self, base: str, findings: bytes) -> None:
+        row = {**self._job, "base": base, "findings": findings, "saved_at": Now()}
+        with self._engine.begin() as connection:
+            connection.execute(insert(connection, model_work).values(row).on_conflict_do_nothing())
+
+    def forget(self) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(model_work.delete().filter_by(**self._job))
