@@ -24,14 +24,35 @@ class _ResponseCache(LRUCache[str, _Cached]):
 
 
 class Account:
-    """Cached responses and the pace of writes. GitHub counts its limits per account too."""
+    """Cached responses, limits and the pace of writes. GitHub counts its limits per account."""
 
-    def __init__(self, *, longest_wait: float, sleep: Sleep = asyncio.sleep) -> None:
+    def __init__(
+        self, *, longest_wait: float, sleep: Sleep = asyncio.sleep, installation_id: int = 0
+    ) -> None:
+        self.installation_id = installation_id  # 0 for the App itself, or a person's token.
         self.longest_wait = longest_wait  # Seconds. A rate limit that lasts longer is an error.
         self.sleep = sleep
         self.responses = _ResponseCache(maxsize=128)
         self._writing = asyncio.Lock()
         self._next_write = 0.0
+        self._limits: list[tuple[str | None, float]] = []  # The resource, and until when.
+
+    async def wait_out(self, seconds: float, resource: str | None) -> None:
+        """Wait for a limit to end, and hold other requests back: GitHub bans those who go on.
+
+        A secondary limit has no `resource`, and holds all of them.
+        """
+        limit = (resource, time.monotonic() + seconds)
+        self._limits.append(limit)
+        try:
+            await self.sleep(seconds)
+        finally:
+            self._limits.remove(limit)
+
+    async def respect_limits(self, resource: str) -> None:
+        ends = [end for limited, end in self._limits if limited in (None, resource)]
+        if ends and (wait := max(ends) - time.monotonic()) > 0:
+            await self.sleep(wait)
 
     @asynccontextmanager
     async def turn_to_write(self) -> AsyncIterator[None]:

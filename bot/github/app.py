@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ from bot.github.account import Account, Sleep
 from bot.github.client import Client
 from bot.github.errors import RefusedError
 from bot.github.models import AccessToken, AppProfile
-from bot.github.transport import Credentials, new_session
+from bot.github.transport import Credentials, Fence, new_session
 from bot.settings import Settings
 
 _HOUR = 3600
@@ -24,7 +24,10 @@ _SPARE_SECONDS = 600  # What a token must have left when it is handed out: enoug
 
 # What to ask for, best first. Asking for more than an installation has granted fails outright.
 _PERMISSIONS = {
-    "api": [{"issues": "write", "pull_requests": "read"}, {"issues": "write"}],
+    "api": [
+        {"issues": "write", "contents": "read", "pull_requests": "read"},
+        {"issues": "write", "contents": "read"},
+    ],
     "clone": [{"contents": "read"}],
     "fix": [{"contents": "write", "pull_requests": "write"}],
 }
@@ -39,12 +42,15 @@ class _Scope(NamedTuple):
 class App:
     """One per process. It holds the caches, and checks the App's settings when it is made."""
 
-    def __init__(self, settings: Settings, *, sleep: Sleep = asyncio.sleep) -> None:
+    def __init__(
+        self, settings: Settings, *, sleep: Sleep = asyncio.sleep, longest_wait: float = _HOUR + 60
+    ) -> None:
+        self._longest_wait = longest_wait
         self._api_url = settings.github_api_url
         self._sleep = sleep
         self._jwt = _Jwt(settings)
         self._login: str | None = None
-        self._accounts: LRUCache[int | None, Account] = LRUCache(maxsize=64)
+        self._accounts: LRUCache[int, Account] = LRUCache(maxsize=64)
         self._tokens: TLRUCache[_Scope, AccessToken] = TLRUCache(
             maxsize=1024,
             ttu=lambda _scope, token, _now: token.expires_at.timestamp() - _SPARE_SECONDS,
@@ -54,15 +60,21 @@ class App:
     async def login(self) -> str:
         """The name that the App's comments appear under."""
         if self._login is None:
-            async with self._client(self._jwt, None) as client:
+            async with self.own_client() as client:
                 self._login = f"{(await client.get(AppProfile, '/app')).slug}[bot]"
         return self._login
 
+    def own_client(self) -> AbstractAsyncContextManager[Client]:
+        """A client for the App's own pages: its profile, installations and deliveries."""
+        return self._client(self._jwt, 0)
+
     @asynccontextmanager
-    async def client(self, installation_id: int, repository_id: int) -> AsyncIterator[Client]:
-        """A client that can work on the issues of one repository, and do nothing else."""
+    async def client(
+        self, installation_id: int, repository_id: int, before_write: Fence | None = None
+    ) -> AsyncIterator[Client]:
+        """A client that can read one repository and work on its issues, and do nothing else."""
         token = _InstallationToken(self, _Scope(installation_id, repository_id, "api"))
-        async with self._client(token, installation_id) as client:
+        async with self._client(token, installation_id, before_write) as client:
             yield client
 
     async def clone_token(self, installation_id: int, repository_id: int) -> str:
@@ -70,7 +82,9 @@ class App:
         return await self._token(_Scope(installation_id, repository_id, "clone"))
 
     @asynccontextmanager
-    async def fix_client(self, installation_id: int, repository_id: int) -> AsyncIterator[Client]:
+    async def fix_client(
+        self, installation_id: int, repository_id: int, before_write: Fence | None = None
+    ) -> AsyncIterator[Client]:
         """A client that can push to one repository and open a pull request. No token is kept."""
         token = _InstallationToken(self, _Scope(installation_id, repository_id, "fix"))
         try:
@@ -80,20 +94,22 @@ class App:
                 f"{error} A fix needs write access to Contents and Pull requests.", 403
             ) from None
         try:
-            async with self._client(token, installation_id) as client:
+            async with self._client(token, installation_id, before_write) as client:
                 yield client
         finally:
             token.discard()
 
     @asynccontextmanager
     async def _client(
-        self, credentials: Credentials, installation_id: int | None
+        self, credentials: Credentials, installation_id: int, before_write: Fence | None = None
     ) -> AsyncIterator[Client]:
         if installation_id not in self._accounts:
-            self._accounts[installation_id] = Account(longest_wait=_HOUR + 60, sleep=self._sleep)
+            self._accounts[installation_id] = Account(
+                longest_wait=self._longest_wait, sleep=self._sleep, installation_id=installation_id
+            )
         account = self._accounts[installation_id]
         async with new_session() as session:
-            yield Client(session, self._api_url, credentials, account)
+            yield Client(session, self._api_url, credentials, account, before_write)
 
     async def _token(self, scope: _Scope) -> str:
         token = self._tokens.get(scope)
@@ -103,7 +119,7 @@ class App:
 
     async def _mint(self, scope: _Scope, choices: list[dict[str, str]]) -> AccessToken:
         try:
-            async with self._client(self._jwt, None) as client:
+            async with self.own_client() as client:
                 return await client.request(
                     AccessToken,
                     "/app/installations/{id}/access_tokens",
@@ -134,7 +150,10 @@ class _InstallationToken:
 class _Jwt:
     def __init__(self, settings: Settings) -> None:
         if not settings.app_id:
-            raise VerdictError("VERDICT_APP_ID is not set. Copy the App ID from the App's page.")
+            raise VerdictError(
+                "VERDICT_APP_ID is not set. Run `verdict setup` to register an App, or set it to "
+                "the ID of one that you have."
+            )
         self._app_id = settings.app_id
         self._key = _read_private_key(settings)
         self._cache: TTLCache[str, str] = TTLCache(maxsize=1, ttl=5 * 60)

@@ -1,6 +1,6 @@
 """Typed requests to GitHub. Paths are URI templates, and every failure is a `GitHubError`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from bot.github.account import PAGE_SIZE, Account
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.hosts import graphql_url
-from bot.github.transport import Credentials, Transport
+from bot.github.transport import Credentials, Fence, Transport
 
 Model = TypeVar("Model", bound=BaseModel)
 Json = Mapping[str, Any]
@@ -25,14 +25,16 @@ class Client:
         api_url: str,
         credentials: Credentials,
         account: Account,
+        before_write: Fence | None = None,
     ) -> None:
         self.credentials = credentials
         self.sleep = account.sleep
         self._graphql_url = graphql_url(api_url)
         transport = partial(Transport, session, api_url, credentials, account)
         self._reads = transport()
-        self._writes = transport(paced=True)
-        self._single_writes = transport(paced=True, repeatable=False)
+        self._listings = transport(cached=False)
+        self._writes = transport(paced=True, fence=before_write)
+        self._single_writes = transport(paced=True, fence=before_write, repeatable=False)
 
     async def get(self, model: type[Model], path: str, **values: str | int) -> Model:
         with _readable_answer():
@@ -40,10 +42,13 @@ class Client:
 
     async def pages(self, model: type[Model], path: str, **values: str | int) -> list[Model]:
         """Every item of every page."""
-        with _readable_answer():
-            joiner = "&" if "{?" in path else "?"
-            items = self._reads.getiter(f"{path}{joiner}per_page={PAGE_SIZE}", values)
-            return [model.model_validate(item) async for item in items]
+        return [item async for item in _items(self._reads, model, path, values)]
+
+    def each(
+        self, model: type[Model], path: str, **values: str | int
+    ) -> AsyncGenerator[Model, None]:
+        """For long lists: a page is fetched when it is reached, and none is cached."""
+        return _items(self._listings, model, path, values)
 
     async def query(self, model: type[Model], query: str, **variables: Any) -> Model:
         """Read through GraphQL."""
@@ -61,10 +66,15 @@ class Client:
         with _readable_answer():
             return model.model_validate(await self._reads.post(path, values, data=data))
 
-    async def create(self, model: type[Model], path: str, data: Json, **values: str | int) -> Model:
+    async def create(
+        self, model: type[Model], path: str, data: Json | None, **values: str | int
+    ) -> Model:
         """A POST that must not happen twice. After `UnavailableError`, look before trying again."""
         with _readable_answer():
-            return model.model_validate(await self._single_writes.post(path, values, data=data))
+            answer = await self._single_writes.post(
+                path, values, data=b"" if data is None else data
+            )
+            return model.model_validate(answer)
 
     async def post(self, path: str, data: Json, **values: str | int) -> None:
         """A POST that does no harm if it is repeated."""
@@ -75,9 +85,23 @@ class Client:
         with _readable_answer():
             await self._writes.patch(path, values, data=data)
 
+    async def update(self, model: type[Model], path: str, data: Json, **values: str | int) -> Model:
+        """A PATCH whose answer matters: GitHub silently drops some changes."""
+        with _readable_answer():
+            return model.model_validate(await self._writes.patch(path, values, data=data))
+
     async def delete(self, path: str, **values: str | int) -> None:
         with _readable_answer():
             await self._writes.delete(path, values)
+
+
+async def _items(
+    transport: Transport, model: type[Model], path: str, values: dict[str, str | int]
+) -> AsyncGenerator[Model, None]:
+    joiner = "&" if "?" in path else "?"
+    with _readable_answer():
+        async for item in transport.getiter(f"{path}{joiner}per_page={PAGE_SIZE}", values):
+            yield model.model_validate(item)
 
 
 @contextmanager

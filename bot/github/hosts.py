@@ -24,7 +24,11 @@ def graphql_url(api_url: str) -> str:
     return f"{api_url}/graphql"
 
 
+def site_url(settings: Settings) -> str:
+    """An API of unknown layout is taken to be the site too, so that github.com is never used."""
+    return web_url(settings.github_api_url) or settings.github_api_url
+
+
 def clone_url(settings: Settings, repository: str) -> str:
     """Built from the settings alone, so that no payload decides where a token is sent."""
-    api_url = settings.github_api_url
-    return f"{settings.github_git_url or web_url(api_url) or api_url}/{repository}.git"
+    return f"{settings.github_git_url or site_url(settings)}/{repository}.git"

@@ -75,7 +75,6 @@ class Documents:
             "external_url": self.web_url,
             "html_url": f"{self.web_url}/apps/{slug}",
             "permissions": permissions,
-            "events": ["issues", "issue_comment"],
         }
 
     def permission(self, login, role):

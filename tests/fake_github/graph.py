@@ -10,12 +10,23 @@ from tests.fake_github.rest import GITHUB, GRANT, Refusal
 _SCHEMA = """
 type Query { viewer: User!  repository(owner: String!, name: String!): Repository }
 type User { login: String! }
-type Repository { databaseId: Int  issue(number: Int!): Issue }
+type Repository {
+  databaseId: Int
+  issue(number: Int!): Issue
+  pullRequest(number: Int!): PullRequest
+}
 type Issue {
+  number: Int!
+  repository: Repository!
   closedByPullRequestsReferences(first: Int, includeClosedPrs: Boolean = false): Pulls
   timelineItems(last: Int, itemTypes: [ItemType!]): Items!
 }
-type PullRequest { number: Int!  repository: Repository! }
+type PullRequest {
+  number: Int!
+  repository: Repository!
+  closingIssuesReferences(first: Int): Issues
+}
+type Issues { nodes: [Issue] }
 type Commit { oid: String! }
 type Pulls { nodes: [PullRequest] }
 type Items { nodes: [Item] }
@@ -41,6 +52,7 @@ def _repository(repository):
     return {
         "databaseId": repository.id,
         "issue": lambda _info, number: _issue(repository.issues[number]),
+        "pullRequest": lambda _info, number: _issue(repository.issues[number]),
     }
 
 
@@ -49,6 +61,10 @@ def _issue(issue):
         pulls = issue.closing_pulls
         shown = [pull for pull in pulls if arguments["includeClosedPrs"] or pull.state == "open"]
         return {"nodes": [_issue(pull) for pull in shown]}
+
+    def closed(_info, **_arguments):
+        issues = issue.repository.issues.values()
+        return {"nodes": [_issue(other) for other in issues if issue in other.closing_pulls]}
 
     def timeline(_info, **arguments):
         kinds = arguments["itemTypes"]
@@ -60,6 +76,7 @@ def _issue(issue):
         "number": issue.number,
         "repository": _repository(issue.repository),
         "closedByPullRequestsReferences": closing,
+        "closingIssuesReferences": closed,
         "timelineItems": timeline,
     }
 

@@ -102,12 +102,6 @@ def page_of(request, items, document):
     return web.json_response([document(item) for item in shown], headers=headers)
 
 
-@routes.get("/app")
-async def get_app(request):
-    github = request.app[GITHUB]
-    return web.json_response(github.documents.app(github.app_id, github.slug, github.permissions))
-
-
 @routes.post("/app/installations/{installation_id}/access_tokens")
 async def create_token(request):
     github, wanted = request.app[GITHUB], await request.json()

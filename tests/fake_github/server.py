@@ -135,7 +135,9 @@ class FakeGitHub(Faults, Webhooks):
 
     @web.middleware
     async def _observe(self, request, handler):
-        if "service" in request.match_info:  # Git's protocol is no part of the API.
+        on_site = (request.match_info.route.name or "").startswith("site-")
+        if on_site or "service" in request.match_info or request.path == "/favicon.ico":
+            # Web pages and git's protocol are no part of the API.
             return await handler(request)
         token = request.headers.get("Authorization", "").partition(" ")[2] or None
         call = Call(request.method, request.path, json.loads(await request.read() or "null"), token)

@@ -16,7 +16,7 @@ async def test_tokens_are_narrowed_to_one_repository_and_one_purpose(app, github
     clone_token = await app.clone_token(github.installation_id, issue.repository.id)
 
     api, clone = github.tokens[github.calls_to("/issues/1")[0].token], github.tokens[clone_token]
-    assert api.permissions == {"issues": "write", "pull_requests": "read"}
+    assert api.permissions == {"issues": "write", "contents": "read", "pull_requests": "read"}
     assert clone.permissions == {"contents": "read"}
     assert api.repository_ids == clone.repository_ids == [issue.repository.id]
 
@@ -37,7 +37,7 @@ async def test_a_token_is_renewed_before_it_expires(github, issue, thread_of):
 
 async def test_a_rejected_token_is_replaced(github, issue, thread_of):
     await thread_of(issue)
-    github.tokens.clear()
+    github.expire_tokens()
     assert (await thread_of(issue)).issue.title == issue.title
     assert len(github.calls_to(MINT)) == 2
 
@@ -45,7 +45,9 @@ async def test_a_rejected_token_is_replaced(github, issue, thread_of):
 async def test_an_installation_without_pull_request_access_still_works(github, issue, thread_of):
     del github.permissions["pull_requests"]
     await thread_of(issue)
-    assert [grant.permissions for grant in github.tokens.values()] == [{"issues": "write"}]
+    assert [grant.permissions for grant in github.tokens.values()] == [
+        {"issues": "write", "contents": "read"}
+    ]
 
 
 async def test_an_installation_that_cannot_write_issues_is_refused(github, issue, thread_of):

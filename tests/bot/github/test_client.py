@@ -1,7 +1,12 @@
+import asyncio
 import time
 
+import aiohttp
 import pytest
 
+from bot import metrics
+from bot.github.app import App
+from bot.github.closing_links import read_closing_links
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.models import Comment, Issue, Repository
 from tests.fake_github.server import FakeGitHub
@@ -85,7 +90,7 @@ async def test_a_creation_that_met_a_rate_limit_is_repeated(client, github, issu
 
 async def test_a_redirected_write_is_not_taken_for_a_success(client, repository, issue):
     repository.rename("acme/gadgets")
-    with pytest.raises(RefusedError, match="301"):
+    with pytest.raises(UnavailableError, match="renamed or transferred"):
         await client.post(f"{REPOSITORY}/issues/1/labels", {"labels": ["bug"]})
     assert issue.labels == []
 
@@ -107,3 +112,85 @@ async def test_an_answer_that_is_not_githubs_is_one_clear_error(client, github):
     github.fail("GET", 200)
     with pytest.raises(UnavailableError, match="Check VERDICT_GITHUB_API_URL"):
         await client.get(Repository, REPOSITORY)
+
+
+async def test_a_creation_that_timed_out_is_not_repeated(app, github, issue, monkeypatch):
+    async with app.client(github.installation_id, issue.repository.id) as client:
+        await client.get(Repository, REPOSITORY)
+    impatient = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_read=0.3))
+    monkeypatch.setattr("bot.github.app.new_session", lambda: impatient)
+    async with app.client(github.installation_id, issue.repository.id) as client:
+        with github.holding("POST .*/comments"), pytest.raises(UnavailableError, match="Timeout"):
+            await client.create(Comment, COMMENTS, {"body": "Hello"})
+        assert len(await client.pages(Comment, COMMENTS)) == 1
+
+
+async def test_a_creation_whose_token_has_expired_happens_once(client, github, issue):
+    await client.get(Repository, REPOSITORY)
+    github.expire_tokens()
+    await client.create(Comment, COMMENTS, {"body": "Hello"})
+    assert [call.status for call in github.calls_to("POST .*/comments")] == [401, 201]
+
+
+async def test_a_limit_that_graphql_reports_inside_a_200_is_waited_out(
+    github, issue, thread_of, waits
+):
+    github.fail("/graphql", 200, document={"errors": [{"type": "RATE_LIMITED", "message": "No"}]})
+    assert (await read_closing_links(await thread_of(issue))).numbers == set()
+    assert waits == [60]
+
+
+@pytest.mark.parametrize(("limit", "held"), [("limit_primary", False), ("limit_secondary", True)])
+async def test_a_limit_holds_back_the_requests_that_it_covers(
+    settings, github, repository, limit, held
+):
+    sleepers, over = asyncio.Queue(), asyncio.Event()
+
+    async def sleep(seconds):
+        sleepers.put_nowait(seconds)
+        await over.wait()
+
+    async with App(settings, sleep=sleep).client(github.installation_id, repository.id) as client:
+        getattr(github, limit)("GET /search", seconds=600)
+        query = "repo:acme/widgets is:issue"
+        searches = [asyncio.create_task(client.pages(Issue, "/search/issues{?q}", q=query))]
+        await sleepers.get()
+        searches.append(asyncio.create_task(client.pages(Issue, "/search/issues{?q}", q=query)))
+        await sleepers.get()
+        read = asyncio.create_task(client.get(Repository, REPOSITORY))
+        await (sleepers.get() if held else read)
+        assert len(github.calls_to("GET")) == (1 if held else 2)
+        over.set()
+        await asyncio.gather(read, *searches)
+
+
+async def test_the_quota_that_is_left_reaches_the_metrics(client, github):
+    github.hourly_limit = 10
+    for _ in range(3):
+        await client.get(Repository, REPOSITORY)
+    assert metrics.take().rate_limits[github.installation_id, "core"][0] == 7
+
+
+async def test_a_long_list_is_fetched_no_further_than_it_is_read(client, github, repository):
+    for _ in range(101):
+        repository.add_issue()
+    assert (await anext(client.each(Issue, f"{REPOSITORY}/issues"))).number == 101
+    assert len(github.calls_to("GET")) == 1
+
+
+async def test_reads_get_through_a_github_that_fails_at_random(client, github, repository):
+    github.fail_share(0.1, seed=1)
+    assert {(await client.get(Repository, REPOSITORY)).id for _ in range(50)} == {repository.id}
+    assert github.spoiled
+
+
+async def test_the_fence_is_asked_again_after_a_wait_and_stops_the_write(app, github, issue, waits):
+    async def fence():
+        if waits:
+            raise PermissionError
+
+    github.limit_secondary("POST .*/comments")
+    async with app.client(github.installation_id, issue.repository.id, fence) as client:
+        with pytest.raises(PermissionError):
+            await client.create(Comment, COMMENTS, {"body": "Hello"})
+        assert await client.pages(Comment, COMMENTS) == []
