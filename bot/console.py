@@ -7,9 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Self
 
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -65,3 +73,46 @@ def stages() -> Iterator[Callable[[str], None]]:
             yield begin
         finally:
             finish()
+
+
+class Bar:
+    """Progress through a list, on standard error. Without a terminal, a line for each item."""
+
+    def __init__(self, total: int) -> None:
+        console = Console(stderr=True)
+        self._display = Progress(
+            BarColumn(24),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            disable=not console.is_interactive,
+        )
+        self._task = self._display.add_task("", total=total)
+        self._total, self._done, self._item = total, 0, ""
+
+    def __enter__(self) -> Self:
+        self._display.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._display.stop()
+
+    def begin(self, item: str) -> None:
+        self._item = item
+
+    def stage(self, name: str) -> None:
+        self._display.update(self._task, description=f"{self._item} {name}".strip())
+
+    def announce(self, name: str) -> None:
+        """A stage that a log must show too."""
+        self.stage(name)
+        if self._display.disable:
+            print(name, file=sys.stderr)
+
+    def advance(self, result: str) -> None:
+        self._done += 1
+        self._display.advance(self._task)
+        if self._display.disable:
+            print(f"[{self._done}/{self._total}] {self._item} {result}", file=sys.stderr)

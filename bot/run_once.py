@@ -1,9 +1,13 @@
 """`verdict run`: triage one issue with no server or queue.
 
-Whatever the user can get wrong is checked before the slow work begins.
+Whatever the user can get wrong is checked before the slow work begins. What is slow to import is
+imported after that, and a run on files loads nothing of GitHub or the database.
 """
 
+import os
 import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,55 +15,87 @@ from typing import TYPE_CHECKING
 import typer
 
 from bot import artifacts, console, issue_file
-from bot.errors import VerdictError
+from bot.classification import Background, classify_issue, enrich
+from bot.config import Mode
+from bot.github.references import parse_reference
 from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
 from report_formats import terminal
 
 if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
     from bot.triage.pipeline import Outcome
 
 
 def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> None:
     settings = Settings.load()
-    _run(issue_file.read(issue), Origin.local(repo), settings, out, stop)
+    snapshot, origin = issue_file.read(issue), Origin.local(repo)
+    artifacts.prepare(out)
+    with console.stages() as begin:
+        outcome = assess(snapshot, origin, settings, Background(), None, begin, stop)
+    _deliver(outcome, out)
 
 
 def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> None:
-    from bot.github import oneshot  # Slow to import, and a run on files has no use for it.
+    settings, reference = Settings.load(), parse_reference(text)
 
-    settings = Settings.load()
-    reference = oneshot.parse_reference(text)
-    if post and not settings.github_token:
-        raise VerdictError("--post needs GITHUB_TOKEN. Set it to a token that may write issues.")
-    issue, origin = oneshot.fetch(reference, settings)
-    outcome = _run(issue, origin, settings, out, stop)
-    if not post:
-        return
-    report = oneshot.propose(reference, outcome.report, outcome.draft, settings)
-    if report != outcome.report:
-        artifacts.write(replace(outcome, report=report), out)
-        if fix := report.proposed_fix:
-            typer.echo(f"Draft   {fix.pull_request_url or fix.decision}")
-    typer.echo(f"Posted  {oneshot.post(reference, report, settings)}")
+    from bot.github import oneshot
+    from bot.store.database import connect
+
+    if post:
+        oneshot.require_token(settings)
+    with ExitStack() as stack:
+        github = stack.enter_context(closing(oneshot.GitHub(settings, reference.host)))
+        reading = github.read(reference)
+        options = github.options(reference.repository) if post else None
+        artifacts.prepare(out)
+        engine = connect(settings)
+        stack.callback(engine.dispose)
+        with console.stages() as begin:
+            begin("Reading the repository's other issues")
+            known = github.background(reference, reading.issue, engine)
+            outcome = assess(reading.issue, reading.origin, settings, known, engine, begin, stop)
+        _deliver(outcome, out)
+        if options is None:
+            return
+        if options.mode is Mode.SHADOW:
+            typer.echo("Posted  nothing, because .github/verdict.yml says `mode: shadow`")
+            return
+        report = github.propose(reference, outcome.report, outcome.draft)
+        if report != outcome.report:
+            artifacts.write(replace(outcome, report=report), out)
+            if fix := report.proposed_fix:
+                typer.echo(f"Draft   {fix.pull_request_url or fix.decision}")
+        # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.
+        asked = os.environ.get("GITHUB_EVENT_NAME") != "issues"
+        url = github.post(reference, report, options.labels, engine, asked=asked)
+        typer.echo(f"Posted  {url or 'no comment, since nobody asked and none is due'}")
 
 
-def _run(
-    issue: IssueSnapshot, origin: Origin, settings: Settings, out: Path, stop: threading.Event
+def assess(
+    issue: IssueSnapshot,
+    origin: Origin,
+    settings: Settings,
+    background: Background,
+    engine: "Engine | None",
+    progress: Callable[[str], None],
+    stop: threading.Event,
 ) -> "Outcome":
-    artifacts.prepare(out)
+    """Classify the issue, triage it, and add its ratings and related issues."""
+    from bot.triage.pipeline import triage
 
-    from bot.triage.pipeline import triage  # Slow to import, so a mistake is reported first.
+    found = classify_issue(issue, settings, background, engine)
+    outcome = triage(
+        issue, origin, settings, progress=progress, stop=stop, issue_type=found.issue_type
+    )
+    report = enrich(outcome.report, issue, found, settings, engine, areas=outcome.options.areas)
+    return replace(outcome, report=report)
 
-    with console.stages() as begin:
-        outcome = triage(issue, origin, settings, progress=begin, stop=stop)
+
+def _deliver(outcome: artifacts.Outcome, out: Path) -> None:
     artifacts.write(outcome, out)
-    _show(outcome, out)
-    return outcome
-
-
-def _show(outcome: artifacts.Outcome, out: Path) -> None:
     report = outcome.report
     heading, _, rest = terminal.render(report).partition("\n")
     typer.echo(err=True)

@@ -1,25 +1,34 @@
-"""GitHub for `verdict run`: one issue, with GITHUB_TOKEN or with no credentials at all."""
+"""GitHub for commands that need no App: with GITHUB_TOKEN, or with no credentials at all."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel
+from sqlalchemy import Engine
 
+from bot.classification import Background
+from bot.config import Labels, RepositoryConfig
 from bot.errors import VerdictError
+from bot.github import publishing
 from bot.github.account import Account
 from bot.github.client import Client
 from bot.github.draft_pull import DraftPull, may_have_pull
-from bot.github.errors import GitHubError, RefusedError
+from bot.github.errors import GitHubError, GoneError, RefusedError
 from bot.github.hosts import web_url
+from bot.github.marker import is_marked
+from bot.github.models import Issue, Repository
 from bot.github.proposal import Proposal
-from bot.github.publishing import earlier_verdict, publish, superseding
+from bot.github.ratings import publish_ratings
 from bot.github.reading import read_snapshot
+from bot.github.references import IssueReference
+from bot.github.repository_config import read_config
 from bot.github.thread import Thread, find_thread, origin_of
-from bot.github.transport import new_session
+from bot.github.tracker import read_background
+from bot.github.transport import FixedToken, new_session
 from bot.scrub import Scrubber
 from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
@@ -27,109 +36,171 @@ from bot.workspace.mirror import Origin
 from handlers.payloads import User
 from report_formats.model import Report
 
-_REPOSITORY = r"(?P<repository>\w[\w-]*/(?!\.\.?[/#])[\w.-]+)"
-_NUMBER = r"(?P<number>[1-9]\d{0,9})"
-_SHORT_FORM = re.compile(f"{_REPOSITORY}#{_NUMBER}", re.ASCII)
-_URL_FORM = re.compile(
-    rf"https?://(www\.)?(?P<host>[\w.-]+)(:\d+)?/{_REPOSITORY}/(issues|pull)/{_NUMBER}/?([?#].*)?",
-    re.ASCII,
-)
+T = TypeVar("T")
+
 _LONGEST_WAIT = 120  # Someone is watching: an error serves them better than an hour's silence.
 
 
+class ListedIssue(Issue):
+    comments: int = 0
+
+
 @dataclass(frozen=True)
-class IssueReference:
-    repository: str  # OWNER/REPO
-    number: int
-    host: str | None = None  # Set when it was given as a URL.
-
-    def __str__(self) -> str:
-        return f"{self.repository}#{self.number}"
+class Reading:
+    issue: IssueSnapshot
+    origin: Origin
+    is_open: bool
 
 
-def parse_reference(text: str) -> IssueReference:
-    match = _SHORT_FORM.fullmatch(text.strip()) or _URL_FORM.fullmatch(text.strip())
-    if not match:
-        raise VerdictError(
-            f"{text!r} does not name an issue. Give OWNER/REPO#N or the issue's URL."
-        )
-    return IssueReference(match["repository"], int(match["number"]), match.groupdict().get("host"))
+class GitHub:
+    """Blocking calls that share one cache and one pace of writes. Close it after use."""
 
+    def __init__(self, settings: Settings, host: str | None = None) -> None:
+        """`host` is that of the URL which the user gave, if any."""
+        site = web_url(settings.github_api_url)
+        if site and host and host.lower() != urlsplit(site).hostname:
+            raise VerdictError(
+                f"That address is on {host}, but Verdict is set up for {site}. "
+                "Set VERDICT_GITHUB_API_URL to that server's API."
+            )
+        token = settings.github_token
+        self._settings = settings
+        self._token = token.get_secret_value().strip() if token else None
+        self._account = Account(longest_wait=_LONGEST_WAIT)
+        self._runner = asyncio.Runner()
+        self._login: str | None = None
 
-def fetch(reference: IssueReference, settings: Settings) -> tuple[IssueSnapshot, Origin]:
-    """Read the issue, and say where its code is. Writes nothing."""
+    def close(self) -> None:
+        self._runner.close()
 
-    async def read() -> tuple[IssueSnapshot, Origin]:
-        async with _open(reference, settings) as thread:
-            origin = origin_of(thread.repository, settings, _token(settings))
-            return await read_snapshot(thread), origin
+    def repository(self, name: str) -> Repository:
+        try:
+            return self._call(lambda client: client.get(Repository, f"/repos/{name}"))
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            raise GoneError(
+                f"{name} was not found. Check the name; a private repository needs a "
+                "GITHUB_TOKEN that can read it."
+            ) from None
 
-    return asyncio.run(read())
+    def origin(self, repository: Repository) -> Origin:
+        return origin_of(repository, self._settings, self._token)
 
+    def options(self, name: str) -> RepositoryConfig:
+        return self._call(lambda client: read_config(client, name))
 
-def propose(
-    reference: IssueReference, report: Report, draft: Mapping[str, str], settings: Settings
-) -> Report:
-    """Open the draft pull request, if any, and return the report with its link or a reason."""
-    proposal = Proposal.screened(report, draft, Scrubber.for_settings(settings))
+    def open_issues(self, repository: Repository) -> list[ListedIssue]:
+        """The oldest first, with no pull requests."""
 
-    async def write() -> Report:
-        async with _open(reference, settings) as thread:
-            login = await _own_login(thread.client)
+        async def read(client: Client) -> list[ListedIssue]:
+            path = f"/repos/{repository.full_name}/issues?state=open&sort=created&direction=asc"
+            issues = client.each(ListedIssue, path)
+            found = {it.number: it async for it in issues if it.pull_request is None}
+            return list(found.values())
+
+        return self._call(read)
+
+    def read(self, reference: IssueReference) -> Reading:
+        async def read(thread: Thread) -> Reading:
+            issue = await read_snapshot(thread)
+            return Reading(issue, self.origin(thread.repository), thread.issue.state == "open")
+
+        return self._on(reference, read)
+
+    def background(
+        self, reference: IssueReference, issue: IssueSnapshot, engine: Engine
+    ) -> Background:
+        async def read(thread: Thread) -> Background:
+            login = await self._own_login(thread.client) if self._token else None
+            return await read_background(thread, issue, engine, login)
+
+        return self._on(reference, read)
+
+    def propose(
+        self, reference: IssueReference, report: Report, draft: Mapping[str, str]
+    ) -> Report:
+        """Open the draft pull request, if any, and return the report with its link or a reason."""
+        proposal = Proposal.screened(report, draft, Scrubber.for_settings(self._settings))
+
+        async def write(thread: Thread) -> Report:
+            login = await self._own_login(thread.client)
             pull = DraftPull(thread, login, lambda: nullcontext(thread.client))
             return await pull.propose(proposal)
 
-    return asyncio.run(write()) if may_have_pull(proposal) else proposal.report
+        return self._on(reference, write) if may_have_pull(proposal) else proposal.report
+
+    def post(
+        self,
+        reference: IssueReference,
+        report: Report,
+        labels: Labels,
+        engine: Engine,
+        *,
+        asked: bool,
+        page_url: str | None = None,
+    ) -> str | None:
+        """Publish under the token's name. Return the comment's URL, or None if none was due.
+
+        Unless someone `asked` about this very issue, it is treated as in an automatic run.
+        """
+
+        async def write(thread: Thread) -> str | None:
+            login, url = await self._own_login(thread.client), None
+            if not asked and await _is_best_left_alone(thread, login):
+                return None
+            earlier = await publishing.earlier_verdict(thread, login)
+            if asked or earlier or publishing.worth_posting_unasked(report):
+                latest = publishing.superseding(report, earlier)
+                url = await publishing.publish(
+                    thread, login, latest, asked=asked, labels=labels, page_url=page_url
+                )
+            await publish_ratings(thread, login, report, engine, labels.for_ratings())
+            return url
+
+        return self._on(reference, write)
+
+    def _on(self, reference: IssueReference, work: Callable[[Thread], Awaitable[T]]) -> T:
+        async def on_thread(client: Client) -> T:
+            return await work(await find_thread(client, reference.repository, reference.number))
+
+        return self._call(on_thread)
+
+    def _call(self, work: Callable[[Client], Awaitable[T]]) -> T:
+        """Each call has its own connections, since a whole triage may lie between two."""
+
+        async def call() -> T:
+            async with new_session() as session:
+                url, credentials = self._settings.github_api_url, FixedToken(self._token)
+                return await work(Client(session, url, credentials, self._account))
+
+        return self._runner.run(call())
+
+    async def _own_login(self, client: Client) -> str:
+        self._login = self._login or await _login_of(client)
+        return self._login
 
 
-def post(reference: IssueReference, report: Report, settings: Settings) -> str:
-    """Publish the report under the token's name, and return the comment's URL."""
-    if settings.github_token is None:
-        raise VerdictError("Posting needs a token that can write issues. Set GITHUB_TOKEN.")
-
-    async def write() -> str:
-        async with _open(reference, settings) as thread:
-            login = await _own_login(thread.client)
-            earlier = await earlier_verdict(thread, login)
-            return await publish(thread, login, superseding(report, earlier), asked=True)
-
-    return asyncio.run(write())
+def require_token(settings: Settings) -> None:
+    if not (settings.github_token and settings.github_token.get_secret_value().strip()):
+        raise VerdictError("--post needs GITHUB_TOKEN. Set it to a token that may write issues.")
 
 
-@dataclass(frozen=True, repr=False)
-class _FixedToken:
-    token: str | None
-
-    async def authorization(self) -> str | None:
-        return f"Bearer {self.token}" if self.token else None
-
-    def discard(self) -> bool:
-        return False
-
-
-def _token(settings: Settings) -> str | None:
-    return settings.github_token.get_secret_value().strip() if settings.github_token else None
-
-
-@asynccontextmanager
-async def _open(reference: IssueReference, settings: Settings) -> AsyncIterator[Thread]:
-    site = web_url(settings.github_api_url)
-    if site and reference.host and reference.host.lower() != urlsplit(site).hostname:
-        raise VerdictError(
-            f"That issue is on {reference.host}, but Verdict is set up for {site}. "
-            "Set VERDICT_GITHUB_API_URL to that server's API."
-        )
-    async with new_session() as session:
-        credentials, account = _FixedToken(_token(settings)), Account(longest_wait=_LONGEST_WAIT)
-        client = Client(session, settings.github_api_url, credentials, account)
-        yield await find_thread(client, reference.repository, reference.number)
+async def _is_best_left_alone(thread: Thread, login: str) -> bool:
+    """Closed, locked, or answered by an App, beside whose comment ours would be a second."""
+    if thread.issue.state != "open" or thread.issue.locked:
+        return True
+    return any(
+        it.user and it.user.is_bot and it.user.login.lower() != login.lower() and is_marked(it.body)
+        for it in await thread.comments()
+    )
 
 
 class _Viewer(BaseModel):
     viewer: User
 
 
-async def _own_login(client: Client) -> str:
+async def _login_of(client: Client) -> str:
     try:
         return (await client.get(User, "/user")).login
     except RefusedError as error:

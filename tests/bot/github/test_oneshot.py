@@ -2,6 +2,7 @@ import json
 import socket
 import threading
 import time
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 from bot import run_once
 from bot.errors import VerdictError
 from bot.github.account import Account
-from bot.github.oneshot import IssueReference, fetch, parse_reference, post
+from bot.github.oneshot import GitHub
+from bot.github.references import IssueReference, parse_reference, parse_repository
 from bot.settings import Settings
 from bot.triage.pipeline import Outcome
 from report_formats.model import Verdict
@@ -26,6 +28,39 @@ def _no_time_passes(monkeypatch, sleep):
 
 def settings_for(github, token=None):
     return Settings.load(github_api_url=github.url, GITHUB_TOKEN=token)
+
+
+def fetch(reference, settings):
+    with closing(GitHub(settings, reference.host)) as github:
+        reading = github.read(reference)
+    return reading.issue, reading.origin
+
+
+@pytest.fixture
+def run(github, settings, monkeypatch, tmp_path):
+    """`verdict run` on the first issue, with a pipeline that comes to the given report."""
+
+    def run(report, draft=None, *, post=True, login="maintainer"):
+        outcome = Outcome(report, {}, draft or {})
+        monkeypatch.setattr("bot.triage.pipeline.triage", lambda *_given, **_options: outcome)
+        monkeypatch.setenv("GITHUB_TOKEN", github.add_token(login) if login else "")
+        run_once.from_github(str(FIRST), tmp_path / "out", threading.Event(), post=post)
+        return json.loads((tmp_path / "out/report.json").read_text())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text", ["acme/my.w", "https://x.example/acme/my.w.git", "https://x.example/acme/my.w/issues/"]
+)
+def test_repositories(text):
+    assert parse_repository(text) == ("acme/my.w", "x.example" if "://" in text else None)
+
+
+@pytest.mark.parametrize("text", ["", "widgets", "a/b#1", "a/..", "a/b/c", "https://x.example/a"])
+def test_what_is_no_repository(text):
+    with pytest.raises(VerdictError, match="Give OWNER/REPO or its URL"):
+        parse_repository(text)
 
 
 @pytest.mark.parametrize(
@@ -121,9 +156,9 @@ def test_a_url_of_another_server_is_not_looked_up_on_this_one(github):
     assert github.calls == []
 
 
-def test_posting_needs_a_token(github, issue):
-    with pytest.raises(VerdictError, match="Set GITHUB_TOKEN"):
-        post(FIRST, bare_report(verdict=Verdict.REPRODUCED), settings_for(github))
+def test_posting_needs_a_token(github, issue, run):
+    with pytest.raises(VerdictError, match="needs GITHUB_TOKEN"):
+        run(bare_report(), login=None)
     assert github.calls == []
 
 
@@ -131,36 +166,61 @@ def test_posting_needs_a_token(github, issue):
     ("login", "has_graphql"),
     [("maintainer", True), ("release-app[bot]", True), ("github-actions[bot]", False)],
 )
-def test_posting_twice_edits_one_comment(github, issue, login, has_graphql):
+def test_posting_twice_edits_one_comment(github, issue, run, capsys, login, has_graphql):
     if not has_graphql:
         github.fail("/graphql", 404, times=100)
-    settings = settings_for(github, github.add_token(login))
     issue.repository.labels["no-repro"] = {}
-    post(FIRST, bare_report(verdict=Verdict.NOT_REPRODUCED), settings)
-    url = post(FIRST, bare_report(verdict=Verdict.INCONCLUSIVE), settings)
+    run(bare_report(verdict=Verdict.NOT_REPRODUCED), login=login)
+    run(bare_report(verdict=Verdict.INCONCLUSIVE), login=login)
+    url = capsys.readouterr().out.split()[-1]
     (comment,) = issue.comments
     assert (comment.author, url.rpartition("-")[2]) == (login, str(comment.id))
     assert "INCONCLUSIVE" in comment.body
     assert "NOT REPRODUCED" in comment.body
-    assert issue.labels == []
+    assert "no-repro" not in issue.labels
 
 
-@pytest.mark.usefixtures("settings")
 @pytest.mark.parametrize("posting", [True, False])
-def test_a_run_opens_its_draft_only_when_posting(
-    github, issue, monkeypatch, tmp_path, capsys, posting
-):
+def test_a_run_opens_its_draft_only_when_posting(github, issue, run, tmp_path, capsys, posting):
     issue.repository.code = tmp_path / "code"
     base = {"commit": Repo(issue.repository.code).commit({"a.py": "old"})}
-    outcome = Outcome(bare_report(verdict="reproduced", base=base), {}, {"a.py": "new"})
-    monkeypatch.setattr("bot.triage.pipeline.triage", lambda *_given, **_options: outcome)
-    monkeypatch.setenv("GITHUB_TOKEN", github.add_token("maintainer"))
-    run_once.from_github(str(FIRST), tmp_path / "out", threading.Event(), post=posting)
-
-    fix = json.loads((tmp_path / "out/report.json").read_text())["proposed_fix"]
+    report = bare_report(verdict="reproduced", base=base)
+    fix = run(report, {"a.py": "new"}, post=posting)["proposed_fix"]
     if posting:
         assert issue.repository.issues[2].pull.draft
         assert fix["pull_request_url"] in issue.comments[0].body
         assert f"Draft   {fix['pull_request_url']}\n" in capsys.readouterr().out
     else:
         assert (fix, github.writes()) == (None, [])
+
+
+def test_a_run_rates_the_issue_and_uses_the_repositorys_label_names(issue, run):
+    issue.repository.files[".github/verdict.yml"] = "labels:\n  reproduced: real bug\n"
+    stored = run(bare_report(verdict="reproduced"))
+    assert stored["type_reason"]
+    assert stored["priority"]["reason"] in issue.comments[0].body.replace("\\", "")
+    assert "real bug" in issue.labels
+    assert "confirmed-repro" not in issue.labels
+
+
+def test_shadow_mode_outranks_post(github, issue, run, capsys):
+    issue.repository.files[".github/verdict.yml"] = "mode: shadow\n"
+    assert run(bare_report(verdict="reproduced"), {"a.py": "new"})["verdict"] == "reproduced"
+    assert github.writes() == []
+    assert "mode: shadow" in capsys.readouterr().out
+
+
+def test_nothing_is_posted_on_options_that_cannot_be_read(github, issue, run):
+    issue.repository.files[".github/verdict.yml"] = "mode: shadw\n"
+    with pytest.raises(VerdictError, match="try `shadow`"):
+        run(bare_report(verdict="reproduced"))
+    assert github.writes() == []
+
+
+@pytest.mark.parametrize(("event", "withheld"), [("issues", True), ("issue_comment", False)])
+def test_a_workflow_on_new_issues_withholds_a_vulnerability(
+    issue, run, monkeypatch, event, withheld
+):
+    monkeypatch.setenv("GITHUB_EVENT_NAME", event)
+    run(bare_report(verdict="reproduced", summary="The details.", suspected_vulnerability=True))
+    assert ("The details." not in issue.comments[0].body) is withheld

@@ -1,0 +1,1 @@
+"""`verdict sweep`: triage every open issue of a repository."""
