@@ -32,7 +32,6 @@ from urllib.parse import urlsplit
 
 from bot import issue_file
 from bot.jobs.queue import Queue
-from bot.server.bodies import LARGEST
 from bot.store.inbox import Inbox
 from examples import demo, project
 from tests.fake_github.deployment import Deployment
@@ -43,6 +42,7 @@ from tests.support.postgres import running_postgres
 PROBOT = "probot@14.3.2"
 EMPTY_HANDLER = 'export default (app) => app.on("issues.opened", async () => {});\n'
 CONNECTIONS = 32
+PIECE = 256 * 1024
 NO_CAP = str(10**9)
 
 Message = tuple[dict[str, str], bytes]
@@ -62,7 +62,7 @@ class Burst:
         return 1000 * sorted(self.latencies)[int(share * (len(self.latencies) - 1))]
 
 
-def burst(url: str, messages: list[Message]) -> Burst:
+def burst(url: str, messages: list[Message], connections: int = CONNECTIONS) -> Burst:
     """Bare sockets: a slow client would make any two servers look alike."""
     parts = urlsplit(url)
     prepared = []
@@ -76,7 +76,10 @@ def burst(url: str, messages: list[Message]) -> Burst:
         reader, writer = await asyncio.open_connection(parts.hostname, parts.port)
         for head, body in waiting:
             sent = time.perf_counter()
-            writer.write(head + body)
+            writer.write(head + body[:PIECE])
+            for start in range(PIECE, len(body), PIECE):
+                writer.write(body[start : start + PIECE])
+                await writer.drain()
             answer = (await reader.readuntil(b"\r\n\r\n")).lower()
             if length := re.search(rb"content-length: (\d+)", answer):
                 await reader.readexactly(int(length[1]))
@@ -88,7 +91,7 @@ def burst(url: str, messages: list[Message]) -> Burst:
 
     async def all_connections() -> None:
         started = time.perf_counter()
-        await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
+        await asyncio.gather(*(connection() for _ in range(connections)))
         result.seconds = time.perf_counter() - started
 
     asyncio.run(all_connections())
@@ -221,13 +224,15 @@ def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[
 
 
 def flood(verdict: Deployment, github: FakeGitHub, payload: bytes) -> None:
-    web, body = verdict.start("web"), payload.ljust(LARGEST)
+    web = verdict.start("web")
     print(f"A new web process: {peak_megabytes(web.pid):.0f} MB")
-    for kind, secret in (("forged", "a guess"), ("signed", github.webhook_secret)):
-        messages = [(signed_headers(secret, "issues", body), body)] * CONNECTIONS
-        result = burst(verdict.webhook_url, messages)
+    for kind, count, size in (("forged", 32, 25), ("signed", 32, 25), ("forged", 256, 2)):
+        secret = github.webhook_secret if kind == "signed" else "a guess"
+        body = payload.ljust(size * 1024 * 1024)
+        messages = [(signed_headers(secret, "issues", body), body)] * count
+        result = burst(verdict.webhook_url, messages, count)
         print(
-            f"{CONNECTIONS} {kind} bodies of 25 MB at once: {dict(result.statuses)} "
+            f"{count} {kind} bodies of {size} MB at once: {dict(result.statuses)} "
             f"in {result.seconds:.1f} s, peak {peak_megabytes(web.pid):.0f} MB"
         )
 

@@ -10,14 +10,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 LARGEST = 25 * 1024 * 1024  # GitHub's own limit.
 _IN_MEMORY = 128 * 1024  # For each body. A larger one waits on disk.
-_ON_DISK = 10 * LARGEST  # For all together.
+_MOST_IN_MEMORY = 64  # With more in hand, all do.
+_ON_DISK = 10 * LARGEST  # For all large ones together.
 _PATIENCE_SECONDS = 30  # GitHub has given up by then.
 _SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
 
@@ -27,28 +27,36 @@ def too_large() -> web.HTTPException:
 
 
 class Body:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, folder: Path) -> None:
+        self._file = SpooledTemporaryFile(dir=str(folder))  # noqa: SIM115
         self.size = 0
-        self.is_whole = True
+        self.is_kept = True
 
-    def add(self, chunk: bytes) -> None:
+    def add(self, chunk: bytes, *, on_disk: bool) -> None:
         try:
+            if on_disk:
+                self._file.rollover()
             self._file.write(chunk)
             self._file.flush()
         except OSError:
-            self.is_whole = False
+            self.drop()
 
     def read(self) -> bytes:
         self._file.seek(0)
         return self._file.read()
+
+    def drop(self) -> None:
+        self.is_kept = False
+        with suppress(OSError):  # On a full disk, closing fails as writing did.
+            self._file.close()
 
 
 class Bodies:
     def __init__(self, secret: str, folder: Path) -> None:
         self._secret = secret.encode(errors="surrogateescape")
         self._folder = folder  # Not the temporary folder, which is often in memory.
-        self._on_disk: dict[Body, int] = {}
+        self._in_hand = 0
+        self._large: dict[Body, int] = {}
 
     @asynccontextmanager
     async def verified(self, request: web.Request) -> AsyncIterator[Body]:
@@ -61,20 +69,20 @@ class Bodies:
         if request.headers.get("Content-Encoding", "identity").lower() != "identity":
             raise web.HTTPBadRequest(text="GitHub does not compress a delivery.\n")
 
-        file = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._folder))  # noqa: SIM115
-        body = Body(file)
+        body = Body(self._folder)
+        self._in_hand += 1
         try:
             if not hmac.compare_digest(await self._receive(request, body), signature[1]):
                 raise web.HTTPUnauthorized(
                     text="The signature is wrong. Check that the App has VERDICT_WEBHOOK_SECRET.\n"
                 )
-            if not body.is_whole:
+            if not body.is_kept:
                 raise web.HTTPServiceUnavailable(text="No room for it now. Redeliver it later.\n")
             yield body
         finally:
-            self._on_disk.pop(body, None)
-            with suppress(OSError):  # On a full disk, closing fails as writing did.
-                file.close()
+            self._in_hand -= 1
+            self._large.pop(body, None)
+            body.drop()
 
     async def _receive(self, request: web.Request, body: Body) -> str:
         """Return the signature that it should have, even if there is no room to keep it."""
@@ -86,7 +94,8 @@ class Bodies:
                     if body.size > LARGEST:
                         raise too_large()
                     digest.update(chunk)
-                    self._keep(body, chunk)
+                    if body.is_kept:
+                        self._keep(body, chunk)
         except TimeoutError:
             raise web.HTTPRequestTimeout(text="The body took too long to arrive.\n") from None
         except (OSError, HttpProcessingError, web.RequestPayloadError):
@@ -94,8 +103,13 @@ class Bodies:
         return digest.hexdigest()
 
     def _keep(self, body: Body, chunk: bytes) -> None:
-        if body.is_whole and body.size > _IN_MEMORY:
-            self._on_disk[body] = body.size
-            body.is_whole = sum(self._on_disk.values()) <= _ON_DISK
-        if body.is_whole:
-            body.add(chunk)
+        """Only large bodies are ever refused room, so a flood of them shuts no usual one out."""
+        is_large = body.size > _IN_MEMORY
+        if is_large:
+            self._large[body] = body.size
+        if is_large and sum(self._large.values()) > _ON_DISK:
+            body.drop()
+        else:
+            body.add(chunk, on_disk=is_large or self._in_hand > _MOST_IN_MEMORY)
+        if not body.is_kept:
+            self._large.pop(body, None)

@@ -58,7 +58,7 @@ class Webhook:
             await self._storer.store(Delivery.of(delivery_id, work))
         except Exception as error:
             log.error("%s: could not store the delivery: %s", work, logs.cause(error))
-            raise web.HTTPServiceUnavailable(text="Not stored. Redeliver it later.\n") from None
+            return web.Response(status=503, text="Not stored. Redeliver it later.\n")
         log.info("%s: stored the delivery.", work)
         return web.Response(status=202, text="Stored.\n")
 
