@@ -88,7 +88,8 @@ async def list_installations(request):
         "target_type": "Organization",
         "repository_selection": "all",
         "events": github.events,
-        "account": github.documents.user("acme"),
+        # The description wants a user and an enterprise in one.
+        "account": github.documents.profile("acme") | {"name": "Acme", "slug": "acme"},
         "permissions": github.accepted or github.permissions,
         "suspended_at": TIME if github.suspended else None,
     }

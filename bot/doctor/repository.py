@@ -1,86 +1,26 @@
-"""`verdict doctor`: try each thing that a triage needs, and name the remedy for what fails."""
+"""Whether a repository installs, and runs one of its own tests."""
 
-import shutil
-import textwrap
 import threading
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Literal
-
-from pydantic import ByteSize
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from bot import config
-from bot.errors import VerdictError
+from bot.doctor.finding import Finding
 from bot.settings import Settings
 from bot.workspace import layout
 from bot.workspace.bench import Bench
 from bot.workspace.mirror import Origin
-from bot.workspace.sandbox import probe
-from bot.workspace.storage import Storage
 from bot.workspace.toolchains.protocol import InstallError, Project, TestRequest
 from bot.workspace.workspace import open_workspace
 
 _TRIES = 3  # One file may need a network or a service that the others don't.
-_LOG_LINES = 20
 _SUFFIXES = {
     "python": (".py",),
     "javascript": (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"),
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    status: Literal["ok", "note", "FAIL"]
-    topic: str
-    text: str
-    log: str = ""
-
-    def __str__(self) -> str:
-        tail = "\n".join(self.log.strip().splitlines()[-_LOG_LINES:])
-        shown = f"{self.status:5} {self.topic:13} {self.text}\n{textwrap.indent(tail, '      | ')}"
-        # A log comes from code under test, which must not drive the terminal.
-        return "".join(c for c in shown.rstrip() if c.isprintable() or c in "\n\t")
-
-
-def examine(
-    settings: Settings, repo: Path | None, stop: threading.Event
-) -> Generator[Finding, None, None]:
-    """Each finding, as soon as it is known."""
-    origin = Origin.local(repo) if repo else None
-    machine = [_git(), _data_folder(settings)]
-    if machine[-1].status == "ok":
-        machine.append(_sandbox(settings))
-    yield from machine
-    if origin and all(finding.status == "ok" for finding in machine):
-        yield from _repository(settings, origin, stop)
-
-
-def _git() -> Finding:
-    if program := shutil.which("git"):
-        return Finding("ok", "Git", program)
-    return Finding("FAIL", "Git", "git is not installed. Install it with `apt-get install git`.")
-
-
-def _data_folder(settings: Settings) -> Finding:
-    try:
-        used = ByteSize(Storage(settings.data_dir).used())
-    except VerdictError as error:
-        return Finding("FAIL", "Data folder", str(error))
-    share = " of ".join(size.human_readable(decimal=True) for size in (used, settings.disk_budget))
-    return Finding("ok", "Data folder", f"{settings.data_dir} ({share} used)")
-
-
-def _sandbox(settings: Settings) -> Finding:
-    try:
-        sandbox = probe(settings.data_dir, settings.sandbox)
-    except VerdictError as error:
-        return Finding("FAIL", "Sandbox", str(error))
-    slower = "" if sandbox.has_layers else " (no overlays, so each test run copies the checkout)"
-    return Finding("ok", "Sandbox", sandbox.description + slower)
-
-
-def _repository(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Finding]:
+def examine(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Finding]:
     with open_workspace(
         settings.data_dir, origin, stop, image=settings.sandbox, budget=settings.disk_budget
     ) as space:
@@ -112,9 +52,12 @@ def _existing_test(bench: Bench) -> Finding:
     topic = "Existing test"
     failures = []
     for path in _test_files(bench)[:_TRIES]:
-        run = bench.run_tests(TestRequest(path))
+        run = bench.run_tests(TestRequest(path, needs_lines=False))
         if not run.problem and any(case.outcome == "passed" for case in run.cases):
             return Finding("ok", topic, f"{' '.join(run.command)}: {run.tally}")
+        if "time limit" in (run.problem or ""):
+            slow = f"{path} is slow or hangs: {run.tally}. A triage runs only its own test."
+            return Finding("note", topic, slow, run.output)
         remedy = (
             "Tests run with no network. If a package or a build step is missing, give it as "
             f"`toolchain.install` or `toolchain.build` in `{config.PATH}`."

@@ -1,0 +1,1 @@
+"""`verdict setup`: registering the App through GitHub's manifest flow."""

@@ -1,0 +1,1 @@
+from tests.fake_github.fixtures import github, settings  # noqa: F401
