@@ -182,9 +182,9 @@ def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[
         queue = Queue(verdict.engine)
         verdict.wait_for(lambda: queue.load().running == 4)
         page = f"/reports/{repository.id}/1/"
-        verdict.wait_for(lambda: status_of(verdict.webhook_url, page) == 200)
+        verdict.wait_for(lambda: verdict.get(page))
         for path in ("/reports/", "/metrics", "/readyz"):
-            assert status_of(verdict.webhook_url, path) == 200, path
+            assert verdict.get(path), path
 
         print(f"{deliveries} deliveries of {len(sent[0][1])} bytes, on {database}")
         print("server   per second  p50 ms  p99 ms  CPU ms each  jobs running  load average")

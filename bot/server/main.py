@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from aiohttp.web import AppRunner, TCPSite
+from aiohttp.web import AppRunner
 from sqlalchemy import Engine
 
 from bot import logs
 from bot.errors import VerdictError
 from bot.scrub import Scrubber
+from bot.server.listening import listen
 from bot.server.routes import create_app
 from bot.settings import Settings
 from bot.store.database import connect
@@ -143,15 +144,8 @@ async def _listen(secret: str, settings: Settings, engine: Engine, stack: AsyncE
     runner = AppRunner(app, access_log=None, shutdown_timeout=_ANSWER_SECONDS)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    try:
-        await TCPSite(runner, settings.host, settings.port).start()
-    except OSError as error:
-        # asyncio words a failed bind at length. A failed name look-up has a negative number.
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise VerdictError(
-            f"Cannot listen on {settings.host}:{settings.port}: {reason}. "
-            "Set PORT or VERDICT_HOST to something else."
-        ) from None
-    log.info("Listening on http://%s:%d/webhook", *runner.addresses[0][:2])
+    port = await listen(runner, settings)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    log.info("Listening on http://%s:%d/webhook", host, port)
     if settings.public_url:
         log.info("Report pages are at %s/reports/", settings.public_url)

@@ -7,8 +7,11 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import cached_property
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
@@ -69,6 +72,13 @@ class Deployment:
     def engine(self):
         url = self.environment.get("DATABASE_URL")
         return connect(Settings(data_dir=self.data_dir, DATABASE_URL=url))
+
+    def get(self, path):
+        """The text that the latest web process serves at `path`, or None unless it answers 200."""
+        with closing(HTTPConnection(urlsplit(self.webhook_url).netloc)) as connection:
+            connection.request("GET", path)
+            answer = connection.getresponse()
+            return answer.read().decode() if answer.status == 200 else None
 
     def logged(self):
         """The lines of the log so far. One that is not JSON is an error."""

@@ -4,7 +4,8 @@ import json
 
 from bot import issue_file
 from bot.github.marker import marker
-from bot.jobs.steps import report_folder
+from bot.store.metrics import Totals
+from bot.store.reports import Reports
 from examples import demo, project
 from report_formats.model import Verdict
 from tests.fake_github.deployment import Deployment, leaked
@@ -24,6 +25,9 @@ def test_a_new_issue_gets_its_verdict_and_then_its_bisection(github, repository,
         github.webhook_url = verdict.webhook_url
         issue = github.open_issue(repository, CRASH.title, CRASH.body)
         jobs = verdict.finish_jobs()
+        page = verdict.get(f"/reports/{repository.id}/{issue.number}/")
+        assert verdict.stop(verdict.processes[0]) == 0
+        counts = Totals(verdict.engine).counts()
 
     assert {job.status for job in jobs} == {"SUCCESS"}
     (comment,) = issue.comments
@@ -33,8 +37,11 @@ def test_a_new_issue_gets_its_verdict_and_then_its_bisection(github, repository,
     texts = [call.body["body"] for call in github.calls_to("(POST|PATCH) .*/comments")]
     assert [CULPRIT in text for text in texts] == [False, True]  # The verdict goes out first.
     assert issue.labels == ["confirmed-repro"]
-    folder = report_folder(verdict.data_dir, repository.id, issue.number)
-    assert "IndexError" in (folder / "report.html").read_text()
+    assert "IndexError" in page
+    assert counts["verdicts", "reproduced"] == 1
+    assert counts["stage_seconds", "Installing"] > 0
+    (installing,) = [line for line in verdict.logged() if "Installing" in line["message"]]
+    assert installing["job"].startswith(github.deliveries[0].guid)
 
 
 def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
@@ -57,12 +64,11 @@ def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
             github.webhook_url = verdict.webhook_url
             command = github.write_comment(issue, "maintainer", "Thanks.\n/triage fix")
             jobs = verdict.finish_jobs()
+            report = Reports(verdict.engine).get(repository.id, issue.number).report.model_dump()
 
     assert {job.status for job in jobs} == {"SUCCESS"}
     assert (issue.labels, command.reactions) == (["confirmed-repro"], ["eyes"])
     assert issue.comments_by(github.bot) == [comment]
-    folder = report_folder(verdict.data_dir, repository.id, issue.number)
-    report = json.loads((folder / "report.json").read_text())
     assert (report["verdict"], report["supersedes"]) == ("reproduced", "inconclusive")
     assert report["proposed_fix"]["decision"] == ""
     assert report["proposed_fix"]["pull_request_url"] in comment.body

@@ -1,8 +1,5 @@
 import json
 import socket
-from contextlib import closing
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -38,7 +35,7 @@ def test_a_port_in_use_stops_it_before_any_job_starts(settings):
         settings = settings.model_copy(update={"host": "127.0.0.1", "port": port})
         with pytest.raises(VerdictError, match=f":{port}: Address already in use. Set PORT"):
             serve(settings, web=True, worker=True)
-    assert list(settings.data_dir.glob("worker-*")) == []
+    assert list(settings.data_dir.glob("workers")) == []
 
 
 def test_a_web_process_is_light_logs_json_and_stops_in_order(github, repository, tmp_path):
@@ -48,10 +45,7 @@ def test_a_web_process_is_light_logs_json_and_stops_in_order(github, repository,
         github.webhook_url = verdict.webhook_url
         payload = github.opened_payload(repository.add_issue())
         assert github.deliver("issues", payload, "the-id") == 202
-        for path in ("readyz", "metrics", "reports/"):
-            with closing(HTTPConnection(urlsplit(verdict.webhook_url).netloc)) as connection:
-                connection.request("GET", f"/{path}")
-                assert connection.getresponse().status == 200
+        assert all(map(verdict.get, ("/readyz", "/metrics", "/reports/")))
         assert verdict.stop(web) == 0
         assert Totals(verdict.engine).counts() == {("webhooks", "202"): 1}
 

@@ -1,0 +1,22 @@
+"""Take the deployment's port."""
+
+import os
+
+from aiohttp.web import AppRunner, TCPSite
+
+from bot.errors import VerdictError
+from bot.settings import Settings
+
+
+async def listen(runner: AppRunner, settings: Settings) -> int:
+    """Serve a runner that is set up, and return the port."""
+    try:
+        await TCPSite(runner, settings.host, settings.port).start()
+    except OSError as error:
+        # asyncio words a failed bind at length. A failed name look-up has a negative number.
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise VerdictError(
+            f"Cannot listen on {settings.host}:{settings.port}: {reason}. "
+            "Set PORT or VERDICT_HOST to something else."
+        ) from None
+    return int(runner.addresses[0][1])
