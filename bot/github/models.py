@@ -27,10 +27,12 @@ class Repository(BaseModel):
 
 class Label(BaseModel):
     name: str
+    archived_at: datetime | None = None
 
 
 class IssueType(BaseModel):
     name: str
+    is_enabled: bool = True
 
 
 class Issue(BaseModel):
@@ -39,9 +41,13 @@ class Issue(BaseModel):
     body: str | None = None
     user: User | None = None
     state: str = "open"
+    state_reason: str | None = None
+    locked: bool = False
     labels: list[Label] = []
     type: IssueType | None = None
     created_at: datetime
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
     html_url: str
     repository_url: str
     pull_request: dict[str, Any] | None = None
@@ -65,6 +71,8 @@ class TimelineEvent(BaseModel):
     """An event of any kind, those that GitHub has yet to invent included."""
 
     event: str | None = None
+    actor: User | None = None
+    label: Label | None = None
     commit_id: str | None = None
     source: Source | None = None
 

@@ -1,6 +1,9 @@
 """Tells a bug report from a feature request or a question."""
 
 import re
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from bot.triage.reading import Reading
 from bot.triage.snapshot import IssueSnapshot
@@ -45,23 +48,62 @@ _QUESTION_TITLE = _any(
 )
 
 
+IN_DOUBT = "Nothing shows that it is not a bug, so it was investigated as one."
+A_TYPE: dict[IssueType, str] = {"bug": "a bug", "feature": "a request", "question": "a question"}
+
+
+class Basis(IntEnum):
+    """What a type rests on, strongest first."""
+
+    PERSON = auto()
+    TEMPLATE = auto()
+    ERROR = auto()
+    WORDING = auto()
+    DOUBT = auto()
+
+
+class Typing(NamedTuple):
+    issue_type: IssueType
+    basis: Basis
+    reason: str
+
+
 def classify(issue: IssueSnapshot, reading: Reading) -> IssueType:
-    """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
-    tag = _TITLE_TAG.match(reading.title)
-    for names in ([issue.type_name or ""], issue.labels, [tag[0] if tag else ""]):
-        for kind, pattern in _NAMES.items():
-            if any(pattern.search(name) for name in names):
-                return kind
-    is_bug_form = _BUG_FORM.search(reading.prose)
-    if _FEATURE_FORM.search(reading.prose) and not is_bug_form:
-        return "feature"
+    return by_rules(issue, reading).issue_type
+
+
+def type_named(names: Sequence[str]) -> tuple[IssueType, str] | None:
+    """The type that one of these labels, tags or GitHub types names, and which one does."""
+    named = ((kind, name) for kind, form in _NAMES.items() for name in names if form.search(name))
+    return next(named, None)
+
+
+def quotes_error(reading: Reading) -> bool:
     # A stack that never leaves the reporter's own prompt shows what the project does not offer.
     stacks = ([frame.path for frame in error.frames] or [""] for error in reading.errors)
-    crashes = any(not path.startswith("<") for stack in stacks for path in stack)
-    if is_bug_form or crashes or _BUG_TITLE.search(reading.title):
-        return "bug"
+    return any(not path.startswith("<") for stack in stacks for path in stack)
+
+
+def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
+    """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
+    if named := type_named([issue.type_name or ""]):
+        return Typing(named[0], Basis.PERSON, f"Its issue type is `{named[1]}`.")
+    if named := type_named(issue.labels):
+        return Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
+    if (tag := _TITLE_TAG.match(reading.title)) and (named := type_named([tag[0]])):
+        return Typing(named[0], Basis.TEMPLATE, f"Its title marks it as {A_TYPE[named[0]]}.")
+    if _BUG_FORM.search(reading.prose):
+        return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.")
+    if _FEATURE_FORM.search(reading.prose):
+        return Typing("feature", Basis.TEMPLATE, "It follows a template for feature requests.")
+    if quotes_error(reading):
+        return Typing("bug", Basis.ERROR, "It quotes an error.")
+    if _BUG_TITLE.search(reading.title):
+        return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.")
     if _QUESTION_TITLE.search(reading.title):
-        return "question"
+        return Typing(
+            "question", Basis.WORDING, "Its title asks a question, and it quotes no error."
+        )
     if _FEATURE_TITLE.search(reading.title) or _WISH.search(reading.prose):
-        return "feature"
-    return "bug"
+        return Typing("feature", Basis.WORDING, "It asks for something new, and quotes no error.")
+    return Typing("bug", Basis.DOUBT, IN_DOUBT)

@@ -1,0 +1,214 @@
+"""Sets an issue's type, priority, effort and areas, wherever no person has had a say."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+from sqlalchemy import Engine
+
+from bot.classification.label_names import area_name, group_of, label_for
+from bot.github.errors import RefusedError
+from bot.github.models import Issue, IssueType, TimelineEvent
+from bot.github.thread import Thread
+from bot.github.tracker import label_events, usable_labels
+from bot.store.issues import IssueIndex, label_subject
+from bot.triage.classify import IN_DOUBT, type_named
+from report_formats.model import Rating, Report
+
+log = logging.getLogger(__name__)
+
+_COLOURS = {"type": "d4c5f9", "priority": "f9d0c4", "effort": "bfdadc"}
+
+
+class _Option(BaseModel):
+    name: str
+
+
+class _Field(BaseModel):
+    id: int
+    name: str
+    options: list[_Option] | None = None
+
+
+class _FieldValue(BaseModel):
+    issue_field_id: int
+    value: str | float | None = None
+    single_select_option: _Option | None = None
+
+
+async def publish_ratings(
+    thread: Thread,
+    login: str,
+    report: Report,
+    engine: Engine | None = None,
+    names: Mapping[str, str] | None = None,
+) -> None:
+    """Safe to repeat. `names` maps the keys of `labels` in verdict.yml to a label, or to ""."""
+    index = IssueIndex(engine, thread.repository.id) if engine else None
+    try:
+        publisher = _Publisher(
+            Thread(thread.client, thread.repository, await thread.client.get(Issue, thread.path)),
+            login,
+            names or {},
+            await usable_labels(thread),
+            await thread.client.pages(TimelineEvent, f"{thread.path}/timeline"),
+            index,
+            await asyncio.to_thread(index.own, thread.issue.number) if index else {},
+        )
+        await publisher.publish(report)
+    except RefusedError as error:
+        log.warning("%s was not classified on GitHub. %s", thread.issue.html_url, error)
+
+
+@dataclass(frozen=True)
+class _Publisher:
+    thread: Thread
+    login: str
+    names: Mapping[str, str]
+    labels: list[str]  # The repository's.
+    timeline: list[TimelineEvent]
+    index: IssueIndex | None
+    recorded: Mapping[str, str]
+
+    async def publish(self, report: Report) -> None:
+        if report.type_reason not in ("", IN_DOUBT):
+            await self._set_type(report.issue_type)
+        ratings = {"priority": report.priority, "effort": report.effort}
+        fields = await self._fields() if any(ratings.values()) else {}
+        for group, rating in ratings.items():
+            key = f"{group}_{rating.value.lower()}" if rating else ""
+            if rating is None or self.names.get(key) == "" or self._is_settled(self._group(group)):
+                continue
+            if not (group in fields and await self._set_field(fields[group], rating)):
+                await self._set_label(group, key)
+        await self._set_areas([area.value for area in report.areas])
+
+    async def _set_type(self, kind: str) -> None:
+        present = self.thread.issue.type.name if self.thread.issue.type else None
+        events = [each for each in self.timeline if (each.event or "").startswith("issue_type_")]
+        is_foreign = (present or events) and self.recorded.get("type", "") != present
+        if is_foreign or self._by_others(events) or self._is_settled(self._group("type")):
+            return
+        if self.names.get(kind) == "":
+            return
+        wanted = await self._type_for(kind)
+        if wanted and wanted == present:
+            return
+        if wanted or present:
+            await self._record("type", wanted or "")
+            await self.thread.client.patch(self.thread.path, {"type": wanted})
+            now = (await self.thread.client.get(Issue, self.thread.path)).type
+            if wanted and now and now.name == wanted:  # Without access it is silently dropped.
+                await self._swap(self._group("type"), [])
+                return
+        await self._set_label("type", kind)
+
+    async def _type_for(self, kind: str) -> str | None:
+        path = f"{self.thread.repository_path}/issue-types"
+        try:
+            types = await self.thread.client.pages(IssueType, path)
+        except RefusedError:  # A person's repository, or an older GitHub.
+            return None
+        named = filter(None, (type_named([each.name]) for each in types if each.is_enabled))
+        return min((name for its_kind, name in named if its_kind == kind), key=len, default=None)
+
+    async def _fields(self) -> dict[str, _Field]:
+        owner = self.thread.repository.full_name.partition("/")[0]
+        try:
+            fields = await self.thread.client.pages(_Field, "/orgs/{org}/issue-fields", org=owner)
+        except RefusedError:
+            return {}
+        return {field.name.lower(): field for field in fields if field.options}
+
+    async def _set_field(self, field: _Field, rating: Rating) -> bool:
+        """False if the field can't take the rating, so that a label has to."""
+        client, path = self.thread.client, f"{self.thread.path}/issue-field-values"
+        subject = f"field:{field.id}"
+        try:
+            values = await client.pages(_FieldValue, path)
+            present = next((_shown(it) for it in values if it.issue_field_id == field.id), None)
+            removals = [each for each in self.timeline if each.event == "issue_field_removed"]
+            if present != self.recorded.get(subject) or (not present and removals):
+                return True
+            options = {option.name.lower(): option.name for option in field.options or []}
+            if (wanted := options.get(rating.value.lower())) is None:
+                return False
+            if wanted != present:
+                value = {"field_id": field.id, "value": wanted}
+                await client.post(path, {"issue_field_values": [value]})
+                await self._record(subject, wanted)
+        except RefusedError:
+            return False
+        return True
+
+    async def _set_label(self, group: str, key: str) -> None:
+        wanted = label_for(key, self.labels, self.names)
+        if wanted and wanted not in self.labels:
+            try:
+                label = {"name": wanted, "color": _COLOURS[group]}
+                await self.thread.client.post(f"{self.thread.repository_path}/labels", label)
+            except RefusedError as error:
+                if error.status != 422:
+                    raise
+                if wanted not in await usable_labels(self.thread):  # It is archived.
+                    wanted = None
+        await self._swap(self._group(group), [wanted] if wanted else [])
+
+    async def _set_areas(self, areas: list[str]) -> None:
+        wanted = [label for label in self.labels if label.lower() in map(str.lower, areas)]
+        group = [*wanted, *filter(area_name, self._seen_labels())]
+        if wanted and not self._is_settled(group):
+            await self._swap(group, wanted)
+
+    def _seen_labels(self) -> set[str]:
+        """Those that the issue has, or once had."""
+        past = {event.label.name for event in self.timeline if event.label}
+        return past | {label.name for label in self.thread.issue.labels}
+
+    def _group(self, group: str) -> list[str]:
+        return [name for name in self._seen_labels() if group_of(name, self.names) == group]
+
+    def _is_settled(self, group: list[str]) -> bool:
+        """Whether anyone but Verdict has added or removed one of these labels."""
+        present = {label.name for label in self.thread.issue.labels}
+        for name in group:
+            events = label_events(self.timeline, [name])
+            is_recorded = label_subject(name) in self.recorded
+            # Under a person's token, only the record tells Verdict's doing from that person's.
+            if self.login.endswith("[bot]"):
+                is_own = is_recorded or bool(events and self.index is None)
+            else:
+                is_own = is_recorded and name in present
+            if self._by_others(events) or ((events or name in present) and not is_own):
+                return True
+        return False
+
+    def _by_others(self, events: list[TimelineEvent]) -> bool:
+        return any(event.actor is None or event.actor.login != self.login for event in events)
+
+    async def _swap(self, group: list[str], wanted: list[str]) -> None:
+        """One by one: replacing the whole set would undo what people do meanwhile."""
+        client, path = self.thread.client, f"{self.thread.path}/labels"
+        present = {label.name for label in self.thread.issue.labels}
+        if missing := [name for name in wanted if name not in present]:
+            for name in missing:
+                await self._record(label_subject(name), name)  # Before its webhook can come.
+            await client.post(path, {"labels": missing})
+        for name in sorted(present.intersection(group).difference(wanted)):
+            try:
+                await client.delete(path + "/{name}", name=name)
+            except RefusedError as error:
+                if error.status != 404:  # Someone has just removed it.
+                    raise
+
+    async def _record(self, subject: str, value: str) -> None:
+        if self.index:
+            await asyncio.to_thread(self.index.record_own, self.thread.issue.number, subject, value)
+
+
+def _shown(value: _FieldValue) -> str | None:
+    if value.single_select_option:
+        return value.single_select_option.name
+    return None if value.value is None else str(value.value)

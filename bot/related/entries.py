@@ -1,0 +1,28 @@
+"""What the index keeps of an issue's text."""
+
+from typing import TypedDict
+
+from bot.related.failures import quoted_failure
+from bot.related.terms import BODY_CHARACTERS, pack
+from bot.triage.reading import read
+from bot.triage.reading.text import INVISIBLE
+from bot.triage.snapshot import IssueSnapshot
+
+_READ_CHARACTERS = 30_000  # A stack trace often comes late.
+
+
+class Digest(TypedDict):
+    title: str
+    body: str
+    terms: bytes
+    quoted_failure: str | None
+
+
+def digest(title: str, body: str) -> Digest:
+    # PostgreSQL stores neither a NUL nor half a surrogate pair.
+    title, body = INVISIBLE.sub("", title), INVISIBLE.sub("", body[:_READ_CHARACTERS])
+    has_stack = "File " in body or " at " in body or ".py" in body  # Reading is the slow part.
+    failure = quoted_failure(read(IssueSnapshot(title=title, body=body))) if has_stack else None
+    return Digest(
+        title=title, body=body[:BODY_CHARACTERS], terms=pack(title, body), quoted_failure=failure
+    )
