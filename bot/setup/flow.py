@@ -6,7 +6,6 @@ them shows that the proxy in front of the webhook works.
 
 import asyncio
 import json
-import os
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from aiohttp import web
 from jinja2 import Environment, StrictUndefined
 
 from bot.errors import VerdictError
+from bot.server.listening import listen
 from bot.settings import Settings
 from bot.setup.credentials import KeptAsideError, check_room
 from bot.setup.manifest import Manifest
@@ -39,7 +39,7 @@ async def register(settings: Settings, manifest: Manifest, say: Callable[[str], 
     runner = web.AppRunner(server, access_log=None, shutdown_timeout=5)
     await runner.setup()
     try:
-        port = await _listen(runner, settings)
+        port = await listen(runner, settings)
         say(
             "Open this link in a browser, on any machine, and keep it to yourself:\n\n"
             f"  {manifest.public_url}/setup?state={pages.state}\n\n"
@@ -59,18 +59,6 @@ async def register(settings: Settings, manifest: Manifest, say: Callable[[str], 
         "  3. Check everything:                 verdict doctor\n"
         "  4. Open a bug report, or comment /triage on one."
     )
-
-
-async def _listen(runner: web.AppRunner, settings: Settings) -> int:
-    try:
-        await web.TCPSite(runner, settings.host, settings.port).start()
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise VerdictError(
-            f"Cannot listen on {settings.host}:{settings.port}: {reason}. "
-            "Set PORT or VERDICT_HOST to something else."
-        ) from None
-    return int(runner.addresses[0][1])
 
 
 class _Pages:
