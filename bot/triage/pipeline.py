@@ -118,6 +118,8 @@ class _Job:
                 self.stop,
                 image=settings.sandbox,
                 budget=settings.disk_budget,
+                job_memory=settings.job_memory,
+                job_disk=settings.job_disk,
             ) as space,
             ThreadPoolExecutor(2) as pool,
         ):

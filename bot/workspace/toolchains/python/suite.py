@@ -1,5 +1,6 @@
 """Runs tests in an installed checkout, with as much of the project's configuration as works."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from bot.workspace.checkout import OUT, Checkout
@@ -81,6 +82,8 @@ class Suite:
             done = scratch.run(command, env=env, seconds=request.seconds)
             added = frozenset(path for path in request.files if path not in checkout.tree)
             cases, problem = read_records(scratch.read(f"{OUT}/records.jsonl") or "", added)
+            if not request.needs_lines:
+                cases = tuple(replace(case, lines=None) for case in cases)
             problem = limit_problem(done) or problem or (None if cases else "no test ran")
             run = TestRun(command, cases, done.output, done.seconds, problem, scratch.changed())
         outcomes = {case.outcome for case in cases}
