@@ -17,6 +17,7 @@ from pathlib import Path
 from bot.workspace.files import copy_tree, read_inside, remove_tree, stamps, write_inside
 from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
+from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Command, Completed, Limits, Mount, Sandbox
 from bot.workspace.tree import Tree
 
@@ -42,6 +43,7 @@ class Site:
     mirror: Mirror
     cache: Path
     stop: threading.Event
+    caps: JobCaps | None = None
 
 
 class Checkout:
@@ -127,7 +129,10 @@ class Checkout:
 
     def _run(self, command: Command) -> Completed:
         whole = replace(
-            command, env={**self.env, **command.env}, mounts=[*self.tools, *command.mounts]
+            command,
+            env={**self.env, **command.env},
+            mounts=[*self.tools, *command.mounts],
+            job=self._site.caps,
         )
         return self._site.sandbox.run(whole, self._site.stop)
 

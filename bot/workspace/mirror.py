@@ -72,9 +72,20 @@ class Mirror:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "sync.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            unfinished = self.folder / "syncing"
+            if unfinished.exists():
+                self._remove_leftovers()
+            unfinished.touch()
             git(self.folder, "init", "--quiet", "--bare", "--template=")
             self._fetch(origin)
+            unfinished.unlink()
             return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
+
+    def _remove_leftovers(self) -> None:
+        """A git that is killed leaves its locks, and each later one would refuse to work."""
+        for file in (*self.folder.rglob("*.lock"), *self.folder.glob("objects/pack/tmp_*")):
+            if file != self.folder / "sync.lock":
+                file.unlink(missing_ok=True)
 
     def _fetch(self, origin: Origin) -> None:
         # Loose objects cost a file each, which makes the first fetch of a small history slow.

@@ -8,12 +8,13 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bot.config import ToolchainConfig
-from bot.settings import DEFAULT_DISK_BUDGET
+from bot.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
 from bot.workspace import toolchains
 from bot.workspace.bench import Bench
 from bot.workspace.checkout import Checkout, Site
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.sandbox import Sandbox, container, probe
+from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.storage import Storage
 
 
@@ -25,11 +26,13 @@ class Workspace:
         job: Path,
         find_sandbox: Callable[[], Sandbox],
         stop: threading.Event,
+        caps: JobCaps,
     ) -> None:
         self._cache = home / "cache"
         self._job = job
         self._find_sandbox = find_sandbox
         self._stop = stop
+        self._caps = caps
         self.mirror = Mirror(home / "mirror.git")
         self.base = self.mirror.tree(self.mirror.sync(origin))
 
@@ -52,7 +55,7 @@ class Workspace:
         self._cache.mkdir(exist_ok=True)
         if not any(self._cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
             self.sandbox.adopt(self._cache)
-        return Site(self.sandbox, self.mirror, self._cache, self._stop)
+        return Site(self.sandbox, self.mirror, self._cache, self._stop, self._caps)
 
 
 @contextmanager
@@ -63,6 +66,8 @@ def open_workspace(
     *,
     image: str | None = None,
     budget: int = DEFAULT_DISK_BUDGET,
+    job_memory: int = DEFAULT_JOB_MEMORY,
+    job_disk: int = DEFAULT_JOB_DISK,
 ) -> Iterator[Workspace]:
     """Fetch the repository and pin its base commit. Checkouts are removed on the way out.
 
@@ -73,6 +78,7 @@ def open_workspace(
     try:
         with storage.repository(origin.key) as home, storage.job() as job:
             find_sandbox = partial(probe, data_dir, image)
-            yield Workspace(origin, home, job, find_sandbox, stop or threading.Event())
+            caps = JobCaps(job, memory_bytes=job_memory, disk_bytes=job_disk)
+            yield Workspace(origin, home, job, find_sandbox, stop or threading.Event(), caps)
     finally:
         storage.trim(budget)

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
-from bot.workspace.files import remove_tree
 from bot.workspace.sandbox.protocol import Command, Completed, Mount, SandboxError
 from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.storage import Storage
 
 # A root worker runs code as this otherwise unused user: root ignores the process limit and could
 # read root-only files.
@@ -89,15 +89,12 @@ class Bubblewrap:
 
     def _layers_work(self) -> bool:
         """Overlays need bubblewrap 0.11, and a data folder that is not itself on an overlay."""
-        folder = Path(tempfile.mkdtemp(prefix="probe-", dir=self._data_dir))
-        try:
+        with Storage(self._data_dir).job() as folder:
             for name in ("source", "upper"):
                 (folder / name).mkdir()
             self.adopt(folder)
             mount = Mount(folder / "source", "/work", layer=folder)
             return self.run(Command(["touch", "/work/probe"], mounts=[mount])).ok
-        finally:
-            remove_tree(folder)
 
     def _namespaces(self, command: Command) -> Iterator[str]:
         yield from ("--die-with-parent", "--new-session", "--cap-drop", "ALL")

@@ -6,16 +6,15 @@ import resource
 import shlex
 import shutil
 import subprocess
-import tempfile
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from bot.workspace.files import remove_tree
 from bot.workspace.sandbox.protocol import Command, Completed, Limits, Mount, SandboxError
 from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.storage import Storage
 
 MARK = "container"  # The variable by which container engines tell a program where it is.
 _UNPRIVILEGED_ID = 61_337  # For a root worker.
@@ -46,6 +45,7 @@ class Container:
         passed = (n for n in os.environ if n in _CLIENT_VARIABLES or n.startswith(_CLIENT_PREFIXES))
         self._client = ["/usr/bin/env", *(f"{name}={os.environ[name]}" for name in passed), program]
         self._data_dir = data_dir.resolve()
+        self._storage = Storage(self._data_dir)
         self._is_root = os.geteuid() == 0
         self._user = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
         version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
@@ -67,14 +67,14 @@ class Container:
             return Completed(126, "A command can't contain a NUL character.", 0)
         with self._generated_mounts(command, script) as generated, self._disposable_name() as name:
             argv = [*self._client, "run", "--name", name, "--pull", "never"]
-            argv += [*self._confinement(command), *_limits(command.limits)]
+            argv += [*self._confinement(command), *_limits(command)]
             for mount in (*command.mounts, *generated):
                 argv += ["--volume", _volume(mount)]
             argv += ["--entrypoint", "/usr/bin/env", self._image, "-i", "/bin/sh", _LAUNCH]
             return supervise(argv, command, stop)
 
     def _problem(self, *, layered: bool) -> str | None:
-        with self._folder() as folder:
+        with self._storage.job() as folder:
             for name in ("source", "upper"):
                 (folder / name).mkdir()
             self.adopt(folder)
@@ -106,7 +106,7 @@ class Container:
         }
         if not command.network:
             texts["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
-        with self._folder() as folder:
+        with self._storage.job() as folder:
             mounts = [Mount(folder / Path(target).name, target) for target in texts]
             for mount in mounts:
                 mount.source.write_bytes(os.fsencode(texts[mount.target]))
@@ -117,14 +117,6 @@ class Container:
                     hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
                     mounts.append(Mount(folder / "empty", hidden))
             yield mounts
-
-    @contextmanager
-    def _folder(self) -> Iterator[Path]:
-        folder = Path(tempfile.mkdtemp(prefix="container-", dir=self._data_dir))
-        try:
-            yield folder
-        finally:
-            remove_tree(folder)
 
     @contextmanager
     def _disposable_name(self) -> Iterator[str]:
@@ -158,8 +150,11 @@ def _script(command: Command) -> str:
     return f"{memory}\n{exports}\n{shlex.join(launch)}\nexit\n"
 
 
-def _limits(limits: Limits) -> Iterator[str]:
-    yield from ("--memory", str(limits.memory_bytes), "--memory-swap", str(limits.memory_bytes))
+def _limits(command: Command) -> Iterator[str]:
+    limits = command.limits
+    # A container is no child of its client, so the job's own watch does not see its memory.
+    memory = min(limits.memory_bytes, (command.job or limits).memory_bytes)
+    yield from ("--memory", str(memory), "--memory-swap", str(memory))
     yield from ("--pids-limit", str(limits.processes), "--shm-size", str(limits.disk_bytes))
     yield from ("--tmpfs", f"/tmp:rw,exec,mode=1777,size={limits.disk_bytes}")
     values = {"fsize": limits.disk_bytes, "core": 0}

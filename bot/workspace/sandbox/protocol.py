@@ -4,9 +4,10 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from bot.errors import VerdictError
+from bot.workspace.sandbox.caps import Exceeded, JobCaps
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -48,6 +49,7 @@ class Command:
     mounts: Sequence[Mount] = ()
     network: bool = False
     limits: Limits = Limits()
+    job: JobCaps | None = None  # What it shares with the other commands of its job.
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Completed:
     exit_code: int
     output: str  # Standard output and error together.
     seconds: float
-    exceeded: Literal["time", "disk"] | None = None
+    exceeded: Exceeded | None = None
 
     @property
     def ok(self) -> bool:

@@ -2,19 +2,17 @@
 
 import os
 import selectors
-import shutil
 import subprocess
 import threading
 import time
 from collections.abc import Sequence
-from typing import Literal
+from contextlib import nullcontext
 
 from bot.errors import CancelledError
-from bot.workspace.files import disk_usage
+from bot.workspace.sandbox.caps import DiskWatch, Exceeded
 from bot.workspace.sandbox.protocol import Command, Completed
 
 _POLL_SECONDS = 0.1
-_DISK_POLL_SECONDS = 2
 
 
 class _Output:
@@ -38,32 +36,6 @@ class _Output:
         return (head + gap + tail).decode(errors="replace")
 
 
-class _DiskWatch:
-    """A bound folder has no quota of its own, so its growth is watched.
-
-    Measuring a folder is slow. It is done only once the disk's free space has fallen by the whole
-    limit, to tell whether this command or another took it.
-    """
-
-    def __init__(self, command: Command) -> None:
-        self._folders = [folder for mount in command.mounts if (folder := mount.written_folder)]
-        self._limit = command.limits.disk_bytes
-        self._most_free = self._free()
-        self._due = 0.0
-
-    def exceeded(self) -> bool:
-        free = self._free()
-        self._most_free = max(self._most_free, free)
-        if self._most_free - free <= self._limit or time.monotonic() < self._due:
-            return False
-        used = disk_usage(self._folders)
-        self._due = time.monotonic() + _DISK_POLL_SECONDS
-        return used > self._limit
-
-    def _free(self) -> int:
-        return shutil.disk_usage(self._folders[0]).free if self._folders else 0
-
-
 def supervise(
     argv: Sequence[str],
     command: Command,
@@ -72,9 +44,10 @@ def supervise(
     pass_fds: Sequence[int] = (),
 ) -> Completed:
     """Run `argv`, a launcher whose death ends all it started, under `command`'s limits."""
-    disk = _DiskWatch(command)
+    written = [folder for mount in command.mounts if (folder := mount.written_folder)]
+    disk = DiskWatch(written, command.limits.disk_bytes)
     output = _Output(command.limits.output_bytes)
-    exceeded: Literal["time", "disk"] | None = None
+    exceeded: Exceeded | None = None
     start = time.monotonic()
     process = subprocess.Popen(
         argv,
@@ -85,7 +58,8 @@ def supervise(
         pass_fds=pass_fds,
         start_new_session=True,
     )
-    with process, selectors.DefaultSelector() as selector:
+    counted = command.job.counting(process.pid) if command.job else nullcontext()
+    with process, counted, selectors.DefaultSelector() as selector:
         assert process.stdout
         selector.register(process.stdout, selectors.EVENT_READ)
         try:
@@ -96,6 +70,8 @@ def supervise(
                     exceeded = "time"
                 elif disk.exceeded():
                     exceeded = "disk"
+                elif command.job:
+                    exceeded = command.job.exceeded(process.pid)
                 if exceeded:
                     break
         finally:

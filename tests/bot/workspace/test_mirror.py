@@ -76,3 +76,13 @@ def test_a_tree_reads_and_searches_text_but_takes_no_options_from_a_pattern(repo
     assert tree.read("image.bin") is None
     assert [(m.path, m.line) for m in tree.search("--output")] == [("pkg/ünï code.py", 2)]
     assert [m.text for m in tree.search(r"^\w = \d$", regex=True)] == ["a = 1"]
+
+
+def test_the_locks_of_a_killed_fetch_do_not_stop_the_next(repo, mirror):
+    repo.commit({"a": "1"})
+    origin = Origin.local(repo.path)
+    mirror.sync(origin)
+    newest = repo.commit({"a": "2"})
+    for name in ("syncing", "config.lock", "refs/heads/base.lock"):
+        (mirror.folder / name).touch()
+    assert mirror.sync(origin) == newest

@@ -1,0 +1,130 @@
+"""Caps on disk and memory that are watched from outside, so they need no quota and no cgroup."""
+
+import os
+import re
+import shutil
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from bot.workspace.files import disk_usage
+
+Exceeded = Literal["time", "disk", "memory"]
+
+_DISK_POLL_SECONDS = 2
+_MEMORY_POLL_SECONDS = 0.5
+_PROC = Path("/proc")
+_IN_MEMORY = ("tmp", "dev/shm")  # A sandbox's folders whose files take memory.
+
+
+class DiskWatch:
+    """A bound folder has no quota of its own, so its growth is watched.
+
+    Measuring a folder is slow. It is done only once the disk's free space has fallen by the whole
+    limit, to tell whether these folders or others took it.
+    """
+
+    def __init__(self, folders: Sequence[Path], limit: int) -> None:
+        self._folders = folders
+        self._limit = limit
+        self._most_free = self._free()
+        self._due = 0.0
+
+    def exceeded(self) -> bool:
+        free = self._free()
+        self._most_free = max(self._most_free, free)
+        if self._most_free - free <= self._limit or time.monotonic() < self._due:
+            return False
+        if disk_usage(self._folders) > self._limit:
+            return True
+        self._due = time.monotonic() + _DISK_POLL_SECONDS
+        return False
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._folders[0]).free if self._folders else 0
+
+
+class JobCaps:
+    """What all the commands of one job may use together. Its checkouts are below `folder`."""
+
+    def __init__(self, folder: Path, *, memory_bytes: int, disk_bytes: int) -> None:
+        self.memory_bytes = memory_bytes
+        self._disk = DiskWatch([folder], disk_bytes)
+        self._due: dict[int, float] = {}  # By the process id of each running launcher.
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def counting(self, launcher: int) -> Iterator[None]:
+        with self._lock:
+            self._due[launcher] = time.monotonic() + _MEMORY_POLL_SECONDS
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._due[launcher]
+
+    def exceeded(self, launcher: int) -> Exceeded | None:
+        """Whether this command must stop. For memory, only the job's largest one must."""
+        with self._lock:
+            if self._disk.exceeded():
+                return "disk"
+            if time.monotonic() < self._due[launcher]:
+                return None
+            self._due[launcher] = time.monotonic() + _MEMORY_POLL_SECONDS
+            children = _children()
+            # The quick count takes a page once for each process that shares it.
+            for exact in (False, True):
+                used = {each: _memory(each, children, exact) for each in self._due}
+                if sum(used.values()) <= self.memory_bytes:
+                    return None
+            return "memory" if used[launcher] == max(used.values()) else None
+
+
+def can_watch_memory() -> bool:
+    """A /proc that is missing, or mounted to hide other processes, shows no sandbox's memory."""
+    return _kilobytes(_PROC / "1/status", "RssAnon") is not None
+
+
+def _children() -> dict[int, list[int]]:
+    children = defaultdict(list)
+    for file in _PROC.glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            parent = (file / "stat").read_bytes().rpartition(b")")[2].split()[1]
+            children[int(parent)].append(int(file.name))
+    return children
+
+
+def _memory(launcher: int, children: dict[int, list[int]], exact: bool) -> int:
+    family = [launcher]
+    for process in family:
+        family += children.get(process, [])
+    files = sum(_files_in_memory(first) for first in children.get(launcher, [])[:1])
+    return files + 1024 * sum(_process_kilobytes(_PROC / str(each), exact) for each in family)
+
+
+def _process_kilobytes(folder: Path, exact: bool) -> int:
+    share = _kilobytes(folder / "smaps_rollup", "Pss_Anon|Pss_Shmem|SwapPss") if exact else None
+    return share or _kilobytes(folder / "status", "RssAnon|RssShmem|VmSwap") or 0
+
+
+def _kilobytes(file: Path, fields: str) -> int | None:
+    with suppress(OSError):
+        if found := re.findall(rf"(?m)^(?:{fields}):\s+(\d+) kB$".encode(), file.read_bytes()):
+            return sum(map(int, found))
+    return None
+
+
+def _files_in_memory(first: int) -> int:
+    """`first` is the sandbox's process 1, whose view of the files no code inside can change."""
+    total = 0
+    for name in _IN_MEMORY:
+        inside = _PROC / str(first) / "root" / name
+        with suppress(OSError):
+            if not inside.samefile(f"/{name}"):
+                usage = os.statvfs(inside)
+                total += (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+    return total
