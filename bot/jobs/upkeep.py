@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
 
 from dbos import DBOS, WorkflowStatus
 from sqlalchemy import Engine
 
+from bot.github.thread import origin_key
 from bot.jobs.queue import Queue
 from bot.jobs.runs import UNFINISHED
 from bot.settings import Settings
@@ -48,10 +48,6 @@ class Upkeep:
         gone = [id for id in removal.repository_ids if not queue.find(repository_id=id, limit=1)]
         kept = [id for id in gone if not self._storage.remove(origin_key(self._settings, id))]
         return not kept
-
-
-def origin_key(settings: Settings, repository_id: int) -> str:
-    return f"{urlsplit(settings.github_api_url).netloc}/{repository_id}"
 
 
 def _delete_workflows(removal: Removal) -> bool:

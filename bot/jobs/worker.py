@@ -18,6 +18,7 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
 from bot.github.app import App
+from bot.github.deliveries import catch_up
 from bot.jobs.database import APPLICATION, VERSION
 from bot.jobs.inbox import move_deliveries
 from bot.jobs.runs import POLL_SECONDS, Runner, queues_of
@@ -31,6 +32,7 @@ from bot.store.database import cause_of, open_engine
 from bot.triage.pipeline import model_investigator
 from bot.workspace.files import make_data_dir
 from bot.workspace.sandbox import SandboxError, probe
+from bot.workspace.sandbox.caps import can_watch_memory
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +52,34 @@ def working(settings: Settings, app: App, engine: Engine) -> Iterator[None]:
         probe(settings.data_dir, settings.sandbox)
     except SandboxError as error:
         log.warning("No code will be run, and each report will say so. %s", error)
-    services = (lambda: move_deliveries(engine),)
+    else:
+        _say_caps(settings)
+    services = (lambda: move_deliveries(engine), lambda: catch_up(app, engine))
     with running(
         settings, engine, lambda: register_workflows(Steps(settings, app, engine)), *services
     ):
         yield
+
+
+def _say_caps(settings: Settings) -> None:
+    memory, disk = (
+        size.human_readable(decimal=True) for size in (settings.job_memory, settings.job_disk)
+    )
+    if settings.sandbox:
+        log.warning(
+            "In containers, %s of memory is the cap for each command and not for a whole job, "
+            "which may run two at once. A job may use %s of disk.",
+            memory,
+            disk,
+        )
+    elif not can_watch_memory():
+        log.warning(
+            "/proc hides other processes here, so VERDICT_JOB_MEMORY may not hold and only each "
+            "process is capped. Cap the worker's service instead. A job may use %s of disk.",
+            disk,
+        )
+    else:
+        log.info("A job may use %s of memory and %s of disk.", memory, disk)
 
 
 @contextmanager

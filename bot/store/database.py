@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
@@ -31,10 +32,16 @@ def database_url(settings: Settings) -> URL:
     return url if url.drivername == "sqlite" else url.set(drivername="postgresql+psycopg")
 
 
-def connect(settings: Settings) -> Engine:
+def connect(settings: Settings, *, create: bool = True) -> Engine:
     """Open, create or migrate the database. Any process may be the first to start."""
+    url = database_url(settings)
+    if not create and url.drivername == "sqlite" and not Path(url.database or "").exists():
+        raise VerdictError(
+            f"There is no database at {url.database}. "
+            "Set VERDICT_DATA_DIR or DATABASE_URL as the deployment has them."
+        )
     make_data_dir(settings.data_dir)
-    engine = open_engine(database_url(settings))
+    engine = open_engine(url)
     try:
         with exclusive(engine, "schema") as connection:
             whole_schema().create_all(connection)

@@ -1,0 +1,34 @@
+"""Requests and clocks for tests of the queue."""
+
+import time
+from uuid import uuid4
+
+from bot.jobs.queue import Priority, Queue
+from handlers.requests import TriageRequest
+
+
+def request(number=1, repository_id=1, installation_id=1):
+    return TriageRequest(
+        installation_id=installation_id,
+        repository_id=repository_id,
+        repository=f"acme/r{repository_id}",
+        number=number,
+    )
+
+
+def enqueue(engine, number=1, repository_id=1, priority=Priority.AUTOMATIC, installation_id=1):
+    wanted = request(number, repository_id, installation_id)
+    return Queue(engine).enqueue(uuid4().hex, wanted, priority)
+
+
+def backdate(engine, column, seconds, *where):
+    with engine.begin() as connection:
+        connection.execute(column.table.update().where(*where).values({column: column - seconds}))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+    return result
