@@ -5,11 +5,12 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import RootModel
 from sqlalchemy import Engine
 
 from bot.classification.label_names import area_name, group_of, label_for
 from bot.github.errors import RefusedError
+from bot.github.issue_fields import IssueField, read_fields, read_value, write_value
 from bot.github.models import Issue, IssueType, TimelineEvent
 from bot.github.thread import Thread
 from bot.github.tracker import label_events, usable_labels
@@ -20,22 +21,6 @@ from report_formats.model import Rating, Report
 log = logging.getLogger(__name__)
 
 _COLOURS = {"type": "d4c5f9", "priority": "f9d0c4", "effort": "bfdadc"}
-
-
-class _Option(BaseModel):
-    name: str
-
-
-class _Field(BaseModel):
-    id: int
-    name: str
-    options: list[_Option] | None = None
-
-
-class _FieldValue(BaseModel):
-    issue_field_id: int
-    value: str | float | None = None
-    single_select_option: _Option | None = None
 
 
 async def publish_ratings(
@@ -76,12 +61,14 @@ class _Publisher:
         if report.type_reason not in ("", IN_DOUBT):
             await self._set_type(report.issue_type)
         ratings = {"priority": report.priority, "effort": report.effort}
-        fields = await self._fields() if any(ratings.values()) else {}
+        fields = await read_fields(self.thread) if any(ratings.values()) else {}
         for group, rating in ratings.items():
             key = f"{group}_{rating.value.lower()}" if rating else ""
             if rating is None or self.names.get(key) == "" or self._is_settled(self._group(group)):
                 continue
-            if not (group in fields and await self._set_field(fields[group], rating)):
+            if group in fields and await self._set_field(fields[group], rating):
+                await self._swap(self._group(group), [])
+            else:
                 await self._set_label(group, key)
         await self._set_areas([area.value for area in report.areas])
 
@@ -98,8 +85,7 @@ class _Publisher:
             return
         if wanted or present:
             await self._record("type", wanted or "")
-            await self.thread.client.patch(self.thread.path, {"type": wanted})
-            now = (await self.thread.client.get(Issue, self.thread.path)).type
+            now = (await self.thread.client.update(Issue, self.thread.path, {"type": wanted})).type
             if wanted and now and now.name == wanted:  # Without access it is silently dropped.
                 await self._swap(self._group("type"), [])
                 return
@@ -108,36 +94,24 @@ class _Publisher:
     async def _type_for(self, kind: str) -> str | None:
         path = f"{self.thread.repository_path}/issue-types"
         try:
-            types = await self.thread.client.pages(IssueType, path)
+            types = (await self.thread.client.get(RootModel[list[IssueType]], path)).root
         except RefusedError:  # A person's repository, or an older GitHub.
             return None
         named = filter(None, (type_named([each.name]) for each in types if each.is_enabled))
         return min((name for its_kind, name in named if its_kind == kind), key=len, default=None)
 
-    async def _fields(self) -> dict[str, _Field]:
-        owner = self.thread.repository.full_name.partition("/")[0]
-        try:
-            fields = await self.thread.client.pages(_Field, "/orgs/{org}/issue-fields", org=owner)
-        except RefusedError:
-            return {}
-        return {field.name.lower(): field for field in fields if field.options}
-
-    async def _set_field(self, field: _Field, rating: Rating) -> bool:
+    async def _set_field(self, field: IssueField, rating: Rating) -> bool:
         """False if the field can't take the rating, so that a label has to."""
-        client, path = self.thread.client, f"{self.thread.path}/issue-field-values"
         subject = f"field:{field.id}"
+        was_cleared = any(event.event == "issue_field_removed" for event in self.timeline)
         try:
-            values = await client.pages(_FieldValue, path)
-            present = next((_shown(it) for it in values if it.issue_field_id == field.id), None)
-            removals = [each for each in self.timeline if each.event == "issue_field_removed"]
-            if present != self.recorded.get(subject) or (not present and removals):
+            present = await read_value(self.thread, field)
+            if present != self.recorded.get(subject) or (was_cleared and not present):
                 return True
-            options = {option.name.lower(): option.name for option in field.options or []}
-            if (wanted := options.get(rating.value.lower())) is None:
+            if (wanted := field.option(rating.value)) is None:
                 return False
             if wanted != present:
-                value = {"field_id": field.id, "value": wanted}
-                await client.post(path, {"issue_field_values": [value]})
+                await write_value(self.thread, field, wanted)
                 await self._record(subject, wanted)
         except RefusedError:
             return False
@@ -206,9 +180,3 @@ class _Publisher:
     async def _record(self, subject: str, value: str) -> None:
         if self.index:
             await asyncio.to_thread(self.index.record_own, self.thread.issue.number, subject, value)
-
-
-def _shown(value: _FieldValue) -> str | None:
-    if value.single_select_option:
-        return value.single_select_option.name
-    return None if value.value is None else str(value.value)

@@ -49,6 +49,9 @@ async def list_fields(request):
     for repository in request.app[GITHUB].repositories:
         is_owned = repository.full_name.startswith(request.match_info["org"] + "/")
         if is_owned and "fields" in repository.extra:
+            permissions = request[GRANT].permissions
+            if permissions is not None and "issue_fields" not in permissions:
+                raise Refusal(403, "Resource not accessible by integration")
             return web.json_response(
                 [
                     _named(number, name)

@@ -1,0 +1,85 @@
+"""An organisation's single-select issue fields, such as Priority, and their values on an issue."""
+
+from pydantic import BaseModel, RootModel
+
+from bot.github.errors import RefusedError
+from bot.github.thread import Thread
+
+_QUERY = """
+query($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) {
+    issueFields(first: 100) {
+      nodes { ... on IssueFieldSingleSelect { id: fullDatabaseId  name  options { name } } }
+    }
+  }
+}
+"""
+
+
+class _Option(BaseModel):
+    name: str
+
+
+class IssueField(BaseModel):
+    """GraphQL gives an empty object for a field of any other kind."""
+
+    id: int | None = None
+    name: str = ""
+    options: list[_Option] | None = None
+
+    def option(self, name: str) -> str | None:
+        return next((it.name for it in self.options or [] if it.name.lower() == name.lower()), None)
+
+
+class _Fields(BaseModel):
+    nodes: list[IssueField | None]
+
+
+class _Repository(BaseModel):
+    issueFields: _Fields | None = None  # noqa: N815
+
+
+class _Answer(BaseModel):
+    repository: _Repository
+
+
+class _Value(BaseModel):
+    issue_field_id: int
+    value: str | float | None = None
+    single_select_option: _Option | None = None
+
+
+async def read_fields(thread: Thread) -> dict[str, IssueField]:
+    """By name, in lower case. None for a person's repository, or on an older GitHub."""
+    try:
+        fields = await _all_fields(thread)
+    except RefusedError:
+        return {}
+    return {field.name.lower(): field for field in fields if field and field.options}
+
+
+async def _all_fields(thread: Thread) -> list[IssueField | None]:
+    client, (owner, name) = thread.client, thread.repository.full_name.split("/")
+    try:
+        path = "/orgs/{org}/issue-fields"
+        return (await client.get(RootModel[list[IssueField | None]], path, org=owner)).root
+    except RefusedError as error:
+        if error.status != 403:
+            raise
+    # The App has no permission on the organisation, which GraphQL is reported not to ask for.
+    found = (await client.query(_Answer, _QUERY, owner=owner, name=name)).repository.issueFields
+    return found.nodes if found else []
+
+
+async def read_value(thread: Thread, field: IssueField) -> str | None:
+    for it in await thread.client.pages(_Value, f"{thread.path}/issue-field-values"):
+        if it.issue_field_id == field.id and it.single_select_option:
+            return it.single_select_option.name
+        if it.issue_field_id == field.id and it.value is not None:
+            return str(it.value)
+    return None
+
+
+async def write_value(thread: Thread, field: IssueField, option: str) -> None:
+    values = [{"field_id": field.id, "value": option}]
+    await thread.client.post(f"{thread.path}/issue-field-values", {"issue_field_values": values})
