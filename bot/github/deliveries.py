@@ -19,7 +19,7 @@ from bot.github.app import App
 from bot.github.client import Client
 from bot.github.errors import RefusedError
 from bot.store.inbox import Delivery, Inbox
-from handlers.routing import route
+from handlers.routing import is_handled, route
 
 log = logging.getLogger(__name__)
 
@@ -51,21 +51,13 @@ class _Contents(BaseModel):
     payload: Any = Field(None, validation_alias=AliasPath("request", "payload"))
 
 
-def _is_handled(attempt: Attempt) -> bool:
-    """Only an event and action that have a handler can be found wanting for lack of a payload."""
-    try:
-        return route(attempt.event, {"action": attempt.action}) is not None
-    except ValueError:
-        return True
-
-
 async def catch_up(app: App, engine: Engine) -> None:
     """Look at once, and then every few minutes until cancelled."""
     missed = MissedDeliveries(app, Inbox(engine))
     while True:
         try:
             if count := await missed.recover():
-                log.info("Caught up on %d deliveries that had not arrived.", count)
+                log.info("Fetched deliveries that had not arrived: %d.", count)
         except VerdictError as error:
             log.warning("Could not look for missed deliveries, and will try again. %s", error)
         except Exception:
@@ -115,7 +107,7 @@ class MissedDeliveries:
             attempt.guid: attempt
             for attempt in attempts
             if attempt.guid not in arrived and attempt.guid not in self._ignored
-            if _is_handled(attempt)
+            if is_handled(attempt.event, attempt.action)
         }
         if attempts:
             self._listed_until = attempts[0].delivered_at

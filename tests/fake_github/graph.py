@@ -14,7 +14,13 @@ type Repository {
   databaseId: Int
   issue(number: Int!): Issue
   pullRequest(number: Int!): PullRequest
+  issueFields(first: Int): Fields
 }
+scalar BigInt
+type Fields { nodes: [Field] }
+union Field = IssueFieldSingleSelect
+type IssueFieldSingleSelect { fullDatabaseId: BigInt  name: String!  options: [Option!]! }
+type Option { name: String! }
 type Issue {
   number: Int!
   repository: Repository!
@@ -48,8 +54,19 @@ def _user(login):
     return {"__typename": "User", "login": login}
 
 
-def _repository(repository):
+def _field(number, name, options):
     return {
+        "__typename": "IssueFieldSingleSelect",
+        "fullDatabaseId": str(number),
+        "name": name,
+        "options": [{"name": option} for option in options],
+    }
+
+
+def _repository(repository):
+    fields = repository.extra.get("fields", {}).items()
+    return {
+        "issueFields": {"nodes": [_field(number, *each) for number, each in enumerate(fields)]},
         "databaseId": repository.id,
         "issue": lambda _info, number: _issue(repository.issues[number]),
         "pullRequest": lambda _info, number: _issue(repository.issues[number]),
