@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Literal, Self
@@ -25,6 +26,12 @@ from bot.errors import VerdictError
 from bot.workspace.files import is_plain_path
 
 PATH = ".github/verdict.yml"
+
+_INDENTED_RESTRICTION = re.compile(
+    r"^ +(?P<key>mode|automatic_for|quoted_calls): +['\"]?"
+    r"(shadow|commands|contributors|maintainers|false)\b",
+    re.MULTILINE,
+)
 
 
 class Mode(StrEnum):
@@ -165,15 +172,26 @@ class RepositoryConfig(_Options):
         try:
             document = strict_yaml.load(text or "")
             try:
-                return cls.model_validate(document.value)
+                options = cls.model_validate(document.value)
             except ValidationError as error:
                 problem = error.errors()[0]
                 keys = [part for part in problem["loc"] if part != "[key]"]
                 raise document.mistake(keys, _explain(problem)) from None
+            _refuse_buried_restriction(text or "", options)
         except strict_yaml.MistakeError as mistake:
             raise ConfigError(
                 f"`{PATH}` has a mistake {mistake}. Correct it.", quietest_mode(text or "")
             ) from None
+        return options
+
+
+def _refuse_buried_restriction(text: str, options: RepositoryConfig) -> None:
+    """Indented by a slip, `mode: shadow` is a valid area, or a line of the instructions."""
+    for found in _INDENTED_RESTRICTION.finditer(text):
+        if found["key"] not in options.model_fields_set:
+            line = text.count("\n", 0, found.start()) + 1
+            reason = "it is not an option there (try it with no indentation)"
+            raise strict_yaml.MistakeError(line, reason, found["key"])
 
 
 def json_schema() -> str:
@@ -194,6 +212,11 @@ def _explain(problem: ErrorDetails) -> str:
             return "it must be a list of `key: value` lines"
         case "bool_parsing" | "bool_type":
             return "it must be `true` or `false`"
+        case "string_type" | "float_type" | "int_type" if problem["input"] is None:
+            return "it has no value (try giving one, or removing the line)"
+        case "float_type" | "int_type":
+            kind = "a number" if problem["type"] == "float_type" else "a whole number"
+            return f"it must be {kind}, with no quotes, unit or separator"
         case "string_type":
             return "it must be text (try quotes around it)"
         case "string_pattern_mismatch":
@@ -215,15 +238,20 @@ def _likely_options(sections: list[str], key: str) -> str:
 
 
 def _closest(word: object, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(str(word)[:100].lower(), choices, n=1)
+    close = difflib.get_close_matches(_plain(str(word)[:100]), choices, n=1)
     return ", ".join(f"`{name}`" for name in close or choices)
+
+
+def _plain(text: str) -> str:
+    """Without wide letters, odd spaces, or the NULs of a file that was saved as UTF-16."""
+    return unicodedata.normalize("NFKC", text).replace("\0", "").lower()
 
 
 def quietest_mode(text: str) -> Mode:
     """Even saying that the file is wrong is a post, which a mistyped `mode` may have forbidden."""
     if len(text) > strict_yaml.LONGEST:
         return Mode.SHADOW if "shadow" in text.lower() else Mode.COMMANDS
-    lines = re.sub(r"(?m)(^|\s)#.*", "", text.replace("\0", "")).lower()
+    lines = re.sub(r"(?m)(^|\s)#.*", "", _plain(text))
     lines = re.sub(r"mode: *automatic\b|automatic_for: *everyone\b", "", lines)
     words = set(re.findall(r"[a-z]+", lines))
 

@@ -72,7 +72,7 @@ def load(text: str) -> Document:
     except MistakeError:
         raise
     except yaml.MarkedYAMLError as error:
-        raise _syntax_mistake(error) from None
+        raise _syntax_mistake(error, text) from None
     # PyYAML lets these out for deep nesting, a date like 2026-13-45, or a tag on the wrong value.
     except (RecursionError, ValueError, LookupError, AttributeError, TypeError):
         raise MistakeError(
@@ -80,7 +80,7 @@ def load(text: str) -> Document:
         ) from None
 
 
-def _syntax_mistake(error: yaml.MarkedYAMLError) -> MistakeError:
+def _syntax_mistake(error: yaml.MarkedYAMLError, text: str) -> MistakeError:
     # An unclosed quote or a missing colon is noticed lines after it.
     began_earlier = (error.context or "").startswith(("while scanning a", "while parsing a flow"))
     mark = error.context_mark if began_earlier else error.problem_mark
@@ -89,6 +89,11 @@ def _syntax_mistake(error: yaml.MarkedYAMLError) -> MistakeError:
         advice = "try spaces in place of the tab"
     elif "another document" in problem:
         advice = "try removing the `---`"
+    elif text.lstrip().startswith("```"):
+        advice = "try removing the Markdown fence around it"
+    elif odd := re.search(r"(?m)^ *\xa0|:\xa0", text):
+        line = text.count("\n", 0, odd.end()) + 1
+        return MistakeError(line, "it has a no-break space (try typing its spaces again)")
     else:
         advice = "check the indentation, colons and quotes there and on the line above"
     return MistakeError(mark.line + 1 if mark else 1, f"it is not valid YAML ({advice})")

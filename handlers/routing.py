@@ -30,6 +30,10 @@ _HANDLERS: dict[tuple[str, str], Callable[[dict[str, Any]], Request | None]] = {
 }
 
 
+def is_handled(event: str, action: str | None) -> bool:
+    return (event, str(action)) in _HANDLERS
+
+
 def route(event: str, payload: object) -> Request | None:
     """The work that a delivery asks for, if any. Raises ValueError for a malformed payload."""
     if not isinstance(payload, dict):

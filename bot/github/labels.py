@@ -1,5 +1,6 @@
 """The verdict labels, of which an issue carries at most one."""
 
+import logging
 from typing import NamedTuple
 
 from bot.config import Labels
@@ -7,6 +8,8 @@ from bot.github.errors import RefusedError
 from bot.github.models import Label, TimelineEvent
 from bot.github.thread import Thread
 from report_formats.model import Report, Verdict
+
+log = logging.getLogger(__name__)
 
 
 class VerdictLabel(NamedTuple):
@@ -63,8 +66,7 @@ async def set_verdict_label(thread: Thread, login: str, report: Report, names: L
     # Asking for information is no verdict, so it contradicts none.
     overruled = others & theirs & _lower_names(names) - {names.needs_info.lower()}
     if wanted and not (overruled or keep & (theirs | present.keys())):
-        name = await _ensure_exists(thread, wanted)
-        await thread.client.post(f"{thread.path}/labels", {"labels": [name]})
+        await _add(thread, wanted)
     for name in sorted(others - theirs):
         await _remove(thread, present[name])
 
@@ -83,12 +85,22 @@ async def _decided_by_others(thread: Thread, login: str) -> set[str]:
     return {name for name, actor in last.items() if actor.lower() != login.lower()}
 
 
-async def _ensure_exists(thread: Thread, wanted: VerdictLabel) -> str:
-    """Return the label's name as the repository spells it."""
+async def _add(thread: Thread, wanted: VerdictLabel) -> None:
+    if name := await _ensure_exists(thread, wanted):
+        try:
+            await thread.client.post(f"{thread.path}/labels", {"labels": [name]})
+        except RefusedError as error:
+            if error.status != 422:  # The issue has as many as it can hold.
+                raise
+            log.warning("The verdict has no label. %s", error)
+
+
+async def _ensure_exists(thread: Thread, wanted: VerdictLabel) -> str | None:
+    """Return the label's name as the repository spells it, or None if someone archived it."""
     path = f"{thread.repository_path}/labels"
     for label in await thread.client.pages(Label, path):
         if label.name.lower() == wanted.name.lower():
-            return label.name
+            return None if label.archived_at else label.name
     try:
         await thread.client.post(path, wanted._asdict())
     except RefusedError as error:

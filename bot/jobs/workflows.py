@@ -47,7 +47,8 @@ def _step(
 
 
 def register_workflows(steps: Steps) -> None:
-    take, index = _step("take", steps.take), _step("index", steps.index)
+    take = _step("take", steps.take, attempts=30)  # Most of a day: nothing else holds this event.
+    index = _step("index", steps.index)
     read, classify = _step("read", steps.read), _step("classify", steps.classify, attempts=3)
     investigate = _step("investigate", steps.investigate, attempts=3)
     propose, publish = _step("propose", steps.propose), _step("publish", steps.publish)

@@ -27,7 +27,7 @@ from handlers.requests import Action
     ],
 )
 def test_a_command_starts_a_line(comment):
-    assert find_command(comment) is Action.RUN
+    assert find_command(comment).action is Action.RUN
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_a_command_starts_a_line(comment):
     ["/triage fix", "/Triage  FIX.", "Yes.\r\n/triage\tfix \r\nThanks.", "/triage fix\n/triage"],
 )
 def test_a_fix_is_asked_for(comment):
-    assert find_command(comment) is Action.FIX
+    assert find_command(comment).action is Action.FIX
 
 
 @pytest.mark.parametrize(
@@ -67,3 +67,20 @@ def test_a_fix_is_asked_for(comment):
 )
 def test_quotes_code_and_mere_mentions_are_no_command(comment):
     assert find_command(comment) is None
+
+
+@pytest.mark.parametrize(
+    ("comment", "found"),
+    [
+        ("/triage CANCEL", (Action.CANCEL, "")),
+        ("/triage help!", (Action.HELP, "")),
+        ("/triage bisect", (Action.BISECT, "")),
+        ("/triage  try `a * b` in *Parser*\nThanks.", (Action.RUN, "try `a * b` in *Parser*")),
+        ("/triage help text is wrong", (Action.RUN, "help text is wrong")),
+        ("/triage " + "x" * 5000, (Action.RUN, "x" * 1000)),
+        ("/triage a\0b\ud800", (Action.RUN, "a\ufffdb")),
+    ],
+    ids=range(7),
+)
+def test_a_lone_word_is_an_action_and_anything_else_a_hint(comment, found):
+    assert find_command(comment) == found

@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
+from bot.config import Labels
 from bot.github import publishing
 from bot.github.errors import RefusedError
 from bot.github.marker import marker
+from bot.github.own_comment import Parts, write_own_comment
+from bot.jobs import notices
 from report_formats.model import Claim, RelatedIssue, Reproduction, Verdict
 from tests.support.reports import bare_report
 
@@ -15,11 +20,11 @@ def report(verdict=Verdict.REPRODUCED, **changes):
 
 @pytest.fixture
 def publish(github, issue, thread_of):
-    async def publish(report, *, asked=False):
+    async def publish(report, *, asked=False, labels=None):
         thread = await thread_of(issue)
         earlier = await publishing.earlier_verdict(thread, github.bot)
         report = publishing.superseding(report, earlier)
-        return await publishing.publish(thread, github.bot, report, asked=asked)
+        return await publishing.publish(thread, github.bot, report, asked=asked, labels=labels)
 
     return publish
 
@@ -105,6 +110,12 @@ async def test_labels_are_matched_in_any_letter_case(github, repository, issue, 
     assert github.calls_to("POST /repos/acme/widgets/labels") == []
 
 
+async def test_an_issue_that_can_hold_no_more_labels_still_gets_its_report(github, issue, publish):
+    github.fail("POST .*/issues/1/labels", 422)
+    await publish(report())
+    assert (len(issue.comments), issue.labels) == (1, [])
+
+
 async def test_races_over_labels_do_no_harm(github, issue, publish):
     issue.labels = ["no-repro"]
     github.fail("POST /repos/acme/widgets/labels", 422, after_effect=True)
@@ -131,22 +142,44 @@ async def test_a_suspected_vulnerability(issue, publish, private, asked, shown):
     assert ("secret_trick" in issue.comments[0].body) is shown
 
 
-async def test_a_failure_notice_keeps_the_report_and_fits_above_any(
-    github, issue, publish, thread_of
-):
+async def test_notices_keep_the_report_and_fit_above_any(github, issue, publish, thread_of):
     claims = [Claim(text=f"{n} " + "x" * 90, status="verified", evidence="y") for n in range(900)]
     await publish(report(claims=claims))
-    before = issue.comments[0].body
-    for _ in range(2):
-        await publishing.publish_failure(await thread_of(issue), github.bot)
     (comment,) = issue.comments
-    first_line, _, text = before.partition("\n")
-    assert comment.body.startswith(first_line)
-    assert comment.body.endswith(text)
-    assert comment.body.count("could not finish") == len(github.calls_to("PATCH")) == 1
+    wanted = replace(Parts.parse(comment.body), progress=notices.working(), notice=notices.HELP)
+    for _ in range(2):
+        await write_own_comment(await thread_of(issue), github.bot, lambda _present: wanted)
+    assert Parts.parse(comment.body) == Parts.parse(comment.body.replace("\n", "\r\n")) == wanted
+    assert len(github.calls_to("PATCH")) == 1
 
+
+async def test_a_second_comment_that_landed_late_is_removed(github, issue, publish):
+    first, _ = [issue.add_comment(github.bot, f"{marker(None)}\n\nOld") for _ in range(2)]
     await publish(report())
-    assert "could not finish" not in comment.body
+    assert issue.comments == [first]
+
+
+@pytest.mark.parametrize(
+    ("deeds", "labels"),
+    [
+        (["+no-repro"], ["no-repro"]),
+        (["+confirmed-repro", "-confirmed-repro"], []),
+        (["+needs-info"], ["needs-info", "confirmed-repro"]),
+        (["+no-repro", "-no-repro"], ["confirmed-repro"]),
+    ],
+)
+async def test_what_a_person_did_with_a_label_stands(github, issue, publish, deeds, labels):
+    issue.label("partial-repro", github.bot)
+    for deed in deeds:
+        (issue.label if deed[0] == "+" else issue.unlabel)(deed[1:])
+    await publish(report())
+    assert issue.labels == labels
+
+
+async def test_a_renamed_label_replaces_the_one_with_the_default_name(issue, publish):
+    await publish(report())
+    await publish(report(), labels=Labels(reproduced="Status: Confirmed"))
+    assert issue.labels == ["Status: Confirmed"]
 
 
 async def test_a_refused_reaction_stops_nothing(github, issue, thread_of):

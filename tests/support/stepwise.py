@@ -1,0 +1,117 @@
+"""The App's real handlers, queue and steps in the test's own loop, around a prepared outcome."""
+
+import asyncio
+import uuid
+from dataclasses import replace
+
+from bot.config import PATH
+from bot.github.own_comment import Parts
+from bot.jobs.schedule import Schedule
+from bot.jobs.steps import Steps
+from bot.store.jobs import NotMineError
+from bot.store.reports import Reports
+from bot.triage.pipeline import Outcome
+from handlers.routing import route
+from tests.support.reports import bare_report
+
+NEEDS_INFO = {"verdict": "inconclusive", "questions": ["Which version?"]}
+NOTHING_TO_SAY = {"verdict": "inconclusive"}
+
+
+class Stepwise:
+    def __init__(self, github, app, settings, engine):
+        self.github = github
+        self.steps = Steps(settings, app, engine)
+        self.reports = Reports(engine)
+        self.schedule = Schedule(engine, "worker")
+        self.finds = {"verdict": "reproduced"}  # Fields of the pipeline's report.
+        self.draft = lambda _origin: {}
+        self.meanwhile = None  # Awaited once, inside the next run, with the pipeline's options.
+        self.runs = []  # The pipeline's arguments.
+
+    def pipeline(self, issue, origin, settings, **options):
+        self.runs.append({"issue": issue, "settings": settings, **options})
+        linked = [pull.model_dump() for pull in issue.pull_requests]
+        files = self.draft(origin) if options["fix"] and not linked else {}
+        report = bare_report(pull_requests=linked, **self.finds)
+        outcome = Outcome(report, {"logs/run.log": "Ran."}, files)
+        meanwhile, self.meanwhile = self.meanwhile, None
+        if meanwhile:
+            during = meanwhile(outcome=outcome, **options)
+            asyncio.run_coroutine_threadsafe(during, self._loop).result()
+        return outcome
+
+    def deploy_with(self, **changes):
+        self.steps = replace(self.steps, settings=self.steps.settings.model_copy(update=changes))
+
+    def configure(self, repository, text):
+        repository.files[PATH] = text
+
+    async def deliver(self, event, payload, delivery=None):
+        if request := route(event, payload):
+            arguments = delivery or str(uuid.uuid4()), request.model_dump(mode="json")
+            await self.steps.take(*arguments)
+            await self.steps.index(*arguments)
+
+    async def tell(self, action, issue, sender, **more):
+        await self.deliver("issues", self.github.issue_payload(action, issue, sender, **more))
+
+    async def open(self, repository, **fields):
+        issue = repository.add_issue(**fields)
+        await self.tell("opened", issue, issue.author)
+        return issue
+
+    async def edit(self, issue, body):
+        changes = {"body": {"from": issue.body}}
+        issue.edit(body=body)
+        await self.tell("edited", issue, issue.author, changes=changes)
+
+    async def comment(self, issue, author, body):
+        comment = issue.add_comment(author, body)
+        await self.deliver("issue_comment", self.github.comment_payload(issue, comment))
+        return comment
+
+    async def merge(self, pull):
+        pull.pull.merged, pull.state = True, "closed"
+        payload = self.github.documents.webhook(
+            "closed", pull, "maintainer", self.github.installation_id
+        )
+        await self.deliver(
+            "pull_request", payload | {"pull_request": self.github.documents.pull(pull)}
+        )
+
+    async def work(self, *, repeat=1):
+        """Empty the queue, doing each step `repeat` times. Return all that the steps returned."""
+        self._loop, results = asyncio.get_running_loop(), []
+
+        async def step(act, job, *arguments):
+            for _ in range(repeat):
+                results.append(await act(job.run, job.request, *arguments))
+            return results[-1]
+
+        while job := self.schedule.claim():
+            try:
+                if job.ending:
+                    await step(self.steps.give_up, job, job.ending)
+                elif plan := await step(self.steps.read, job):
+                    kind = await step(self.steps.classify, job, plan)
+                    found = await step(self.steps.investigate, job, plan, kind)
+                    found = await step(self.steps.propose, job, plan, found)
+                    await step(self.steps.publish, job, plan, found)
+            except NotMineError:
+                continue
+            except BrokenRunError as error:
+                self.schedule.fail(job, str(error))
+            else:
+                self.schedule.finish(job)
+        return results
+
+    def said(self, issue):
+        """The parts of the issue's one comment, or None."""
+        comments = issue.comments_by(self.github.bot)
+        assert len(comments) <= 1
+        return Parts.parse(comments[0].body) if comments else None
+
+
+class BrokenRunError(Exception):
+    """For `meanwhile` to raise."""
