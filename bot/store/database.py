@@ -13,7 +13,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from bot.errors import VerdictError
 from bot.settings import Settings
-from bot.store.schema import whole_schema
+from bot.store import migrations
 from bot.workspace.files import make_data_dir
 
 _BUSY_SECONDS = 30
@@ -43,8 +43,10 @@ def connect(settings: Settings, *, create: bool = True) -> Engine:
     make_data_dir(settings.data_dir)
     engine = open_engine(url)
     try:
-        with exclusive(engine, "schema") as connection:
-            whole_schema().create_all(connection)
+        _bring_up_to_date(engine)
+    except VerdictError:
+        engine.dispose()
+        raise
     except DBAPIError as error:
         engine.dispose()
         remedy = (
@@ -54,6 +56,17 @@ def connect(settings: Settings, *, create: bool = True) -> Engine:
         )
         raise VerdictError(f"Cannot open the database: {cause_of(error)}. {remedy}") from None
     return engine
+
+
+def _bring_up_to_date(engine: Engine) -> None:
+    with engine.connect() as connection:
+        if migrations.is_current(connection):
+            return
+    with exclusive(engine, "schema") as connection:
+        if engine.dialect.name == "postgresql":  # A migration may think for as long as it needs.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        if not migrations.is_current(connection):  # Another process may have been first.
+            migrations.migrate(connection)
 
 
 def open_engine(url: URL) -> Engine:
