@@ -43,7 +43,7 @@ class Summary:
     def add(self, number: int, report: Report, *, is_new: bool) -> None:
         self._reports += 1
         self._usd += (report.appendix.cost.usd or 0) if is_new else 0
-        findings = dict(_findings(report))
+        findings = dict(_findings(number, report))
         for group, finding in findings.items():
             priority = report.priority.value.lower() if report.priority else ""
             rank = _PRIORITIES.get(priority, len(_PRIORITIES)) if group == _REPRODUCED else 0
@@ -96,12 +96,13 @@ def _counted(outcome: str, count: int) -> str:
     return f"{count} {outcome}{'s' if is_noun and count > 1 else ''}"
 
 
-def _findings(report: Report) -> Iterator[tuple[str, str]]:
+def _findings(number: int, report: Report) -> Iterator[tuple[str, str]]:
     if report.verdict is Verdict.ALREADY_FIXED:
         yield _FIXED, _fix(report)
     if report.verdict and report.verdict.confirms_bug:
         yield _REPRODUCED, _bug(report)
-    if twins := [it for it in report.related if it.kind == "duplicate"]:
+    # Only the later of two is listed, or a maintainer who follows the table closes both.
+    if twins := [it for it in report.related if it.kind == "duplicate" and it.number < number]:
         yield _DUPLICATES, "of " + ", ".join(f"#{it.number} ({it.state})" for it in twins)
     if report.questions:
         yield _UNCLEAR, report.questions[0]

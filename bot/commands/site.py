@@ -23,7 +23,7 @@ def site(
     from bot.store.reports import Reports
 
     settings = Settings.load()
-    engine = connect(settings)
+    engine = connect(settings, create=False)  # Or a wrong folder would empty the site.
     try:
         reports = Reports(engine)
         hidden = [] if settings.private_pages else not_public(reports, settings, _warn)

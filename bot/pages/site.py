@@ -95,7 +95,7 @@ class Site:
         runs = report.verification.runs if report.verification else []
         texts = {run.log: logs[run.log] for run in runs if run.log}
         # The issue can choose a file's name and text, so no copy keeps a name that a host obeys.
-        tests = {}
+        tests: dict[str, str] = {}
         for path, text in (report.reproduction.files if report.reproduction else {}).items():
             if _is_inert(text):
                 tests[path] = f"test/{len(tests) + 1}.txt"

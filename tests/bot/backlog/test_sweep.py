@@ -88,11 +88,11 @@ def test_a_sweep_ends_with_the_table_posts_nothing_and_can_be_exported(
     backlog.open("Crash", "Old", "Vague", "Wish", "Escape")
     backlog.repository.add_pull()
     backlog.repository.add_issue("Crash", state="closed")
-    twin = full_report().related[0].model_copy(update={"kind": "duplicate"})
+    twin = full_report().related[0].model_copy(update={"kind": "duplicate", "number": 2})
     monkeypatch.setattr(
         "bot.run_once.enrich",
         lambda report, issue, *_, **__: report.model_copy(
-            update={"related": [twin] * (issue.number == 1)}
+            update={"related": [twin] * (issue.number in (1, 3))}
         ),
     )
     result = backlog.sweep()
@@ -100,7 +100,7 @@ def test_a_sweep_ends_with_the_table_posts_nothing_and_can_be_exported(
         "acme/widgets: 5 of 5 open issues triaged",
         *["Already fixed (1)", "#2 Old by 4b8d02c in #30, released in v1.2"],
         *["Reproduced (2)", "#1 Crash", "#5 Escape may concern security"],
-        *["Likely duplicates (1)", "#1 Crash of #7 (closed)"],
+        *["Likely duplicates (1)", "#3 Vague of #2 (closed)"],
         *["Needing information (1)", "#3 Vague Which call [fails]?"],
         "The rest: 1 feature request.",
         "Nothing was posted. Add --post to post these reports.",
