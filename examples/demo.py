@@ -5,8 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bot import issue_file
-from bot.jobs.steps import report_folder
+from bot import artifacts, issue_file
+from bot.store.reports import Reports
+from bot.triage.pipeline import Outcome
 from examples import project
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub
@@ -75,10 +76,11 @@ def triage_all(output: Path) -> dict[str, Issue]:
             verdict.finish_jobs(meanwhile=lambda: print(log.read(), end="", flush=True))
 
         shutil.copy(verdict.log, output)
+        reports = Reports(verdict.engine)
         for name, issue in issues.items():
-            folder = report_folder(verdict.data_dir, repository.id, issue.number)
-            if folder.exists():
-                shutil.copytree(folder, output / name)
+            if stored := reports.get(repository.id, issue.number):
+                logs = reports.logs(repository.id, issue.number)
+                artifacts.write(Outcome(stored.report, logs), output / name)
         return issues
 
 
