@@ -42,12 +42,13 @@ from bot.triage.reading.read import read
 from bot.triage.snapshot import Comment, IssueSnapshot
 from bot.workspace.files import remove_tree
 from bot.workspace.mirror import Origin
-from examples import demo, project
+from examples import project
 from handlers.requests import TriageRequest
 from report_formats.model import Verdict
 from tests.support.postgres import running_postgres
 
 NOISE = 1.2  # Work that is exactly linear would otherwise fail half the time.
+CRASH = Path(project.__file__).with_name("demo_issues") / "crash.md"
 
 Work = Callable[[], None]
 
@@ -74,7 +75,7 @@ _METHOD = """
 
 
 def _issue(times: int) -> IssueSnapshot:
-    crash = issue_file.read(demo.ISSUES / "crash.md")
+    crash = issue_file.read(CRASH)
     remarks = (_REMARKS.format(n=n) for n in itertools.count())
     body = crash.body
     while len(body) < 3000 * times:

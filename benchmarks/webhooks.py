@@ -33,7 +33,7 @@ from urllib.parse import urlsplit
 from bot import issue_file
 from bot.jobs.queue import Queue
 from bot.store.inbox import Inbox
-from examples import demo, project
+from examples import project
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub, private_key_pem
 from tests.fake_github.webhooks import signed_headers
@@ -41,6 +41,7 @@ from tests.support.postgres import running_postgres
 
 PROBOT = "probot@14.3.2"
 EMPTY_HANDLER = 'export default (app) => app.on("issues.opened", async () => {});\n'
+CRASH = Path(project.__file__).with_name("demo_issues") / "crash.md"
 CONNECTIONS = 32
 PIECE = 256 * 1024
 NO_CAP = str(10**9)
@@ -153,7 +154,7 @@ def probot(folder: Path, github: FakeGitHub) -> Iterator[tuple[str, int]]:
 def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[str, bool]:
     with ExitStack() as stack:
         github = stack.enter_context(FakeGitHub())
-        repository, crash = github.add_repository(), issue_file.read(demo.ISSUES / "crash.md")
+        repository, crash = github.add_repository(), issue_file.read(CRASH)
         environment = github.environment() | {
             "VERDICT_DAILY_RUNS_PER_REPOSITORY": NO_CAP,
             "VERDICT_DAILY_RUNS_PER_AUTHOR": NO_CAP,

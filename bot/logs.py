@@ -38,7 +38,13 @@ def configure(scrub: Callable[[str], str]) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("bot").setLevel(logging.INFO)
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # Or dbos adds its own format.
+    logging.getLogger("dbos").addFilter(_is_news)
     logging.captureWarnings(True)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """dbos warns of each step that is interrupted, which is what a stop or a cancel is for."""
+    return not str(record.msg).startswith("Asyncio task cancelled")
 
 
 def cause(error: BaseException) -> str:

@@ -114,7 +114,8 @@ class Deployment:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (result := condition()):
             if time.monotonic() > deadline or any(p.poll() is not None for p in self.processes):
-                raise RuntimeError(f"Verdict stopped or hung. Its log:\n{self.log.read_text()}")
+                end = self.log.read_text()[-20_000:]
+                raise RuntimeError(f"Verdict stopped or hung. Its log ends:\n{end}")
             time.sleep(0.2)
         return result
 
