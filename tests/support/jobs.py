@@ -6,6 +6,12 @@ from uuid import uuid4
 from bot.jobs.queue import Priority, Queue
 from handlers.requests import TriageRequest
 
+# It has nothing to install, so a real triage of it takes a fraction of a second.
+SMALL_PROJECT = {
+    "package.json": '{"name": "notes", "version": "1.0.0", "scripts": {"test": "node --test"}}',
+    "index.js": "exports.count = (notes) => notes.length;\n",
+}
+
 
 def request(number=1, repository_id=1, installation_id=1):
     return TriageRequest(

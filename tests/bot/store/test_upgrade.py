@@ -1,0 +1,45 @@
+"""Databases that earlier releases left behind. Add one to `databases/` with each migration."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from bot.github.app import App
+from bot.jobs.queue import Queue
+from bot.jobs.worker import working
+from bot.store.database import connect
+from bot.store.jobs import State
+from bot.store.reports import Reports
+from report_formats import comment, html
+from tests.fake_github.fixtures import github, settings  # noqa: F401
+from tests.support.jobs import SMALL_PROJECT, wait_for
+from tests.support.repos import Repo
+
+DUMPS = sorted(Path(__file__).with_name("databases").glob("*.sql"))
+assert DUMPS
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
+def test_its_report_opens_and_its_waiting_work_is_done(dump, github, settings, tmp_path):  # noqa: F811
+    here = settings.model_copy(update={"github_git_url": tmp_path.as_uri()})
+    here.data_dir.mkdir()
+    with closing(sqlite3.connect(here.data_dir / "verdict.sqlite")) as database:
+        database.executescript(dump.read_text())
+    engine = connect(here)
+
+    report = Reports(engine).get(42, 7).report
+    assert "REPRODUCED" in comment.render(report)
+    assert "REPRODUCED" in html.render(report)
+    assert Reports(engine).logs(42, 7) == {"logs/first.log": "1 failed\n"}
+
+    Repo(tmp_path / "acme/widgets.git").commit(SMALL_PROJECT)
+    repository = github.add_repository("acme/widgets", id=42)
+    issues = [repository.add_issue("It crashes", "It fails with an error.") for _ in range(2)]
+    with working(here, App(here), engine):
+        wait_for(lambda: len(Queue(engine).find(states=[State.DONE, State.FAILED])) == 2)
+    engine.dispose()
+    for issue in issues:
+        assert len(issue.comments) == 1
+        assert "needs-info" in issue.labels
