@@ -3,8 +3,6 @@
 import difflib
 import json
 import re
-import unicodedata
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -19,9 +17,9 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from bot import strict_yaml
+from bot.config_advice import explain, plain
 from bot.errors import VerdictError
 from bot.workspace.files import is_plain_path
 
@@ -114,6 +112,8 @@ class Budgets(_Options):
 _Label = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50, pattern=r"^.+$")
 ]
+# Empty means that Verdict never sets it.
+_Rating = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50, pattern=r"^.*$")]
 _Globs = Annotated[
     list[_Command],
     BeforeValidator(
@@ -131,17 +131,17 @@ class Labels(_Options):
     already_fixed: _Label = "already-fixed"
     not_reproduced: _Label = "no-repro"
     needs_info: _Label = "needs-info"
-    bug: _Label | None = None
-    feature: _Label | None = None
-    question: _Label | None = None
-    priority: dict[Literal["urgent", "high", "medium", "low"], _Label] = {}
-    effort: dict[Literal["high", "medium", "low"], _Label] = {}
+    bug: _Rating | None = None
+    feature: _Rating | None = None
+    question: _Rating | None = None
+    priority: dict[Literal["urgent", "high", "medium", "low"], _Rating] = {}
+    effort: dict[Literal["high", "medium", "low"], _Rating] = {}
 
     def for_ratings(self) -> dict[str, str]:
         """The names that were given for types and ratings, by keys such as `priority_high`."""
         types = {"bug": self.bug, "feature": self.feature, "question": self.question}
         return (
-            {key: name for key, name in types.items() if name}
+            {key: name for key, name in types.items() if name is not None}
             | {f"priority_{level}": name for level, name in self.priority.items()}
             | {f"effort_{level}": name for level, name in self.effort.items()}
         )
@@ -176,7 +176,7 @@ class RepositoryConfig(_Options):
             except ValidationError as error:
                 problem = error.errors()[0]
                 keys = [part for part in problem["loc"] if part != "[key]"]
-                raise document.mistake(keys, _explain(problem)) from None
+                raise document.mistake(keys, explain(problem, cls)) from None
             _refuse_buried_restriction(text or "", options)
         except strict_yaml.MistakeError as mistake:
             raise ConfigError(
@@ -200,60 +200,15 @@ def json_schema() -> str:
     return json.dumps(dialect | RepositoryConfig.model_json_schema(), indent=2) + "\n"
 
 
-def _explain(problem: ErrorDetails) -> str:
-    match problem["type"]:
-        case "extra_forbidden" | "invalid_key":
-            *sections, key = map(str, problem["loc"])
-            return f"it is not an option (try {_likely_options(sections, key)})"
-        case "enum" | "literal_error":
-            choices = re.findall(r"'(\w+)'", problem["ctx"]["expected"])
-            return f"it is not one of the choices (try {_closest(problem['input'], choices)})"
-        case "model_type" | "dict_type":
-            return "it must be a list of `key: value` lines"
-        case "bool_parsing" | "bool_type":
-            return "it must be `true` or `false`"
-        case "string_type" | "float_type" | "int_type" if problem["input"] is None:
-            return "it has no value (try giving one, or removing the line)"
-        case "float_type" | "int_type":
-            kind = "a number" if problem["type"] == "float_type" else "a whole number"
-            return f"it must be {kind}, with no quotes, unit or separator"
-        case "string_type":
-            return "it must be text (try quotes around it)"
-        case "string_pattern_mismatch":
-            return "it must be one line"
-    reason = problem["msg"].removeprefix("Value error, ")
-    return re.sub(r"^(Input|String) should", "it must", reason)
-
-
-def _likely_options(sections: list[str], key: str) -> str:
-    """Those like `key` beside it. A key that is only indented wrongly is named where it belongs."""
-    homes = {"": list(RepositoryConfig.model_fields)}
-    for name, field in RepositoryConfig.model_fields.items():
-        if isinstance(field.default, _Options):
-            homes[name] = list(type(field.default).model_fields)
-    for home, keys in homes.items():
-        if key in keys:
-            return f"it under `{home}`" if home else "it with no indentation"
-    return _closest(key, homes[".".join(sections)])
-
-
-def _closest(word: object, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(_plain(str(word)[:100]), choices, n=1)
-    return ", ".join(f"`{name}`" for name in close or choices)
-
-
-def _plain(text: str) -> str:
-    """Without wide letters, odd spaces, or the NULs of a file that was saved as UTF-16."""
-    return unicodedata.normalize("NFKC", text).replace("\0", "").lower()
-
-
 def quietest_mode(text: str) -> Mode:
     """Even saying that the file is wrong is a post, which a mistyped `mode` may have forbidden."""
     if len(text) > strict_yaml.LONGEST:
         return Mode.SHADOW if "shadow" in text.lower() else Mode.COMMANDS
-    lines = re.sub(r"(?m)(^|\s)#.*", "", _plain(text))
+    lines = re.sub(r"(?m)(^|\s)#.*", "", plain(text))
     lines = re.sub(r"mode: *automatic\b|automatic_for: *everyone\b", "", lines)
-    words = set(re.findall(r"[a-z]+", lines))
+    # A key and the start of its value. The rest of a shell line has too many near misses.
+    entries = re.split(r"[\n,{]", lines)
+    words = {word for entry in entries for word in re.findall(r"[a-z]+", entry)[:3]}
 
     def has(*wanted: str) -> bool:
         return any(difflib.get_close_matches(word, words, cutoff=0.7) for word in wanted)

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 LONGEST = 64_000
+_DEEPEST = 20
 
 
 class MistakeError(ValueError):
@@ -36,6 +37,12 @@ class Document:
 
 
 class _Loader(yaml.SafeLoader):
+    def fetch_flow_collection_start(self, token_class: Any) -> None:
+        # The scanner's work for each token grows with the depth.
+        if self.flow_level >= _DEEPEST:
+            raise MistakeError(self.line + 1, "its brackets are nested too deeply")
+        super().fetch_flow_collection_start(token_class)
+
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         # A few lines of aliases can stand for gigabytes.
         if self.check_event(yaml.AliasEvent):

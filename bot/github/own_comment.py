@@ -78,8 +78,8 @@ async def _write(
         for double in comments[1:]:
             await _replace(thread, double, "")
     if comments:
-        body = change(Parts.parse(comments[0].body)).body()
-        if await _replace(thread, comments[0], body):
+        wanted = change(present := Parts.parse(comments[0].body))
+        if wanted == present or await _replace(thread, comments[0], wanted.body()):
             return comments[0].html_url
     if not (body := change(Parts()).body()):
         return ""
@@ -93,10 +93,7 @@ async def _replace(thread: Thread, comment: Comment, body: str) -> bool:
     """An empty body deletes it. Return whether it is still there."""
     path = f"{thread.repository_path}/issues/comments/{comment.id}"
     try:
-        if not body:
-            await thread.client.delete(path)
-        elif body != comment.body:
-            await thread.client.patch(path, {"body": body})
+        await (thread.client.patch(path, {"body": body}) if body else thread.client.delete(path))
     except RefusedError as error:
         if error.status == 404:
             return False

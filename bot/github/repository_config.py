@@ -1,5 +1,6 @@
 """Read a repository's options through the API, for decisions that can't wait for a clone."""
 
+import asyncio
 import base64
 
 from pydantic import BaseModel
@@ -25,7 +26,7 @@ async def read_config(client: Client, repository: str) -> RepositoryConfig:
             f"`{_MISNAMED}` is not read. Rename it to `{config.PATH}`.",
             config.quietest_mode(misnamed),
         )
-    return RepositoryConfig.parse(text)
+    return await asyncio.to_thread(RepositoryConfig.parse, text)
 
 
 async def _read(client: Client, repository: str, path: str) -> str | None:

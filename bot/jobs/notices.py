@@ -10,7 +10,11 @@ AUTHOR_RERUNS = 3
 
 HELP = f"""\
 **Verdict** tries to reproduce a bug report with a test, and keeps its findings in this comment. \
-Start a line of a new comment with a command:
+Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`, `/triage fix`, \
+`/triage cancel` or `/triage help`.
+
+<details>
+<summary>What each does, and who may ask</summary>
 
 | Command | Does | Who |
 | --- | --- | --- |
@@ -19,7 +23,9 @@ Start a line of a new comment with a command:
 | `/triage bisect` | Also looks for the commit that brought the bug in | Maintainers |
 | `/triage fix` | Also opens a draft pull request, if the fix is simple | Write access |
 | `/triage cancel` | Stops the runs on this issue | Maintainers; the author, for their own |
-| `/triage help` | Shows this | Maintainers and the author |"""
+| `/triage help` | Shows this | Maintainers and the author |
+
+</details>"""
 
 FAILED = (
     "[!WARNING]\n"
@@ -31,6 +37,7 @@ RERUNS_USED = (
     "Verdict has run again as often as an issue's author may ask. A maintainer can still comment "
     "`/triage`."
 )
+HINT_UNUSED = "The hint was not used, because only a model reads one and this run had none."
 EDITED = "The issue was edited after this run had read it. Comment `/triage` to run again."
 
 _WHOSE: dict[Scope, str] = {"repository": "this repository's", "author": "the author's"}

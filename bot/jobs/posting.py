@@ -90,7 +90,7 @@ class Posting:
                 )
                 if reason or not await self._post(thread, findings):
                     log.info("Nothing is posted: %s.", reason or "there is nothing to say")
-                    await self._clear_progress(thread)
+                    await visit.clear_progress(thread)
                 if not (reason or findings.changes_nothing):
                     login, names = (
                         await visit.services.app.login(),
@@ -162,10 +162,8 @@ class Posting:
             first = await self.visit.allow(cap_topic("spend", scope, self.visit), daily=True)
             if first or self.plan.asked:
                 return notices.spend_capped(scope)
-        return ""
-
-    async def _clear_progress(self, thread: Thread) -> None:
-        await self.visit.edit(thread, lambda now: replace(now, progress=""))
+        command = self.visit.request.command
+        return notices.HINT_UNUSED if command and command.hint and not self.plan.grant.usd else ""
 
 
 async def give_up(visit: Visit, *, failed: bool) -> None:

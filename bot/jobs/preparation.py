@@ -58,6 +58,14 @@ def text_digest(issue: IssueSnapshot, *, shadow: bool) -> str:
 
 async def prepare(visit: Visit) -> Plan | None:
     """None if there is nothing to run. Raises `GoneError`."""
+    plan = await _plan(visit)
+    if plan is None:  # An earlier try of this job may have got as far as its progress line.
+        async with visit.thread() as thread:
+            await visit.clear_progress(thread)
+    return plan
+
+
+async def _plan(visit: Visit) -> Plan | None:
     request, command = visit.request, visit.request.command
     memory = await asyncio.to_thread(visit.conversation.recall)
     if command and command.comment_id < memory.cancelled_before:

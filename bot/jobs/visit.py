@@ -110,6 +110,9 @@ class Visit:
     async def say(self, thread: Thread, notice: str) -> None:
         await self.edit(thread, lambda parts: replace(parts, notice=notice))
 
+    async def clear_progress(self, thread: Thread) -> None:
+        await self.edit(thread, lambda parts: replace(parts, progress=""))
+
     async def allow(self, topic: str, limit: int = 1, *, daily: bool = False) -> bool:
         """Whether this is one of the first `limit` requests in the repository to ask."""
         usage, repository_id = Usage(self.services.engine), self.request.repository_id

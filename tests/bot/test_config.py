@@ -44,7 +44,8 @@ def test_no_option_is_required(text):
         ("a: 2026-13-45", "can't be read"),
         ("a: !!python/name:os.system", "not valid YAML"),
         ("a: \0", "UTF-8"),
-        pytest.param("[" * 2000, "can't be read", id="deep"),
+        pytest.param("[" * 60_000, "nested too deeply", id="brackets"),
+        pytest.param("- " * 2000, "can't be read", id="deep"),
         pytest.param("#\n" * 40_000, "longer than 64,000 characters", id="long"),
         ("false", "it must be a list of `key: value` lines"),
         ("toolchain: make", "at `toolchain`: it must be a list of `key: value` lines"),
@@ -76,12 +77,18 @@ def test_a_mistake_is_named(text, message):
         ("mdoe: commands", "commands"),
         ("automatic_for: members", "commands"),
         ("mode: automatic  # Not shadow.\nlabel: {}", "automatic"),
+        ("toolchain:\n  test: make check --show", "automatic"),
     ],
 )
 def test_a_broken_file_is_taken_at_its_quietest(text, mode):
     with pytest.raises(ConfigError) as raised:
         RepositoryConfig.parse(text)
     assert raised.value.mode == mode
+
+
+def test_an_empty_name_turns_a_rating_off():
+    labels = RepositoryConfig.parse("labels: {bug: '', priority: {low: '', high: P1}}").labels
+    assert labels.for_ratings() == {"bug": "", "priority_low": "", "priority_high": "P1"}
 
 
 def test_the_published_schema_is_current_and_agrees_with_the_parser():

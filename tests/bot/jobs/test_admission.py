@@ -12,6 +12,8 @@ async def test_a_command_is_acknowledged_at_once_and_reaches_the_pipeline(bot, r
     issue = repository.add_issue()
     command = await bot.comment(issue, "maintainer", "/Triage look at `parse()`")
     assert (command.reactions, bot.runs) == (["eyes"], [])
+    await bot.work()
+    assert bot.said(issue).notice == notices.HINT_UNUSED
     await bot.comment(issue, "maintainer", "/triage bisect")
     await bot.work()
     asked = [(run["hint"], run["bisect"]) for run in bot.runs]

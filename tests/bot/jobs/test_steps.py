@@ -193,6 +193,18 @@ async def test_a_replaced_worker_writes_nothing_and_the_model_is_paid_once(bot, 
     assert "confirmed-repro" not in repository.labels
 
 
+async def test_a_job_that_resumes_and_is_no_longer_wanted_removes_its_progress(bot, repository):
+    issue = repository.add_issue()
+    await bot.comment(issue, "maintainer", "/triage")
+    job = bot.schedule.claim()
+    await bot.steps.read(job.run, job.request)
+    assert bot.said(issue).progress
+    bot.schedule.leave()
+    bot.deploy_with(allowed_accounts="other")
+    await bot.work()
+    assert bot.said(issue) is None
+
+
 async def test_a_cancel_between_the_last_steps_is_in_time(bot, github, repository, monkeypatch):
     issue = await bot.open(repository)
 

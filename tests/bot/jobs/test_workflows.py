@@ -1,11 +1,14 @@
-"""What one running `verdict serve` does with each kind of event."""
+"""The workflows in one running `verdict serve`. The files beside this one test their steps."""
 
 import os
 import shutil
 
 import pytest
 
-from bot.jobs.steps import report_folder
+from bot.github.own_comment import Parts
+from bot.jobs import notices
+from bot.jobs.queue import Queue
+from bot.store.reports import Reports
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.fixtures import load_schemas
 from tests.fake_github.server import FakeGitHub
@@ -44,14 +47,13 @@ def repository(github, verdict):
 def test_a_feature_request_is_answered_only_when_asked(github, verdict, repository):
     issue = github.open_issue(repository, *FEATURE)
     verdict.finish_jobs()
-    assert github.writes() == []
-    assert (report_folder(verdict.data_dir, repository.id, issue.number) / "report.json").exists()
+    assert issue.comments == []
+    assert Reports(verdict.engine).get(repository.id, issue.number).report.issue_type == "feature"
 
     github.write_comment(issue, "maintainer", "/triage")
     verdict.finish_jobs()
     (answer,) = issue.comments_by(github.bot)
     assert "feature" in answer.body.lower()
-    assert issue.labels == []
 
 
 def test_without_a_sandbox_the_log_and_the_report_say_why(github, verdict, repository):
@@ -61,15 +63,7 @@ def test_without_a_sandbox_the_log_and_the_report_say_why(github, verdict, repos
     (answer,) = issue.comments_by(github.bot)
     assert "INCONCLUSIVE" in answer.body
     assert "bubblewrap" in answer.body
-    assert issue.labels == []
-    assert "WARNING No code will be run" in verdict.log.read_text()
-
-
-def test_a_strangers_command_starts_nothing(github, verdict, repository):
-    github.write_comment(repository.add_issue(*FEATURE), "stranger", "/triage")
-    verdict.finish_jobs()
-    assert len(github.calls_to("/stranger/permission")) == 1
-    assert github.writes() == github.calls_to("/timeline") == []
+    assert "No code will be run" in verdict.log.read_text()
 
 
 def test_a_repeated_delivery_starts_nothing(github, verdict, repository):
@@ -77,7 +71,7 @@ def test_a_repeated_delivery_starts_nothing(github, verdict, repository):
     for _ in range(2):
         assert github.deliver("issues", payload, "the-same-guid") == 202
         verdict.finish_jobs()
-    assert len(github.calls_to("/timeline")) == 1
+    assert len(Queue(verdict.engine).find(repository_id=repository.id)) == 1
 
 
 def test_a_command_outlasts_an_outage_of_the_permission_lookup(github, verdict, repository):
@@ -89,39 +83,23 @@ def test_a_command_outlasts_an_outage_of_the_permission_lookup(github, verdict, 
     assert len(issue.comments_by(github.bot)) == 1
 
 
-def test_one_job_at_a_time_for_each_issue(github, verdict, repository):
-    busy, other = repository.add_issue(*FEATURE), repository.add_issue(*FEATURE)
-    with github.holding("/issues/1/timeline"):
-        commands = [github.write_comment(busy, "maintainer", "/triage") for _ in range(2)]
-        verdict.wait_for(lambda: all(command.reactions for command in commands))
-        github.write_comment(other, "maintainer", "/triage")
-        verdict.wait_for(lambda: other.comments_by(github.bot))
-        # Read just before the timeline, whose held request is sent again if it times out.
-        verdict.wait_for(lambda: github.calls_to("/issues/1/timeline"))
-        assert len(github.calls_to("GET .*/issues/1/comments")) == 1
+def test_commands_are_answered_while_their_issue_is_busy(github, verdict, repository):
+    issue = repository.add_issue(*FEATURE)
+    with github.holding("GET .*/labels"):  # A job reads them once its progress is on show.
+        github.write_comment(issue, "maintainer", "/triage")
+        verdict.wait_for(lambda: github.calls_to("GET .*/labels"))
+        cancel = github.write_comment(issue, "maintainer", "/triage cancel")
+        verdict.wait_for(lambda: cancel.reactions)
     verdict.finish_jobs()
-    assert verdict.log.read_text().count(f"{repository.full_name}#1: posted") == 2
-    assert len(busy.comments_by(github.bot)) == 1
+    (answer,) = issue.comments_by(github.bot)
+    assert Parts.parse(answer.body) == Parts(notice=notices.CANCELLED)
 
 
-@pytest.mark.parametrize("change", [{"state": "closed"}, {"deleted": True}])
-def test_a_late_event_acts_on_the_present_state(github, verdict, repository, change):
-    issue = repository.add_issue()
-    payload = github.opened_payload(issue)
-    vars(issue).update(change)
-    github.deliver("issues", payload)
-    assert verdict.finish_jobs()[-1].status == "SUCCESS"
-    assert github.writes() == github.calls_to("/timeline") == []
-
-
-def test_a_failed_run_is_admitted_only_to_whoever_asked(github, verdict):
-    no_code = github.add_repository("acme/cannot-be-cloned")
-    unasked, asked = github.open_issue(no_code), no_code.add_issue()
+def test_a_job_that_keeps_failing_says_how_to_retry(github, verdict):
+    asked = github.add_repository("acme/cannot-be-cloned").add_issue()
     github.write_comment(asked, "maintainer", "/triage")
     verdict.finish_jobs()
     (answer,) = asked.comments_by(github.bot)
-    assert "could not finish" in answer.body
-    assert str(verdict.git_dir) not in answer.body
-    assert unasked.comments == asked.labels == []
+    assert Parts.parse(answer.body) == Parts(notice=notices.FAILED)
     assert "Can't fetch the repository" in verdict.log.read_text()
     assert "Traceback" not in verdict.log.read_text()
