@@ -73,7 +73,7 @@ class Examination:
         if before == base or not self._past.mirror.contains(base, before):
             return False
         self._stages.begin("Running the stored test")
-        trial = EarlierTrial(f"`{before[:7]}`, the base of the last report", before, ())
+        trial = EarlierTrial(f"`{before[:7]}` (the base of the last report)", before, ())
         if evidence := proof_of_fix(self._benches, [stored], trial):
             dossier.investigation = Investigation(candidates=(stored,))
             dossier.model = earlier.appendix.model

@@ -67,7 +67,7 @@ class Past:
         if named := self.reporters_release:
             yield replace(_at(named), is_reporters=True, shows_a_fix=named in self.releases)
         if then := self._main_when_reported():
-            yield EarlierTrial(f"`{then[:7]}`, the newest commit when this was reported", then, ())
+            yield EarlierTrial(f"`{then[:7]}` (the newest commit at the report's date)", then, ())
         later = [r for r in self.releases if self.reported is None or r.version > self.reported]
         hinted = [release for release in later if release.name == hint]
         yield from map(_at, hinted + [later[step] for step in _STEPS_BACK if step < len(later)])

@@ -110,9 +110,7 @@ def next_step(dossier: Dossier) -> str:
         case Verdict.REPRODUCED | Verdict.PARTIALLY_REPRODUCED:
             return _towards_a_fix(dossier)
         case Verdict.ALREADY_FIXED:
-            release = dossier.fixed_by and dossier.fixed_by.first_release
-            code = f"`{release}` or later" if release else "the newest code"
-            return f"Try {code}. If it works there too, this issue can be closed."
+            return _after_a_fix(dossier)
         case Verdict.NOT_REPRODUCED:
             return "Compare the test with the failing set-up: the cause is in whatever differs."
     if _is_deliberate(dossier):
@@ -122,6 +120,17 @@ def next_step(dossier: Dossier) -> str:
     if dossier.explanation and dossier.explanation.fix:
         return "The experiment under Proposed fix would settle it."
     return "A short example that runs on its own, with the expected result, would settle it."
+
+
+def _after_a_fix(dossier: Dossier) -> str:
+    fix = dossier.fixed_by
+    code = f"`{fix.first_release}` or later" if fix and fix.first_release else "the newest code"
+    if fix and fix.pull_request:
+        code += f", which has the fix from pull request {fix.pull_request}"
+    pulls = dossier.issue.pull_requests
+    if any(pull.closes_issue and pull.state == "merged" for pull in pulls):
+        return f"Try {code}."
+    return f"Try {code}. If it works there too, this issue can be closed."
 
 
 def _towards_a_fix(dossier: Dossier) -> str:
