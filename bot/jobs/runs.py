@@ -7,6 +7,7 @@ that the last one finished. So a worker that was taken for dead can spoil no oth
 import logging
 
 from dbos import DBOS, EnqueueOptions, SetWorkflowID
+from sqlalchemy.exc import DBAPIError
 
 from bot import metrics
 from bot.jobs.database import GIVE_UP, INTAKE, TRIAGE, VERSION
@@ -63,7 +64,12 @@ class Runner:
         self._runs.add(job.run)
         status = DBOS.get_workflow_status(job.run)
         if status is None:
-            self._start(job, job.run)
+            try:
+                self._start(job, job.run)
+            except DBAPIError:
+                raise
+            except Exception as error:  # Left as it is, it would hold up every other job.
+                self._fail(job, error)
             return True
         if status.status in UNFINISHED:
             return True
@@ -71,13 +77,16 @@ class Runner:
             self._schedule.finish(job)
             log.info("%s: %s.", job, job.ending or "done")
         elif status.status == "ERROR":
-            error = self._scrubber.text(" ".join(str(status.error).split()))[:_LONGEST_ERROR]
-            self._schedule.fail(job, error)
-            log.error("%s failed: %s To try again: verdict jobs retry %d", job, error, job.id)
+            self._fail(job, status.error)
         else:
             self._schedule.interrupt(job)
         self._runs.remove(job.run)
         return False
+
+    def _fail(self, job: Job, error: Exception | None) -> None:
+        text = self._scrubber.text(" ".join(str(error).split()))[:_LONGEST_ERROR]
+        self._schedule.fail(job, text)
+        log.error("%s failed: %s To try again: verdict jobs retry %d", job, text, job.id)
 
     def _start(self, job: Job, run: str) -> None:
         last = DBOS.get_workflow_status(job.resume_from) if job.resume_from else None

@@ -1,9 +1,20 @@
 """Who runs which job: one worker's dealings with the tables of jobs and workers."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, case, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    select,
+)
 
 from bot.jobs.database import VERSION
 from bot.jobs.queue import Job, Priority, is_alive
@@ -55,7 +66,8 @@ class Schedule:
             if not connection.scalar(select(exists().where(_QUEUED))):
                 return None
         with exclusive(self._engine, "jobs") as connection:
-            if (row := _next(connection, self._may_start())) is None:
+            row = connection.execute(_next_job(), {"worker": self.worker}).first()
+            if row is None:
                 return None
             start = jobs.update().filter_by(id=row.id).where(_QUEUED)
             start = start.values(
@@ -104,36 +116,54 @@ class Schedule:
         with exclusive(self._engine, "jobs") as connection:
             _change(connection, job, **values)
 
-    def _may_start(self) -> ColumnElement[bool]:
-        other = jobs.alias("other")
-        running = exists().where(other.c.state == State.RUNNING)
-        same_issue = running.where(
-            other.c.repository_id == jobs.c.repository_id, other.c.number == jobs.c.number
+
+@cache
+def _next_job() -> Select[Any]:
+    """Repositories take turns, those with a command first. In each, commands go first too.
+
+    It looks at one job of each repository, however long the queue is.
+    """
+    first = select(func.min(jobs.c.repository_id).label("id")).where(_QUEUED)
+    waiting = first.cte("waiting", recursive=True)
+    following = first.where(jobs.c.repository_id > waiting.c.id).correlate(waiting)
+    waiting = waiting.union_all(
+        select(following.scalar_subquery()).where(waiting.c.id.is_not(None))
+    )
+    its_next = (
+        select(jobs.c.id)
+        .where(jobs.c.repository_id == waiting.c.id, _may_start())
+        .order_by(jobs.c.priority, jobs.c.id)
+        .limit(1)
+        .correlate(waiting)
+    )
+    head = jobs.alias("head")
+    overdue = head.c.queued_at < Now() - _PATIENCE_SECONDS
+    its = jobs.c.repository_id == head.c.repository_id
+    running = select(func.count()).where(its, _RUNNING).correlate(head)
+    last_turn = select(func.max(jobs.c.started_at)).where(its).correlate(head)
+    return (
+        select(head)
+        .where(head.c.id.in_(select(its_next.scalar_subquery()).select_from(waiting)))
+        .order_by(
+            case((overdue, int(Priority.COMMAND)), else_=head.c.priority),
+            running.scalar_subquery(),
+            func.coalesce(last_turn.scalar_subquery(), 0),
+            head.c.id,
         )
-        suspect = running.where(other.c.worker == self.worker, other.c.deaths >= _SUSPECT_DEATHS)
-        return _QUEUED & ~same_issue & ((jobs.c.deaths < _SUSPECT_DEATHS) | ~suspect)
+        .limit(1)
+    )
 
 
-def _next(connection: Connection, may_start: ColumnElement[bool]) -> Any:
-    """Repositories take turns, those with a command first. In each, commands go first too."""
-    overdue = func.min(jobs.c.queued_at) < Now() - _PATIENCE_SECONDS
-    rank = case((overdue, int(Priority.COMMAND)), else_=func.min(jobs.c.priority))
-    waiting = (
-        select(jobs.c.repository_id, rank.label("rank"), func.min(jobs.c.id).label("first"))
-        .where(may_start)
-        .group_by(jobs.c.repository_id)
-        .subquery()
+def _may_start() -> ColumnElement[bool]:
+    other = jobs.alias("other")
+    running = exists().where(other.c.state == State.RUNNING)
+    same_issue = running.where(
+        other.c.repository_id == jobs.c.repository_id, other.c.number == jobs.c.number
     )
-    its = jobs.c.repository_id == waiting.c.repository_id
-    running = select(func.count()).select_from(jobs).where(its, _RUNNING).scalar_subquery()
-    last_turn = func.coalesce(select(func.max(jobs.c.started_at)).where(its).scalar_subquery(), 0)
-    turns = select(waiting.c.repository_id).order_by(
-        waiting.c.rank, running, last_turn, waiting.c.first
+    suspect = running.where(
+        other.c.worker == bindparam("worker"), other.c.deaths >= _SUSPECT_DEATHS
     )
-    if (repository_id := connection.scalar(turns.limit(1))) is None:
-        return None
-    candidates = select(jobs).filter_by(repository_id=repository_id).where(may_start)
-    return connection.execute(candidates.order_by(jobs.c.priority, jobs.c.id).limit(1)).first()
+    return _QUEUED & ~same_issue & ((jobs.c.deaths < _SUSPECT_DEATHS) | ~suspect)
 
 
 def _change(connection: Connection, job: Job, **values: Any) -> None:
