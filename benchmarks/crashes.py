@@ -6,6 +6,7 @@ python -m benchmarks.crashes sqlite|postgresql
 import argparse
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,7 @@ from pathlib import Path
 
 from bot import issue_file
 from bot.config import RepositoryConfig
-from bot.jobs.queue import Queue
+from bot.jobs.queue import LEASE_SECONDS, Queue
 from bot.store.jobs import State
 from examples import project
 from examples.demo import ISSUES, RIGHT_LABELS
@@ -36,7 +37,8 @@ VERDICT_LABELS = {getattr(_LABELS, each, _LABELS.needs_info) for each in Verdict
 
 
 class Trial:
-    def __init__(self, github, verdict, options):
+    def __init__(self, github, verdict, options, postgres):
+        self.postgres = postgres
         self.github, self.verdict, self.options = github, verdict, options
         self.dice = random.Random(options.seed)
         self.right = []  # Each issue, with the label that it should get.
@@ -87,8 +89,29 @@ class Trial:
             disk = None
         self.start(role, disk)
 
+    def pause_a_worker(self):
+        """In the middle of a job, until another worker has finished that job."""
+        queue = Queue(self.verdict.engine)
+        job = self.verdict.wait_for(lambda: queue.find(states=[State.RUNNING]))[0]
+        process = next(each for each in self.running if f"-{each.pid}-" in job.worker)
+        process.send_signal(signal.SIGSTOP)
+        self.lost_machines[job.worker] = time.time()
+        try:
+            self.verdict.wait_for(lambda: queue.get(job.id).state is State.DONE)
+        finally:
+            process.send_signal(signal.SIGCONT)
+
+    def stop_the_database(self):
+        """For longer than a lease, while jobs run and deliveries come."""
+        self.verdict.wait_for(lambda: Queue(self.verdict.engine).load().running)
+        self.postgres.stop()
+        time.sleep(LEASE_SECONDS + 10)
+        self.postgres.start()
+
     def run(self):
-        wanted, rounds = self.plan(), self.options.kills + 1
+        mishaps = [self.kill_one] * self.options.kills
+        mishaps += [self.pause_a_worker, self.stop_the_database] * self.options.stalls
+        wanted, rounds = self.plan(), len(mishaps) + 1
         for role in ("web", "worker", "worker"):
             self.start(role)
         self.github.hourly_limit = 10**6  # Waiting out the hour would measure nothing.
@@ -98,9 +121,9 @@ class Trial:
                 opened = [
                     reporters.submit(self.open_issue, *each) for each in wanted[number::rounds]
                 ]
-                if number < self.options.kills:
+                if number < len(mishaps):
                     time.sleep(self.dice.uniform(0, 4))
-                    self.kill_one()
+                    mishaps[number]()
                 for each in opened:
                     each.result()
                 # So that the kills are spread over all the work, and not over its start.
@@ -139,19 +162,22 @@ def main():
     parser.add_argument("--failing", type=float, default=0.1, help="share of GitHub's answers")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--log", type=Path, help="keep the processes' log here")
+    parser.add_argument("--stalls", action="store_true", help="pause a worker, stop PostgreSQL")
     options = parser.parse_args()
+    if options.stalls and options.database == "sqlite":
+        parser.error("--stalls needs postgresql")
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="verdict-crashes-")))
         github = stack.enter_context(FakeGitHub())
-        environment = github.environment()
+        environment, server = github.environment(), None
         if options.database == "postgresql":
             server = stack.enter_context(running_postgres(durable=True))
             environment["DATABASE_URL"] = server.new_database()
         verdict = stack.enter_context(Deployment(folder, environment))
         if options.log:
             stack.callback(shutil.copy, verdict.log, options.log)
-        trial, began = Trial(github, verdict, options), time.monotonic()
+        trial, began = Trial(github, verdict, options, server), time.monotonic()
         trial.run()
 
         jobs, faults = Queue(verdict.engine).find(), list(trial.faults())
