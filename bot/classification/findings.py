@@ -1,5 +1,6 @@
 """What passes between the steps of classification. The queue stores it as JSON."""
 
+import textwrap
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -37,6 +38,13 @@ class Opinion(_Frozen):
     effort: Literal["High", "Medium", "Low"] | None = None
     effort_reason: str = ""
     areas: dict[str, str] = Field(default={}, description="An area label, to its reason.")
+
+
+def model_says(reason: str) -> str:
+    """A model's reason, on one line, and marked as a model's."""
+    return (
+        f"The model's view: {textwrap.shorten(reason, 200, placeholder='…') or 'no reason given.'}"
+    )
 
 
 class Consultation(_Frozen):

@@ -1,15 +1,23 @@
 """The type of an issue, which decides whether it is investigated."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from bot.classification.findings import Background, Classification
+from bot.classification.areas import area_labels
+from bot.classification.findings import Background, Classification, model_says
 from bot.settings import Settings
-from bot.triage.classify import by_rules
+from bot.triage.classify import A_TYPE, IN_DOUBT, Basis, Typing, by_rules, quotes_error
 from bot.triage.reading import read
 from bot.triage.snapshot import IssueSnapshot
+from report_formats.model import IssueType
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
+
+    from bot.classification.lessons import TypeLesson
+
+_CLEAR_LEAD = 0.3  # Over the other type's score. A smaller one turns more real bugs away.
+_OVERRULING_LEAD = 0.6  # Against a bug template, or a title that says that something goes wrong.
+_DOUBT = Typing("bug", Basis.DOUBT, IN_DOUBT)
 
 
 def classify_issue(
@@ -21,5 +29,45 @@ def classify_issue(
     """Blocks while it learns from the repository's issues, or asks the model."""
     background = background or Background()
     issue = background.as_people_left(issue)
-    kind, _, reason = by_rules(issue, read(issue))
-    return Classification(issue_type=kind, reason=reason, background=background)
+    reading = read(issue)
+    typing, has_error, asked = by_rules(issue, reading), quotes_error(reading), None
+    if typing.basis is not Basis.PERSON and engine and background.repository_id is not None:
+        from bot.classification.lessons import learned_type
+
+        if lesson := learned_type(engine, background.repository_id, issue):
+            typing = _taught(typing, lesson, has_error=has_error)
+    if settings.model and typing.basis >= Basis.WORDING and not has_error:
+        from bot.classification.consulting import consult
+
+        asked = consult(reading, area_labels(background.labels, {}), settings)
+        if (view := asked.opinion) and view.issue_type == "unsure":
+            typing = typing if typing.issue_type == "bug" else _DOUBT
+        elif view and view.issue_type != "unsure":
+            typing = typing._replace(
+                issue_type=view.issue_type, reason=model_says(view.type_reason)
+            )
+    return Classification(
+        issue_type=typing.issue_type,
+        reason=typing.reason,
+        background=background,
+        consultation=asked,
+    )
+
+
+def _taught(ruled: Typing, lesson: "TypeLesson", *, has_error: bool) -> Typing:
+    """Weigh the rules against the repository's history, which never turns a quoted error away."""
+    scores = lesson.scores
+    best = cast(IssueType, max(scores, key=lambda kind: scores[kind]))
+    if ruled.issue_type != "bug" and (
+        ruled.basis is Basis.TEMPLATE or ruled.issue_type not in scores
+    ):
+        return ruled
+    if best == ruled.issue_type and ruled.basis is not Basis.DOUBT:
+        return ruled
+    rival = max(score for kind, score in scores.items() if kind != best)
+    lead = scores[best] - (rival if best == "bug" else scores["bug"])
+    says_bug = ruled.issue_type == "bug" and ruled.basis is not Basis.DOUBT
+    if lead < (_OVERRULING_LEAD if says_bug else _CLEAR_LEAD) or (has_error and best != "bug"):
+        return _DOUBT
+    reason = f"It reads like {A_TYPE[best]}, going by {lesson.examples} labelled issues here."
+    return Typing(best, Basis.HISTORY, reason)

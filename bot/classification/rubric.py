@@ -8,12 +8,6 @@ from report_formats.model import Rating, Report, Verdict
 _DATA_LOSS = re.compile(
     r"\bdata (?:loss|corruption)|\b(?:loses|corrupts|destroys) (?:\w+ )?(?:data|files?)\b", re.I
 )
-_REGRESSION = re.compile(
-    r"\bregress(?:ion|ed)\b|\bused to work|\bno longer works?\b|\bstopped working"
-    r"|\b(?:worked|works) (?:fine |well |correctly )?(?:in|with|on|before|until) (?:version |v)?\d"
-    r"|\b(?:after|since) (?:upgrading|updating)",
-    re.I,
-)
 _COSMETIC = re.compile(r"\b(?:typo|misspel\w+|cosmetic|docstring|help text|wording)\b", re.I)
 _SMALL_PATCH, _LARGE_PATCH = 20, 100  # Changed lines.
 
@@ -28,16 +22,15 @@ def priority(report: Report, reading: Reading) -> Rating | None:
         return None
     repeats = sum(related.kind == "duplicate" for related in report.related)
     came_back = any(related.kind == "regression" for related in report.related)
-    worked_before = report.introduced_by and _REGRESSION.search(reading.prose)
     rules = [
         (report.suspected_vulnerability, "Urgent", "and it may bear on security"),
         (_DATA_LOSS.search(reading.title), "Urgent", "and reported to lose data"),
-        (worked_before, "High", "and a regression: the test passes at an earlier commit"),
+        (report.introduced_by, "High", "and a regression: the test passes at an earlier commit"),
         (came_back, "High", "and an issue with the same failure was closed before"),
         (repeats >= 2, "High", f"and {repeats} other issues report the same failure"),
         (reading.says_hang, "High", "and reported to hang"),
         (_COSMETIC.search(reading.title) and not reading.errors, "Low", "but a matter of wording"),
-        (True, "Medium", "with no sign of a regression, a hang or lost data"),
+        (True, "Medium", "and nothing marks it as more or less pressing than other bugs"),
     ]
     value, why = next((value, why) for holds, value, why in rules if holds)
     return Rating(value=value, reason=f"Confirmed, {why}.")

@@ -1,6 +1,6 @@
 """An organisation's single-select issue fields, such as Priority, and their values on an issue."""
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel
 
 from bot.github.errors import RefusedError
 from bot.github.thread import Thread
@@ -50,25 +50,15 @@ class _Value(BaseModel):
 
 
 async def read_fields(thread: Thread) -> dict[str, IssueField]:
-    """By name, in lower case. None for a person's repository, or on an older GitHub."""
+    """By name, in lower case. Empty for a person's repository, or on an older GitHub."""
+    owner, name = thread.repository.full_name.split("/")
     try:
-        fields = await _all_fields(thread)
+        # REST would need a permission on the whole organisation.
+        answer = await thread.client.query(_Answer, _QUERY, owner=owner, name=name)
     except RefusedError:
         return {}
+    fields = answer.repository.issueFields.nodes if answer.repository.issueFields else []
     return {field.name.lower(): field for field in fields if field and field.options}
-
-
-async def _all_fields(thread: Thread) -> list[IssueField | None]:
-    client, (owner, name) = thread.client, thread.repository.full_name.split("/")
-    try:
-        path = "/orgs/{org}/issue-fields"
-        return (await client.get(RootModel[list[IssueField | None]], path, org=owner)).root
-    except RefusedError as error:
-        if error.status != 403:
-            raise
-    # The App has no permission on the organisation, which GraphQL is reported not to ask for.
-    found = (await client.query(_Answer, _QUERY, owner=owner, name=name)).repository.issueFields
-    return found.nodes if found else []
 
 
 async def read_value(thread: Thread, field: IssueField) -> str | None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import RootModel
 from sqlalchemy import Engine
@@ -56,6 +56,8 @@ class _Publisher:
     timeline: list[TimelineEvent]
     index: IssueIndex | None
     recorded: Mapping[str, str]
+    to_add: list[str] = field(default_factory=list)
+    to_remove: set[str] = field(default_factory=set)
 
     async def publish(self, report: Report) -> None:
         if report.type_reason not in ("", IN_DOUBT):
@@ -67,10 +69,11 @@ class _Publisher:
             if rating is None or self.names.get(key) == "" or self._is_settled(self._group(group)):
                 continue
             if group in fields and await self._set_field(fields[group], rating):
-                await self._swap(self._group(group), [])
+                self._swap(self._group(group), [])
             else:
                 await self._set_label(group, key)
-        await self._set_areas([area.value for area in report.areas])
+        self._set_areas([area.value for area in report.areas])
+        await self._write_labels()
 
     async def _set_type(self, kind: str) -> None:
         present = self.thread.issue.type.name if self.thread.issue.type else None
@@ -87,7 +90,7 @@ class _Publisher:
             await self._record("type", wanted or "")
             now = (await self.thread.client.update(Issue, self.thread.path, {"type": wanted})).type
             if wanted and now and now.name == wanted:  # Without access it is silently dropped.
-                await self._swap(self._group("type"), [])
+                self._swap(self._group("type"), [])
                 return
         await self._set_label("type", kind)
 
@@ -128,13 +131,13 @@ class _Publisher:
                     raise
                 if wanted not in await usable_labels(self.thread):  # It is archived.
                     wanted = None
-        await self._swap(self._group(group), [wanted] if wanted else [])
+        self._swap(self._group(group), [wanted] if wanted else [])
 
-    async def _set_areas(self, areas: list[str]) -> None:
+    def _set_areas(self, areas: list[str]) -> None:
         wanted = [label for label in self.labels if label.lower() in map(str.lower, areas)]
         group = [*wanted, *filter(area_name, self._seen_labels())]
         if wanted and not self._is_settled(group):
-            await self._swap(group, wanted)
+            self._swap(group, wanted)
 
     def _seen_labels(self) -> set[str]:
         """Those that the issue has, or once had."""
@@ -162,15 +165,19 @@ class _Publisher:
     def _by_others(self, events: list[TimelineEvent]) -> bool:
         return any(event.actor is None or event.actor.login != self.login for event in events)
 
-    async def _swap(self, group: list[str], wanted: list[str]) -> None:
-        """One by one: replacing the whole set would undo what people do meanwhile."""
+    def _swap(self, group: list[str], wanted: list[str]) -> None:
+        self.to_add.extend(wanted)
+        self.to_remove.update(group)
+
+    async def _write_labels(self) -> None:
+        """Replacing the whole set would undo what people do meanwhile."""
         client, path = self.thread.client, f"{self.thread.path}/labels"
         present = {label.name for label in self.thread.issue.labels}
-        if missing := [name for name in wanted if name not in present]:
+        if missing := [name for name in self.to_add if name not in present]:
             for name in missing:
                 await self._record(label_subject(name), name)  # Before its webhook can come.
             await client.post(path, {"labels": missing})
-        for name in sorted(present.intersection(group).difference(wanted)):
+        for name in sorted((present & self.to_remove).difference(self.to_add)):
             try:
                 await client.delete(path + "/{name}", name=name)
             except RefusedError as error:

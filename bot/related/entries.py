@@ -18,9 +18,13 @@ class Digest(TypedDict):
     quoted_failure: str | None
 
 
+def clean(text: str) -> str:
+    """PostgreSQL stores neither a NUL nor half a surrogate pair."""
+    return INVISIBLE.sub("", text[:_READ_CHARACTERS])
+
+
 def digest(title: str, body: str) -> Digest:
-    # PostgreSQL stores neither a NUL nor half a surrogate pair.
-    title, body = INVISIBLE.sub("", title), INVISIBLE.sub("", body[:_READ_CHARACTERS])
+    title, body = clean(title), clean(body)
     has_stack = "File " in body or " at " in body or ".py" in body  # Reading is the slow part.
     failure = quoted_failure(read(IssueSnapshot(title=title, body=body))) if has_stack else None
     return Digest(

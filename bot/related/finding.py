@@ -4,13 +4,15 @@ import time
 from typing import Literal, NamedTuple
 
 from bot.related.entries import digest
+from bot.related.terms import weigh
 from bot.store.issues import Entry, IssueIndex
 from bot.triage.snapshot import IssueSnapshot
 from report_formats.model import RelatedIssue
 
 SHOWN = 3
-SIMILAR_ENOUGH = 0.45  # See docs/related.md for what other values would show.
+SIMILAR_ENOUGH = 0.5  # See docs/related.md for what other values would show.
 _CANDIDATES = 10
+_FEWEST_TERMS = 3  # Two issues that say only "Bug" are alike in every word, and in nothing else.
 
 
 class Match(NamedTuple):
@@ -38,8 +40,9 @@ def matches(index: IssueIndex, issue: IssueSnapshot, observed: str | None = None
         found += [Match(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
     # An issue that was closed as a duplicate only points to another.
     found.sort(key=lambda match: (match.entry.state_reason == "duplicate", match.entry.number))
-    near = similar(index, issue, text["terms"])
-    found += [match for match in near if match.similarity >= SIMILAR_ENOUGH]
+    if len(weigh(text["title"], text["body"])) >= _FEWEST_TERMS:
+        near = similar(index, issue, text["terms"])
+        found += [match for match in near if match.similarity >= SIMILAR_ENOUGH]
     best: dict[int, Match] = {}
     for match in found:
         if match.entry.number != issue.number:
@@ -65,7 +68,7 @@ def describe(match: Match, issue: IssueSnapshot, *, is_fixed: bool = False) -> R
     elif done_before and not is_fixed:
         kind = "regression"
         reason = f"{same}, and it was closed before this was reported."
-    elif entry.created > _created(issue):
+    elif (entry.created, entry.number) > (_created(issue), issue.number or 0):
         kind, reason = "related", f"{same}. It is the later report of the two."
     else:
         kind, reason = "duplicate", f"{same}."

@@ -14,6 +14,8 @@ from bot.store.issues import IssueIndex
 
 _PAIR = np.dtype([("bucket", "<u4"), ("weight", "<f2")])
 _REPOSITORIES_IN_MEMORY = 8
+_WEEK = 7 * 86_400
+_AGEING = 0.05  # Duplicates come close together. An issue a year away ranks 18% lower.
 
 
 class Neighbour(NamedTuple):
@@ -75,11 +77,11 @@ class _Space:
             return []
         numbers = np.concatenate([block.numbers for block in self._blocks])
         cosines = np.concatenate([block.cosines(terms) for block in self._blocks])
-        cosines[: len(self._blocks[0].numbers)][
-            np.isin(self._blocks[0].numbers, list(self._changed))
-        ] = 0
+        outdated = np.isin(self._blocks[0].numbers, list(self._changed))
+        cosines[np.flatnonzero(outdated)] = 0
         cosines[numbers == number] = 0
-        best = np.argsort(-cosines)[:count]
+        apart = np.abs(np.concatenate([block.created for block in self._blocks]) - created)
+        best = np.argsort(-cosines * (1 + apart / _WEEK) ** -_AGEING)[:count]
         return [Neighbour(int(numbers[at]), float(cosines[at])) for at in best if cosines[at] > 0]
 
 

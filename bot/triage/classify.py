@@ -48,7 +48,7 @@ _QUESTION_TITLE = _any(
 )
 
 
-IN_DOUBT = "Nothing shows that it is not a bug, so it was investigated as one."
+IN_DOUBT = "Its type is not clear, so it was investigated as a bug."
 A_TYPE: dict[IssueType, str] = {"bug": "a bug", "feature": "a request", "question": "a question"}
 
 
@@ -58,6 +58,7 @@ class Basis(IntEnum):
     PERSON = auto()
     TEMPLATE = auto()
     ERROR = auto()
+    HISTORY = auto()
     WORDING = auto()
     DOUBT = auto()
 
@@ -84,6 +85,10 @@ def quotes_error(reading: Reading) -> bool:
     return any(not path.startswith("<") for stack in stacks for path in stack)
 
 
+def wishes(reading: Reading) -> bool:
+    return bool(_WISH.search(reading.prose))
+
+
 def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
     """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
     if named := type_named([issue.type_name or ""]):
@@ -104,6 +109,6 @@ def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
         return Typing(
             "question", Basis.WORDING, "Its title asks a question, and it quotes no error."
         )
-    if _FEATURE_TITLE.search(reading.title) or _WISH.search(reading.prose):
+    if _FEATURE_TITLE.search(reading.title) or wishes(reading):
         return Typing("feature", Basis.WORDING, "It asks for something new, and quotes no error.")
     return Typing("bug", Basis.DOUBT, IN_DOUBT)

@@ -44,25 +44,6 @@ async def set_type(request):
     return web.json_response(request.app[GITHUB].documents.issue(issue))
 
 
-@routes.get("/orgs/{org}/issue-fields")
-async def list_fields(request):
-    for repository in request.app[GITHUB].repositories:
-        is_owned = repository.full_name.startswith(request.match_info["org"] + "/")
-        if is_owned and "fields" in repository.extra:
-            permissions = request[GRANT].permissions
-            if permissions is not None and "issue_fields" not in permissions:
-                raise Refusal(403, "Resource not accessible by integration")
-            return web.json_response(
-                [
-                    _named(number, name)
-                    | {"data_type": "single_select"}
-                    | {"options": [{"id": n, "name": it} for n, it in enumerate(options)]}
-                    for number, (name, options) in enumerate(repository.extra["fields"].items())
-                ]
-            )
-    raise Refusal(404, "Not Found")
-
-
 def _values(issue):
     names = list(issue.repository.extra["fields"])
     return web.json_response(
