@@ -206,7 +206,7 @@ def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[
         stored = Inbox(verdict.engine).known(headers["X-GitHub-Delivery"] for headers, _ in sent)
 
         for worker in list(verdict.processes):
-            verdict.stop(worker)
+            verdict.stop(worker, subprocess.Popen.kill)
         flood(verdict, github, sent[0][1])
 
     theirs, ours = results["Probot"], results["Verdict"]

@@ -14,6 +14,14 @@ from bot.errors import VerdictError
 
 _fields: ContextVar[Mapping[str, str]] = ContextVar("log_fields", default=MappingProxyType({}))
 _JWT = re.compile(r"(?<![\w-])eyJ[\w-]++\.eyJ[\w-]++\.[\w-]++")  # The App signs in with one.
+_INTERRUPTED = re.compile("^Asyncio task cancelled|was cancelled during execution")
+# By name, since a web process loads none of these.
+_INTERRUPTIONS = {
+    "CancelledError",
+    "DBOSAwaitedWorkflowCancelledError",
+    "DBOSWorkflowCancelledError",
+    "NotMineError",
+}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -43,8 +51,9 @@ def configure(scrub: Callable[[str], str]) -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """dbos warns of each step that is interrupted, which is what a stop or a cancel is for."""
-    return not str(record.msg).startswith("Asyncio task cancelled")
+    """dbos warns of each job that is interrupted, which is what a stop or a cancel is for."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not (type(error).__name__ in _INTERRUPTIONS or _INTERRUPTED.search(str(record.msg)))
 
 
 def cause(error: BaseException) -> str:

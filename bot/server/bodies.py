@@ -18,6 +18,7 @@ LARGEST = 25 * 1024 * 1024  # GitHub's own limit.
 _IN_MEMORY = 128 * 1024  # For each body. A larger one waits on disk.
 _MOST_IN_MEMORY = 64  # With more in hand, all do.
 _ON_DISK = 10 * LARGEST  # For all large ones together.
+_READ_SIZE = 32 * 1024  # Each connection holds a few reads, and asyncio's are 256 kB.
 _PATIENCE_SECONDS = 30  # GitHub has given up by then.
 _SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
 
@@ -87,6 +88,8 @@ class Bodies:
     async def _receive(self, request: web.Request, body: Body) -> str:
         """Return the signature that it should have, even if there is no room to keep it."""
         digest = hmac.new(self._secret, digestmod="sha256")
+        if hasattr(request.transport, "max_size"):
+            request.transport.max_size = _READ_SIZE  # type: ignore[union-attr]
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 while chunk := await request.content.readany():
@@ -96,6 +99,7 @@ class Bodies:
                     digest.update(chunk)
                     if body.is_kept:
                         self._keep(body, chunk)
+                    del chunk
         except TimeoutError:
             raise web.HTTPRequestTimeout(text="The body took too long to arrive.\n") from None
         except (OSError, HttpProcessingError, web.RequestPayloadError):

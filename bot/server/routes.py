@@ -24,7 +24,7 @@ def create_app(secret: str, settings: Settings, engine: Engine) -> web.Applicati
     app = web.Application(
         middlewares=[_unavailable_without_database],
         # A small body could inflate to any size before its signature was checked.
-        handler_args={"auto_decompress": False, "read_bufsize": 32 * 1024},
+        handler_args={"auto_decompress": False, "read_bufsize": 16 * 1024},
     )
     webhook = Webhook(Bodies(secret, settings.data_dir), Storer(Inbox(engine)))
     app.add_routes([web.post("/webhook", webhook.receive), web.get("/healthz", _health)])

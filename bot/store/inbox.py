@@ -4,10 +4,14 @@ import itertools
 import json
 import secrets
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
+from sqlalchemy.schema import CreateIndex, CreateTable
 
+from bot.store.database import open_engine
 from bot.store.schema import Now, Serial, insert, metadata
 from handlers.requests import Request
 
@@ -16,6 +20,9 @@ REMEMBERED_SECONDS = 8 * 24 * 3600
 _IDS_PER_QUERY = 500
 _NOW = sa.select(Now()).scalar_subquery()  # Read once, so that an index can be searched by it.
 
+_own_files: WeakKeyDictionary[sa.Engine, sa.Engine] = WeakKeyDictionary()
+
+# On SQLite its rows are in a second file, which a migration that changes it must change too.
 inbox = sa.Table(
     "inbox",
     metadata,
@@ -44,25 +51,25 @@ class Delivery(NamedTuple):
 
 class Inbox:
     def __init__(self, engine: sa.Engine) -> None:
-        self._engine = engine
+        self.engine = _own_file(engine) if engine.dialect.name == "sqlite" else engine
 
     def store(self, deliveries: Sequence[Delivery]) -> None:
         """Commit them all at once. One that is already known is left alone."""
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             _insert(connection, deliveries)
 
     def probe(self) -> None:
         """Raise unless a delivery could be stored now. A full database can still be read."""
         # Random, or PostgreSQL would compress it into a page that it already has.
         trial = Delivery(f"probe {secrets.token_hex()}", None, secrets.token_hex(8192))
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             _insert(connection, [trial])
             connection.execute(inbox.delete().where(inbox.c.delivery_id == trial.id))
 
     def known(self, delivery_ids: Iterable[str]) -> set[str]:
         found: set[str] = set()
         rest = iter(delivery_ids)
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             while some := list(itertools.islice(rest, _IDS_PER_QUERY)):
                 query = sa.select(inbox.c.delivery_id).where(inbox.c.delivery_id.in_(some))
                 found.update(connection.scalars(query))
@@ -72,42 +79,62 @@ class Inbox:
         """Take the oldest, and hide them from other workers for `seconds`.
 
         Whatever is not marked as moved by then comes back, behind new deliveries and after a
-        longer wait each time. So one that can never be moved holds up no other.
+        longer wait each time. So one that can never be moved holds up no other. Two workers
+        that ask at the same moment may get some of the same, and moving one twice is harmless.
         """
-        due = sa.select(inbox.c.id).where(inbox.c.due_at <= _NOW)
-        with self._engine.connect() as connection:
-            if connection.scalar(due.limit(1)) is None:
-                return []  # An idle worker takes no write lock.
-        oldest = due.order_by(inbox.c.due_at, inbox.c.id).limit(most)
-        tries = inbox.c.tries + 1
-        claiming = (
-            inbox.update()
-            .where(inbox.c.id.in_(oldest.with_for_update(skip_locked=True)))
-            .values(tries=tries, due_at=Now() + sa.literal(float(seconds)) * tries * tries)
-            .returning(inbox.c.id, inbox.c.delivery_id, inbox.c.repository_id, inbox.c.request)
+        is_due, tries = inbox.c.due_at <= _NOW, inbox.c.tries + 1
+        oldest = (
+            sa.select(inbox.c.delivery_id, inbox.c.repository_id, inbox.c.request)
+            .where(is_due)
+            .order_by(inbox.c.due_at, inbox.c.id)
+            .limit(most)
         )
-        with self._engine.begin() as connection:
-            return [Delivery(*row[1:]) for row in sorted(connection.execute(claiming))]
+        hide = inbox.update().values(
+            tries=tries, due_at=Now() + sa.literal(float(seconds)) * tries * tries
+        )
+        while True:
+            with self.engine.connect() as connection:
+                found = [Delivery(*row) for row in connection.execute(oldest)]
+            chosen = inbox.c.delivery_id.in_([each.id for each in found])
+            if not found or self._change(hide.where(chosen, is_due)):
+                return found
 
     def mark_moved(self, delivery_ids: Sequence[str]) -> None:
         """Keep only the ids, by which a repeated delivery is known."""
         moved = inbox.update().where(inbox.c.delivery_id.in_(delivery_ids))
-        with self._engine.begin() as connection:
-            connection.execute(moved.values(repository_id=None, request=None, due_at=None))
+        self._change(moved.values(repository_id=None, request=None, due_at=None))
 
     def expire(self) -> None:
         """Forget moved deliveries that GitHub can no longer repeat. Waiting ones always stay."""
         is_old = inbox.c.received_at < _NOW - REMEMBERED_SECONDS
-        with self._engine.begin() as connection:
-            connection.execute(inbox.delete().where(is_old, inbox.c.due_at.is_(None)))
+        self._change(inbox.delete().where(is_old, inbox.c.due_at.is_(None)))
 
     def waiting(self) -> tuple[int, float]:
         """How many have not been moved, and how many seconds the oldest of them has waited."""
         age = sa.func.coalesce(Now() - sa.func.min(inbox.c.received_at), 0)
         query = sa.select(sa.func.count(), age)
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             count, oldest = connection.execute(query.where(inbox.c.due_at >= 0)).one()
         return count, oldest
+
+    def _change(self, statement: sa.Executable) -> int:
+        """With no transaction, a busy worker runs no Python while it holds the webhook's lock."""
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            return connection.execute(statement).rowcount
+
+
+def _own_file(main: sa.Engine) -> sa.Engine:
+    """SQLite has one writer to a file and no fair turns: busy workers would shut webhooks out."""
+    if main not in _own_files:
+        path = Path(str(main.url.database))
+        own = open_engine(main.url.set(database=str(path.with_stem(f"{path.stem}-inbox"))))
+        table = CreateTable(inbox, if_not_exists=True)
+        indexes = [CreateIndex(index, if_not_exists=True) for index in inbox.indexes]
+        script = ";".join(str(each.compile(own)) for each in [table, *indexes])
+        sa.event.listen(own, "connect", lambda connection, _: connection.executescript(script))
+        sa.event.listen(main, "engine_disposed", lambda _: own.dispose())
+        _own_files[main] = own
+    return _own_files[main]
 
 
 def _insert(connection: sa.Connection, deliveries: Sequence[Delivery]) -> None:

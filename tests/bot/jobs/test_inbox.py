@@ -7,7 +7,7 @@ from bot.jobs import inbox as mover
 from bot.jobs.database import APPLICATION, INTAKE
 from bot.settings import Settings
 from bot.store.database import connect
-from bot.store.inbox import Delivery, Inbox, inbox
+from bot.store.inbox import Delivery, Inbox
 
 
 @pytest.fixture
@@ -37,10 +37,12 @@ async def test_the_mover_outlives_an_outage_a_poisoned_row_and_a_half_done_move(
 
     monkeypatch.setattr(mover, "_OUTAGE_SECONDS", 0.01)
     box = Inbox(engine)
-    inbox.drop(engine)
+    with box.engine.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE inbox RENAME due_at TO elsewhere")
     moving = asyncio.create_task(mover.move_deliveries(engine))
     await until(lambda: "Cannot move deliveries" in caplog.text)
-    inbox.create(engine)
+    with box.engine.begin() as connection:
+        connection.exec_driver_sql("ALTER TABLE inbox RENAME elsewhere TO due_at")
 
     half_done = Delivery("half-done", 1, '{"number": 1}')
     assert await asyncio.to_thread(mover._enqueue, half_done)

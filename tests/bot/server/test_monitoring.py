@@ -6,7 +6,7 @@ from sqlalchemy.exc import OperationalError
 
 from bot import metrics
 from bot.jobs.queue import Priority, Queue
-from bot.store.inbox import inbox
+from bot.store.inbox import Inbox, inbox
 from bot.store.metrics import Totals, counters
 from handlers.requests import TriageRequest
 from tests.support.reports import bare_report
@@ -46,7 +46,7 @@ async def test_metrics_add_up_what_every_process_saved(start_web, engine, opened
     Totals(engine).save()
     request = TriageRequest(installation_id=1, repository_id=1, repository="acme/x", number=1)
     Queue(engine).enqueue("key", request, Priority.AUTOMATIC)
-    with engine.begin() as connection:
+    with Inbox(engine).engine.begin() as connection:
         connection.execute(inbox.update().values(received_at=inbox.c.received_at - 5000))
 
     found = await scrape(await start_web(engine))

@@ -15,9 +15,10 @@ async def statuses(web, *paths):
 
 
 async def test_a_full_database(start_web, sqlite, opened):
-    with sqlite.connect() as connection:
+    file = Inbox(sqlite).engine
+    with file.connect() as connection:
         most_pages = connection.exec_driver_sql("PRAGMA page_count").scalar()
-    event.listen(sqlite, "checkout", lambda c, *_: c.execute(f"PRAGMA max_page_count={most_pages}"))
+    event.listen(file, "checkout", lambda c, *_: c.execute(f"PRAGMA max_page_count={most_pages}"))
     web = await start_web(sqlite)
 
     acknowledged = set()
@@ -52,9 +53,15 @@ async def test_a_stopped_postgresql(start_web, postgres, settings, opened):
     engine.dispose()
 
 
+async def test_a_worker_that_holds_the_lock_delays_no_delivery(start_web, sqlite, opened):
+    web = await start_web(sqlite)
+    with exclusive(sqlite, "jobs"):
+        assert await web.send(opened) == 202
+
+
 async def test_a_database_that_does_not_answer(start_web, sqlite, opened, monkeypatch):
     web = await start_web(sqlite)
-    with exclusive(sqlite, "everything"), monkeypatch.context() as patch:
+    with exclusive(Inbox(sqlite).engine, "everything"), monkeypatch.context() as patch:
         patch.setattr(storing, "_PATIENCE_SECONDS", 0.05)
         assert [await web.send(opened, delivery_id=name) for name in "ab"] == [503, 503]
     assert await web.send(opened, delivery_id="c") == 202

@@ -41,7 +41,7 @@ async def test_each_delivery_is_stored_once_before_it_is_answered(web, opened, s
 async def test_a_burst_shares_commits_across_two_web_processes(start_web, engine, opened):
     one, other = await start_web(engine), await start_web(engine)
     commits = []
-    event.listen(engine, "commit", commits.append)
+    event.listen(Inbox(engine).engine, "commit", commits.append)
 
     async def send(web, name):
         status = await web.send(opened, delivery_id=name)
@@ -50,7 +50,7 @@ async def test_a_burst_shares_commits_across_two_web_processes(start_web, engine
     answers = await asyncio.gather(*(send(web, f"d{n}") for n in range(40) for web in (one, other)))
     assert set(answers) == {(202, True)}
     assert Inbox(engine).waiting()[0] == 40
-    assert len(commits) < 40
+    assert 0 < len(commits) < 40
 
 
 async def test_forms_and_large_payloads_are_read(web, opened, stored):
