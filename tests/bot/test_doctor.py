@@ -1,8 +1,11 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from bot.doctor import repository
+from bot.workspace.results import TestRun
 from tests.support.repos import Repo, pyproject
 
 PROJECT = {"pyproject.toml": pyproject("shop"), "src/shop/__init__.py": ""}
@@ -74,3 +77,11 @@ def test_each_failure_has_its_remedy(doctor, files, start, remedy):
     assert status == 1
     assert failure.startswith(start)
     assert remedy in failure
+
+
+def test_a_slow_test_file_is_no_failure_and_long_lines_are_cut(monkeypatch):
+    run = TestRun(("pytest",), (), "." * 600, 120, problem="stopped at the time limit")
+    monkeypatch.setattr(repository, "_test_files", lambda _bench: ["tests/test_a.py"])
+    finding = repository._existing_test(SimpleNamespace(run_tests=lambda _request: run))
+    assert finding.status == "note"
+    assert max(map(len, str(finding).splitlines())) < 200
