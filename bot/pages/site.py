@@ -1,9 +1,14 @@
 """Which stored reports may be shown, and the files that show them. Every link is relative."""
 
+import hashlib
+import pickle
 import re
+import threading
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
+
+from cachetools import LRUCache, cached
 
 from bot.store.reports import Entry, Reports, StoredRepository
 from report_formats import html, index, json
@@ -14,6 +19,7 @@ INDEX = "index.html"
 _NUMBER = r"[1-9][0-9]{0,17}"
 _PATH = re.compile(rf"(?P<repository>{_NUMBER})/(?:(?P<number>{_NUMBER})/)?(?P<name>.*)")
 _LOG = re.compile(r"logs/[a-z0-9][a-z0-9.-]{0,200}\.log")
+_CACHED_CHARACTERS = 5_000_000
 
 Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
 
@@ -72,8 +78,7 @@ class Site:
         shown = [each for each in known if each.repository_id in counts and self._may_show(each)]
         if len(shown) == 1:
             [only] = shown
-            rows = _rows(self._entries(only), f"{only.repository_id}/")
-            return index.reports(only.full_name, rows)
+            return _list(only.full_name, self._entries(only), f"{only.repository_id}/", None)
         return index.repositories(
             [
                 index.Shelf(f"{it.repository_id}/{INDEX}", it.full_name, counts[it.repository_id])
@@ -84,7 +89,7 @@ class Site:
     def _index(self, repository: StoredRepository) -> str | None:
         if not (entries := self._entries(repository)):
             return None
-        return index.reports(repository.full_name, _rows(entries, ""), index=f"../{INDEX}")
+        return _list(repository.full_name, entries, "", f"../{INDEX}")
 
     def _report_files(self, repository: StoredRepository, number: int) -> Files:
         stored = self.reports.get(repository.repository_id, number)
@@ -107,8 +112,14 @@ class Site:
         }
 
 
-def _rows(entries: list[Entry], folder: str) -> list[index.Entry]:
-    return [
+# A long list is slow to render. The key is all that it shows, so no copy is ever out of date.
+@cached(
+    LRUCache(_CACHED_CHARACTERS, getsizeof=len),
+    key=lambda *shown: hashlib.sha256(pickle.dumps(shown)).digest(),
+    lock=threading.Lock(),
+)
+def _list(name: str, entries: list[Entry], folder: str, up: str | None) -> str:
+    rows = [
         index.Entry(
             url=f"{folder}{entry.number}/{INDEX}",
             number=entry.number,
@@ -120,6 +131,7 @@ def _rows(entries: list[Entry], folder: str) -> list[index.Entry]:
         )
         for entry in entries
     ]
+    return index.reports(name, rows, index=up)
 
 
 def _is_log(name: str, text: str) -> bool:

@@ -11,7 +11,7 @@ addEventListener("DOMContentLoaded", () => {
     facets: JSON.parse(element.dataset.facets),
     text: element.firstChild.textContent.toLowerCase(),
   }));
-  let shown = [];
+  let shown = rows.filter((row) => row.element.className); // A screenful, shown while loading.
 
   function show(limit) {
     const terms = form.elements.q.value.toLowerCase().split(/\s+/);

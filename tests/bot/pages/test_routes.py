@@ -149,3 +149,11 @@ def test_the_routes_load_no_renderer():
     code = "import sys, bot.pages.routes; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jinja2", "pygments", "report_formats.html"} & set(loaded)
+
+
+async def test_the_index_follows_the_store_at_once(serve, reports):
+    client = await serve()
+    for verdict in ("reproduced", "already_fixed"):
+        reports.save(HOME, 41, full_report(verdict=verdict))
+        badge = Page(await text_at(client, "/reports/7/")).text(inside="b")
+        assert badge == verdict.upper().replace("_", " ")
