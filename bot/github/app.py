@@ -20,7 +20,8 @@ from bot.github.transport import Credentials, Fence, new_session
 from bot.settings import Settings
 
 _HOUR = 3600
-_SPARE_SECONDS = 600  # What a token must have left when it is handed out: enough for a clone.
+# What a token must have left when it is handed out. One for cloning serves a whole triage.
+_SPARE_SECONDS = {"api": 600, "fix": 600, "clone": 3300}
 
 # What to ask for, best first. Asking for more than an installation has granted fails outright.
 _PERMISSIONS = {
@@ -53,7 +54,9 @@ class App:
         self._accounts: LRUCache[int, Account] = LRUCache(maxsize=64)
         self._tokens: TLRUCache[_Scope, AccessToken] = TLRUCache(
             maxsize=1024,
-            ttu=lambda _scope, token, _now: token.expires_at.timestamp() - _SPARE_SECONDS,
+            ttu=lambda scope, token, _: (
+                token.expires_at.timestamp() - _SPARE_SECONDS[scope.purpose]
+            ),
             timer=time.time,
         )
 

@@ -100,3 +100,10 @@ def test_a_wrong_key_is_named_and_never_shown(key, complaint):
 def test_the_app_id_is_required():
     with pytest.raises(VerdictError, match="VERDICT_APP_ID is not set"):
         App(Settings.load(private_key=private_key_pem()))
+
+
+@pytest.mark.parametrize(("seconds_left", "tokens"), [(3600, 1), (1800, 2)])
+async def test_a_job_gets_a_clone_token_that_outlasts_it(app, github, issue, seconds_left, tokens):
+    github.token_seconds = seconds_left
+    scope = github.installation_id, issue.repository.id
+    assert len({await app.clone_token(*scope), await app.clone_token(*scope)}) == tokens
