@@ -5,6 +5,7 @@ python -m benchmarks.duplicates LABELS [--development] [--speed]
 
 import argparse
 import json
+import math
 import random
 import resource
 import statistics
@@ -14,7 +15,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.related.entries import digest
-from bot.related.finding import SIMILAR_ENOUGH, matches, similar
+from bot.related.finding import SHOWN, SIMILAR_ENOUGH, is_close, matches, similar
 from bot.settings import Settings
 from bot.store.database import connect
 from bot.store.issues import Entry, IssueIndex
@@ -55,17 +56,15 @@ def replay(index, rows, unlinked, development):
             continue
         index.put(waiting)
         waiting = []
-        near = similar(index, snapshot(row), text["terms"])
-        if row["duplicate_of"]:
-            ranked = enumerate(near, 1)
-            hits = (
-                (n, it.similarity)
-                for n, it in ranked
-                if group[it.entry.number] == row["duplicate_of"]
-            )
-            found.append(next(hits, (99, 0)))
+        issue = snapshot(row)
+        near = similar(index, issue, text["terms"])
+        shown = {t: [it for it in near if is_close(it, issue, t)][:SHOWN] for t in THRESHOLDS}
+        if original := row["duplicate_of"]:
+            twins = [it for it in near if group[it.entry.number] == original]
+            rank = near.index(twins[0]) + 1 if twins else math.inf
+            found.append((rank, {t: any(it in twins for it in shown[t]) for t in THRESHOLDS}))
         else:
-            others.append(max((it.similarity for it in near), default=0))
+            others.append(shown)
     for name, part in (
         ("earlier half", found[:middle]),
         ("later half", found[middle:]),
@@ -75,8 +74,8 @@ def replay(index, rows, unlinked, development):
             recalls = (f"R@{k} {statistics.mean(n <= k for n, _ in part):.3f}" for k in (1, 5, 10))
             print(f"  {name:12} {len(part):3} queries ", *recalls)
     for threshold in THRESHOLDS:
-        shown = statistics.mean(n <= 3 and score >= threshold for n, score in found)
-        extra = statistics.mean(score >= threshold for score in others)
+        shown = statistics.mean(hit[threshold] for _, hit in found)
+        extra = statistics.mean(bool(each[threshold]) for each in others)
         print(
             f"  at {threshold:.2f}: {shown:.0%} of duplicates shown,",
             f"something on {extra:.0%} of {len(others)} others",

@@ -32,8 +32,8 @@ def enrich(
     reading, labels = read(issue), area_labels(found.background.labels, paths)
     is_first_time = not report.type_reason
     report = report.model_copy(update={"related": _related(report, issue, found, engine)})
-    priority = _labelled(issue, "priority") or rubric.priority(report, reading)
-    effort = _labelled(issue, "effort") or rubric.effort(report, reading)
+    priority = _labelled(issue, "priority", found) or rubric.priority(report, reading)
+    effort = _labelled(issue, "effort", found) or rubric.effort(report, reading)
     places = _areas(report, issue, labels, paths) or _learned_areas(issue, found, labels, engine)
 
     asked = found.consultation
@@ -54,6 +54,7 @@ def enrich(
     confirmed = report.verdict and report.verdict.confirms_bug and found.reason == IN_DOUBT
     update = {
         "type_reason": "A test shows the misbehaviour." if confirmed else found.reason,
+        "next_step": _next_step(report),
         "priority": priority or report.priority,
         "effort": effort or report.effort,
         "areas": places[:_AREAS] or report.areas,
@@ -61,9 +62,17 @@ def enrich(
     return Scrubber.for_settings(settings).report(report.model_copy(update=update))
 
 
-def _labelled(issue: IssueSnapshot, group: str) -> Rating | None:
+def _next_step(report: Report) -> str:
+    twins = (it for it in report.related if it.kind == "duplicate" and it.state == "open")
+    if (twin := next(twins, None)) is None:
+        return report.next_step
+    lead = f"Compare with issue {twin.number}, which is open and has the same failure. "
+    return (lead + report.next_step.removeprefix(lead)).strip()
+
+
+def _labelled(issue: IssueSnapshot, group: str, found: Classification) -> Rating | None:
     for label in issue.labels:
-        its_group, _, level = (meaning(label) or "").partition("_")
+        its_group, _, level = (meaning(label, found.background.names) or "").partition("_")
         if its_group == group:
             return Rating(value=level.title(), reason=f"It is labelled `{label}`.")
     return None
@@ -76,7 +85,7 @@ def _viewed(value: str | None, reason: str) -> Rating | None:
 def _areas(report: Report, issue: IssueSnapshot, labels: list[str], paths: Paths) -> list[Rating]:
     return (
         [Rating(value=name, reason="It has this label.") for name in issue.labels if name in labels]
-        or list(by_cause(report, labels, paths))
+        or ([] if _is_withheld(report, issue) else list(by_cause(report, labels, paths)))
         or list(by_template(visible_text(issue.body), labels))
     )
 
@@ -101,6 +110,11 @@ def _charged(report: Report, extra: Cost, settings: Settings) -> Report:
     return report.model_copy(update={"appendix": report.appendix.model_copy(update=update)})
 
 
+def _is_withheld(report: Report, issue: IssueSnapshot) -> bool:
+    """Then neither an area label nor another issue's report may give the cause away."""
+    return report.suspected_vulnerability and not issue.private
+
+
 def _related(
     report: Report, issue: IssueSnapshot, found: Classification, engine: "Engine | None"
 ) -> list[RelatedIssue]:
@@ -112,7 +126,9 @@ def _related(
     from bot.store.issues import IssueIndex
 
     index = IssueIndex(engine, found.background.repository_id)
-    if observed := observed_failure(report):
+    is_withheld = _is_withheld(report, issue)
+    observed = None if is_withheld else observed_failure(report)
+    if observed or is_withheld:
         index.observe(issue.number, observed)
     is_fixed = report.verdict is Verdict.ALREADY_FIXED
     return [describe(match, issue, is_fixed=is_fixed) for match in matches(index, issue, observed)]

@@ -18,6 +18,7 @@ class Background(_Frozen):
 
     repository_id: int | None = None
     labels: tuple[str, ...] | None = None  # All that the repository has.
+    names: dict[str, str] = {}  # `labels` in verdict.yml, by keys such as `priority_high`.
     own_labels: tuple[str, ...] = ()  # Those on the issue that Verdict put there.
     own_type: bool = False
 

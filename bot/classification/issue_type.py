@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, cast
 
 from bot.classification.areas import area_labels
 from bot.classification.findings import Background, Classification, model_says
+from bot.classification.label_names import chosen_type
 from bot.settings import Settings
-from bot.triage.classify import A_TYPE, IN_DOUBT, Basis, Typing, by_rules, quotes_error
+from bot.triage.classify import A_TYPE, IN_DOUBT, Basis, Typing, by_rules, quotes_error, type_named
 from bot.triage.reading import read
 from bot.triage.snapshot import IssueSnapshot
 from report_formats.model import IssueType
@@ -31,10 +32,14 @@ def classify_issue(
     issue = background.as_people_left(issue)
     reading = read(issue)
     typing, has_error, asked = by_rules(issue, reading), quotes_error(reading), None
+    if not type_named([issue.type_name or ""]) and (
+        named := chosen_type(issue.labels, background.names)
+    ):
+        typing = Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
     if typing.basis is not Basis.PERSON and engine and background.repository_id is not None:
         from bot.classification.lessons import learned_type
 
-        if lesson := learned_type(engine, background.repository_id, issue):
+        if lesson := learned_type(engine, background.repository_id, issue, background.names):
             typing = _taught(typing, lesson, has_error=has_error)
     if settings.model and typing.basis >= Basis.WORDING and not has_error:
         from bot.classification.consulting import consult

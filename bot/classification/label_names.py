@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import get_args
+
+from report_formats.model import IssueType
 
 # A key of `labels` in verdict.yml, to the label that is made if the repository has none like it.
 DEFAULTS = {
@@ -47,6 +50,12 @@ def meaning(label: str, names: Mapping[str, str] = {}) -> str | None:
     chosen = (key for key, name in names.items() if name.lower() == label.lower())
     known = (key for key, pattern in _MEANINGS.items() if re.fullmatch(pattern, _plain(label)))
     return next((key for key in (*chosen, *known) if key in DEFAULTS), None)
+
+
+def chosen_type(labels: Iterable[str], names: Mapping[str, str]) -> tuple[IssueType, str] | None:
+    """The type for which verdict.yml names one of these labels, and that label."""
+    kinds = {names.get(kind, "").lower(): kind for kind in get_args(IssueType)}
+    return next(((kinds[it.lower()], it) for it in labels if it.lower() in kinds), None)
 
 
 def group_of(label: str, names: Mapping[str, str] = {}) -> str | None:

@@ -2,12 +2,13 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cachetools import TTLCache
 from sqlalchemy import Engine
 
+from bot.classification.label_names import chosen_type
 from bot.related.entries import clean
 from bot.store.issues import Example, IssueIndex
 from bot.triage.classify import type_named
@@ -38,9 +39,17 @@ _learned: TTLCache[object, _Learned] = TTLCache(16, ttl=3600)
 _lock = threading.Lock()
 
 
-def learned_type(engine: Engine, repository_id: int, issue: IssueSnapshot) -> TypeLesson | None:
+def learned_type(
+    engine: Engine, repository_id: int, issue: IssueSnapshot, names: Mapping[str, str] = {}
+) -> TypeLesson | None:
     """None until people have labelled enough bugs, and enough of another type."""
-    learned = _learn(IssueIndex(engine, repository_id), "type", _type_of)
+
+    def type_of(example: Example) -> list[str]:
+        by_label = chosen_type(example.labels, names) or type_named(example.labels)
+        named = type_named([example.type_name or ""]) or by_label
+        return [named[0]] if named else []
+
+    learned = _learn(IssueIndex(engine, repository_id), "type", type_of)
     if learned is None or "bug" not in learned.learner.names:
         return None
     return TypeLesson(_scores(learned, issue), learned.examples)
@@ -64,11 +73,6 @@ def learned_areas(
             reason = f"Of {chosen} issues here that read like this one, {right} have the label."
             found.append(Rating(value=name, reason=reason))
     return found
-
-
-def _type_of(example: Example) -> list[str]:
-    named = type_named([example.type_name or ""]) or type_named(example.labels)
-    return [named[0]] if named else []
 
 
 def _scores(learned: _Learned, issue: IssueSnapshot) -> dict[str, float]:

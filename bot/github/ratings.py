@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from pydantic import RootModel
 from sqlalchemy import Engine
 
 from bot.classification.label_names import area_name, group_of, label_for
-from bot.github.errors import RefusedError
+from bot.github.errors import GitHubError, RefusedError
 from bot.github.issue_fields import IssueField, read_fields, read_value, write_value
 from bot.github.models import Issue, IssueType, TimelineEvent
 from bot.github.thread import Thread
@@ -30,7 +31,10 @@ async def publish_ratings(
     engine: Engine | None = None,
     names: Mapping[str, str] | None = None,
 ) -> None:
-    """Safe to repeat. `names` maps the keys of `labels` in verdict.yml to a label, or to ""."""
+    """Safe to repeat. A failure is only logged, since the verdict matters more than its ratings.
+
+    `names` maps the keys of `labels` in verdict.yml to a label, or to "" for none.
+    """
     index = IssueIndex(engine, thread.repository.id) if engine else None
     try:
         publisher = _Publisher(
@@ -43,8 +47,16 @@ async def publish_ratings(
             await asyncio.to_thread(index.own, thread.issue.number) if index else {},
         )
         await publisher.publish(report)
-    except RefusedError as error:
+    except GitHubError as error:
         log.warning("%s was not classified on GitHub. %s", thread.issue.html_url, error)
+
+
+@contextmanager
+def _optional() -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        log.warning("A rating was not set. %s", error)
 
 
 @dataclass(frozen=True)
@@ -60,8 +72,17 @@ class _Publisher:
     to_remove: set[str] = field(default_factory=set)
 
     async def publish(self, report: Report) -> None:
+        if self.thread.issue.state == "closed":
+            return  # Its ratings are history.
         if report.type_reason not in ("", IN_DOUBT):
-            await self._set_type(report.issue_type)
+            with _optional():
+                await self._set_type(report.issue_type)
+        with _optional():
+            await self._set_levels(report)
+        self._set_areas([area.value for area in report.areas])
+        await self._write_labels()
+
+    async def _set_levels(self, report: Report) -> None:
         ratings = {"priority": report.priority, "effort": report.effort}
         fields = await read_fields(self.thread) if any(ratings.values()) else {}
         for group, rating in ratings.items():
@@ -72,8 +93,6 @@ class _Publisher:
                 self._swap(self._group(group), [])
             else:
                 await self._set_label(group, key)
-        self._set_areas([area.value for area in report.areas])
-        await self._write_labels()
 
     async def _set_type(self, kind: str) -> None:
         present = self.thread.issue.type.name if self.thread.issue.type else None
@@ -88,7 +107,11 @@ class _Publisher:
             return
         if wanted or present:
             await self._record("type", wanted or "")
-            now = (await self.thread.client.update(Issue, self.thread.path, {"type": wanted})).type
+            now = None
+            with suppress(RefusedError):
+                now = (
+                    await self.thread.client.update(Issue, self.thread.path, {"type": wanted})
+                ).type
             if wanted and now and now.name == wanted:  # Without access it is silently dropped.
                 self._swap(self._group("type"), [])
                 return

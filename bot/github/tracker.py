@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, RootModel
@@ -37,7 +37,11 @@ class _Hits(BaseModel):
 
 
 async def read_background(
-    thread: Thread, snapshot: IssueSnapshot, engine: Engine | None, login: str | None
+    thread: Thread,
+    snapshot: IssueSnapshot,
+    engine: Engine | None,
+    login: str | None,
+    names: Mapping[str, str] | None = None,
 ) -> Background:
     """Whatever GitHub refuses is done without: a triage does not depend on any of it."""
     labels: tuple[str, ...] = ()
@@ -65,6 +69,7 @@ async def read_background(
     return Background(
         repository_id=thread.repository.id,
         labels=labels,
+        names=dict(names or {}),
         own_labels=tuple(
             name
             for name in snapshot.labels

@@ -30,6 +30,12 @@ def similar(index: IssueIndex, issue: IssueSnapshot, terms: bytes) -> list[Match
     return [Match(entries[n], "text", similarity) for n, similarity in found if n in entries]
 
 
+def is_close(match: Match, issue: IssueSnapshot, threshold: float = SIMILAR_ENOUGH) -> bool:
+    """Bodies alone can be alike through a template or a list of versions, so titles must meet."""
+    shared = weigh(issue.title, "").keys() & weigh(match.entry.title, "").keys()
+    return match.similarity >= threshold and bool(shared)
+
+
 def matches(index: IssueIndex, issue: IssueSnapshot, observed: str | None = None) -> list[Match]:
     """Those worth showing. `observed` is the signature of the failure that a run showed."""
     text = digest(issue.title, issue.body)
@@ -42,7 +48,7 @@ def matches(index: IssueIndex, issue: IssueSnapshot, observed: str | None = None
     found.sort(key=lambda match: (match.entry.state_reason == "duplicate", match.entry.number))
     if len(weigh(text["title"], text["body"])) >= _FEWEST_TERMS:
         near = similar(index, issue, text["terms"])
-        found += [match for match in near if match.similarity >= SIMILAR_ENOUGH]
+        found += [match for match in near if is_close(match, issue)]
     best: dict[int, Match] = {}
     for match in found:
         if match.entry.number != issue.number:

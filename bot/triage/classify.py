@@ -14,10 +14,18 @@ def _any(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
 
 
+def _whole(names: str) -> re.Pattern[str]:
+    """`windows-support` and `feature: parser` name a topic, and must turn no bug away."""
+    lead = r"(?::\w+:)?\W*(?:(?:type|kind|category|issue|t|c)\W+)?"
+    return _any(rf"^{lead}(?:new\W)?(?:{names})(?:\W?(?:request|proposal))?\W*(?::\w+:)?$")
+
+
 _NAMES: dict[IssueType, re.Pattern[str]] = {
     "bug": _any(r"(?<!not a )(?<!not-a-)\b(?:bug|defect|regression|crash)\b"),
-    "feature": _any(r"\b(?:feature|feat|enhancement|proposal|rfc|idea|suggestion|wishlist|fr)\b"),
-    "question": _any(r"\b(?:question|support|usage|how-?to|q&a)\b"),
+    "feature": _whole(
+        "feature|feat|enhancement|improvement|proposal|rfc|idea|suggestion|wishlist|fr"
+    ),
+    "question": _whole("question|support|usage|usage question|how-?to|q&a"),
 }
 _TITLE_TAG = _any(r"^\W{0,3}(?:\[([^\]]{1,30})\]|([\w ]{1,20}):)")
 _FEATURE_FORM = _any(
@@ -95,7 +103,8 @@ def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
         return Typing(named[0], Basis.PERSON, f"Its issue type is `{named[1]}`.")
     if named := type_named(issue.labels):
         return Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
-    if (tag := _TITLE_TAG.match(reading.title)) and (named := type_named([tag[0]])):
+    named = type_named([tag[0]]) if (tag := _TITLE_TAG.match(reading.title)) else None
+    if named and (named[0] == "bug" or not quotes_error(reading)):
         return Typing(named[0], Basis.TEMPLATE, f"Its title marks it as {A_TYPE[named[0]]}.")
     if _BUG_FORM.search(reading.prose):
         return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.")

@@ -54,6 +54,7 @@ def test_the_rubric(given, priority, effort):
     [
         (cause(), ["area: parser"]),
         (cause(confidence="low"), []),
+        (cause() | {"suspected_vulnerability": True}, []),
         (cause("wontfix/x.py"), []),
         (cause("db/x.py") | {"areas": {"Storage": ["db/**"], "absent": ["*"]}}, ["storage"]),
         (cause("db/x.py") | {"areas": {"storage": ["db/"]}, "known": None}, ["storage"]),
@@ -64,6 +65,14 @@ def test_the_rubric(given, priority, effort):
 )
 def test_areas(given, areas):
     assert [area.value for area in rated(**given).areas] == areas
+
+
+def test_the_names_in_verdict_yml_are_read_too():
+    issue = IssueSnapshot(title="Totals", body="", labels=("Wish", "sev2"))
+    background = Background(names={"feature": "wish", "priority_high": "sev2", "bug": ""})
+    found = classify_issue(issue, Settings(), background)
+    assert found.issue_type == "feature"
+    assert enrich(bare_report(), issue, found, Settings()).priority.value == "High"
 
 
 def test_label_names():

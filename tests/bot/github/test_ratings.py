@@ -107,6 +107,20 @@ async def test_a_doubtful_type_is_not_set(issue, publish):
     assert issue.labels == []
 
 
+async def test_one_failure_costs_only_its_own_rating(github, repository, issue, publish):
+    offer_types(repository)
+    github.fail("PATCH ", 422)
+    github.fail("POST /graphql", 502, times=99)
+    await publish(rated())
+    assert issue.labels == ["bug"]
+
+
+async def test_a_closed_issue_is_left_alone(github, issue, publish):
+    issue.close()
+    await publish(rated())
+    assert github.writes() == []
+
+
 async def test_nothing_is_set_without_the_timeline(github, publish):
     github.fail("GET .*/timeline", 403)
     await publish(rated())

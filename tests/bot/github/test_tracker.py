@@ -23,6 +23,7 @@ def triaged(github, thread_of, database, settings):
     async def triaged(issue):
         thread = await thread_of(issue)
         snapshot = await read_snapshot(thread)
+        github.calls.clear()
         background = await tracker.read_background(thread, snapshot, database, github.bot)
         found = classify_issue(snapshot, settings, background, database)
         return enrich(bare_report(issue_type=found.issue_type), snapshot, found, settings, database)
@@ -57,9 +58,10 @@ async def test_search_finds_what_the_fill_has_not_reached(github, repository, tr
         repository.add_issue(title)
     issue = repository.add_issue(f"{TITLE} repo:a/b OR")
     assert numbers(await triaged(issue)) == [1]
-    for _ in range(3):
-        await triaged(issue)
-    assert len(github.calls_to("/search/")) == 2  # The third run completed the fill.
+    await triaged(issue)
+    assert github.calls_to("/search/")
+    assert numbers(await triaged(issue)) == [1]
+    assert not github.calls_to("/search/")  # The fill is complete.
 
 
 async def test_a_webhook_updates_or_forgets(client, repository, issue, database):

@@ -90,6 +90,12 @@ def test_a_shared_template_or_a_bare_title_relates_nothing(index):
     assert shown(index, asking("")) == []
 
 
+def test_bodies_alone_relate_nothing(index):
+    versions = " ".join(f"package{n} {n}.1" for n in range(40))
+    index.put([entry(1, "Tax is rounded down", versions)])
+    assert shown(index, asking("Blank page", versions)) == []
+
+
 def test_three_at_most_and_edits_count_in_a_large_index(index):
     index.put([entry(n, f"Topic{n} word{n}") for n in range(10, 200)])
     index.put([entry(n, "Coupons vanish at checkout") for n in range(1, 6)])
@@ -106,9 +112,14 @@ def test_two_runs_that_fail_alike_join_issues_that_read_differently(index, tmp_p
     def related(number, **changes):
         issue = asking(index.get([number])[number].title, number=number)
         settings = Settings(data_dir=tmp_path)
+        changes = {"suspected_vulnerability": False} | changes
         report = enrich(full_report(**changes), issue, found, settings, index.engine)
-        return [(it.number, it.kind) for it in report.related]
+        kinds = [(it.number, it.kind) for it in report.related]
+        assert report.next_step.startswith("Compare with issue 1,") == ((1, "duplicate") in kinds)
+        return kinds
 
-    assert related(1) == []
+    assert related(1, suspected_vulnerability=True) == []
+    assert related(2) == []
+    assert related(1) == [(2, "related")]
     assert related(2) == [(1, "duplicate")]
     assert related(3, verdict="inconclusive") == []
