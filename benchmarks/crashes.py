@@ -102,7 +102,7 @@ class Trial:
             process.send_signal(signal.SIGCONT)
 
     def stop_the_database(self):
-        """For longer than a lease, while jobs run and deliveries come."""
+        """For longer than a lease, while jobs run."""
         self.verdict.wait_for(lambda: Queue(self.verdict.engine).load().running)
         self.postgres.stop()
         time.sleep(LEASE_SECONDS + 10)

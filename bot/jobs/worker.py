@@ -26,9 +26,10 @@ from bot.jobs.schedule import Schedule
 from bot.jobs.steps import Steps
 from bot.jobs.upkeep import Upkeep
 from bot.jobs.workflows import register_workflows
+from bot.logs import Outage
 from bot.scrub import Scrubber
 from bot.settings import Settings
-from bot.store.database import cause_of, open_engine
+from bot.store.database import open_engine
 from bot.triage.pipeline import model_investigator
 from bot.workspace.files import make_data_dir
 from bot.workspace.sandbox import SandboxError, probe
@@ -101,10 +102,10 @@ def running(
             stack.callback(asyncio.run_coroutine_threadsafe(_serve(service), loop).cancel)
         stack.enter_context(
             _repeating(
-                (runner.advance, POLL_SECONDS),
-                (lease.take_over, _BEAT_SECONDS),
-                (upkeep.clear_removed, _BEAT_SECONDS),
-                (upkeep.expire, _EXPIRY_SECONDS),
+                ("run jobs", runner.advance, POLL_SECONDS),
+                ("look for dead workers", lease.take_over, _BEAT_SECONDS),
+                ("clear up", upkeep.clear_removed, _BEAT_SECONDS),
+                ("delete old jobs", upkeep.expire, _EXPIRY_SECONDS),
             )
         )
         log.info("Taking jobs as %s, %d at once.", name, settings.jobs_at_once)
@@ -131,11 +132,12 @@ class _Lease:
             fcntl.flock(file, fcntl.LOCK_EX)
             self._schedule.beat()
             try:
-                with _repeating((self._renew, _BEAT_SECONDS)):
+                with _repeating(("renew the lease", self._renew, _BEAT_SECONDS)):
                     yield
             finally:
-                _attempt(self._schedule.leave)
-                path.unlink(missing_ok=True)
+                with suppress(DBAPIError):  # Then its jobs are taken over like a dead worker's.
+                    self._schedule.leave()
+                    path.unlink(missing_ok=True)
 
     def _renew(self) -> None:
         if not self._schedule.beat():
@@ -145,9 +147,8 @@ class _Lease:
 
     def take_over(self) -> None:
         self._runner.register_queues()
-        if time.monotonic() < self._judge_from or self._schedule.worker not in (
-            self._schedule.living()
-        ):
+        is_alive = self._schedule.worker in self._schedule.living()
+        if not is_alive or time.monotonic() < self._judge_from:
             return
         killed = [path for path in self._folder.iterdir() if _is_unlocked(path)]
         for job in self._schedule.take_over([path.name for path in killed]):
@@ -206,8 +207,9 @@ def _launched(
 
 def _drain(runner: Runner) -> None:
     deadline = time.monotonic() + _DRAIN_SECONDS
-    while _attempt(lambda: runner.advance(take_more=False)) and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
+    with suppress(DBAPIError):
+        while runner.advance(take_more=False) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
 
 
 async def _serve(service: Service) -> None:
@@ -221,13 +223,16 @@ async def _serve(service: Service) -> None:
 
 
 @contextmanager
-def _repeating(*chores: tuple[Callable[[], object], float]) -> Iterator[None]:
-    """Call each function now and then every so many seconds, in a thread of its own."""
+def _repeating(*chores: tuple[str, Callable[[], object], float]) -> Iterator[None]:
+    """Do each task now and then every so many seconds, in a thread of its own."""
     stop = threading.Event()
 
-    def repeat(chore: Callable[[], object], seconds: float) -> None:
+    def repeat(task: str, chore: Callable[[], object], seconds: float) -> None:
+        outage = Outage(log, task)
         while not stop.is_set():
-            stop.wait(seconds if _attempt(lambda: chore() or True) else _BEAT_SECONDS)
+            with outage:
+                chore()
+            stop.wait(min(max(seconds, 1), _BEAT_SECONDS) if outage.ongoing else seconds)
 
     threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores]
     for thread in threads:
@@ -239,14 +244,3 @@ def _repeating(*chores: tuple[Callable[[], object], float]) -> Iterator[None]:
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
-
-
-def _attempt(chore: Callable[[], object]) -> object:
-    """Return None if it fails."""
-    try:
-        return chore()
-    except DBAPIError as error:
-        log.warning("The database did not answer: %s.", cause_of(error))
-    except Exception:
-        log.exception("The worker's own upkeep failed.")
-    return None

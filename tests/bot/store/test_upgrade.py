@@ -17,16 +17,17 @@ from tests.fake_github.fixtures import github, settings  # noqa: F401
 from tests.support.jobs import SMALL_PROJECT, wait_for
 from tests.support.repos import Repo
 
-DUMPS = sorted(Path(__file__).with_name("databases").glob("*.sql"))
-assert DUMPS
+SCHEMAS = sorted(Path(__file__).with_name("databases").iterdir())
+assert SCHEMAS
 
 
-@pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
-def test_its_report_opens_and_its_waiting_work_is_done(dump, github, settings, tmp_path):  # noqa: F811
+@pytest.mark.parametrize("dumps", SCHEMAS, ids=lambda folder: folder.name)
+def test_its_report_opens_and_its_waiting_work_is_done(dumps, github, settings, tmp_path):  # noqa: F811
     here = settings.model_copy(update={"github_git_url": tmp_path.as_uri()})
     here.data_dir.mkdir()
-    with closing(sqlite3.connect(here.data_dir / "verdict.sqlite")) as database:
-        database.executescript(dump.read_text())
+    for dump in dumps.glob("*.sql"):
+        with closing(sqlite3.connect(here.data_dir / f"{dump.stem}.sqlite")) as database:
+            database.executescript(dump.read_text())
     engine = connect(here)
 
     report = Reports(engine).get(42, 7).report
