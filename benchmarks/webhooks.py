@@ -231,10 +231,12 @@ def flood(verdict: Deployment, github: FakeGitHub, payload: bytes) -> None:
         secret = github.webhook_secret if kind == "signed" else "a guess"
         body = payload.ljust(size * 1024 * 1024)
         messages = [(signed_headers(secret, "issues", body), body)] * count
+        before = cpu_seconds(web.pid)
         result = burst(verdict.webhook_url, messages, count)
         print(
             f"{count} {kind} bodies of {size} MB at once: {dict(result.statuses)} "
-            f"in {result.seconds:.1f} s, peak {peak_megabytes(web.pid):.0f} MB"
+            f"in {result.seconds:.1f} s ({cpu_seconds(web.pid) - before:.1f} s of CPU), "
+            f"peak {peak_megabytes(web.pid):.0f} MB"
         )
 
 

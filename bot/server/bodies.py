@@ -18,7 +18,7 @@ LARGEST = 25 * 1024 * 1024  # GitHub's own limit.
 _IN_MEMORY = 128 * 1024  # For each body. A larger one waits on disk.
 _MOST_IN_MEMORY = 64  # With more in hand, all do.
 _ON_DISK = 10 * LARGEST  # For all large ones together.
-_READ_SIZE = 32 * 1024  # Each connection holds a few reads, and asyncio's are 256 kB.
+_READ_SIZE = 64 * 1024  # Each connection holds a few reads, and asyncio's are 256 kB.
 _PATIENCE_SECONDS = 30  # GitHub has given up by then.
 _SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
 
