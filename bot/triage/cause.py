@@ -16,6 +16,7 @@ from report_formats.model import Confidence, Location, RootCause
 
 _MAX_LOCATIONS = 5
 _MAX_REASONS = 3
+_MAX_FILES_APART = 3  # A test that parts from its control in more files points at none of them.
 _POINTING = {Source.STACK, Source.NOT_IN_CONTROL}
 _RUN = {*_POINTING, Source.RAN}
 
@@ -88,9 +89,11 @@ def _reason(suspect: Suspect) -> str:
     return " ".join([*mark, *reasons[:_MAX_REASONS]])
 
 
-def _sources_at(tree: Tree, place: Location, clues: Iterable[Clue]) -> set[Source]:
+def _sources_at(tree: Tree, place: Location, clues: Sequence[Clue]) -> set[Source]:
     span = function_lines(tree, place)
-    return {clue.source for clue in clues if clue.path == place.path and clue.within(span)}
+    found = {clue.source for clue in clues if clue.path == place.path and clue.within(span)}
+    apart = {clue.path for clue in clues if clue.source is Source.NOT_IN_CONTROL}
+    return found - {Source.NOT_IN_CONTROL} if len(apart) > _MAX_FILES_APART else found
 
 
 def _confidence(sources: set[Source], *, named_by_model: bool) -> Confidence:

@@ -109,6 +109,11 @@ def test_lines_that_only_the_failing_test_ran_are_medium(space):
     assert "the control did not" in cause.locations[0].reason
 
 
+def test_a_control_that_shares_little_with_the_test_points_nowhere(space):
+    lines = FAILING | {f"shop/part{n}.py": frozenset({1}) for n in range(3)}
+    assert locate_cause(space, dossier(space, WRONG_VALUE, lines=lines)).confidence == "low"
+
+
 def test_lines_that_the_control_ran_too_are_low(space):
     assert locate_cause(space, dossier(space, WRONG_VALUE, lines=CONTROL)).confidence == "low"
 
