@@ -78,7 +78,8 @@ class Summary:
         if self.failures:
             yield "Run the same command, without --again, to retry those that failed."
         if self.shadow:
-            yield "Nothing is posted or exported, because .github/verdict.yml says `mode: shadow`."
+            yield "Nothing is posted, because .github/verdict.yml says `mode: shadow`."
+            yield "`verdict site DIR --shadow` writes the reports as web pages."
             return
         if self.post:
             yield f"Comments written: {self.comments}."

@@ -13,6 +13,9 @@ app = typer.Typer()
 @app.command()
 def site(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the pages go.")],
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Include shadow runs, to read them yourself.")
+    ] = False,
 ) -> None:
     """Export the stored reports as a static site, for GitHub Pages."""
     from bot.pages.export import export
@@ -27,7 +30,9 @@ def site(
     try:
         reports = Reports(engine)
         hidden = [] if settings.private_pages else not_public(reports, settings, _warn)
-        exported = export(Site(reports, settings.private_pages, hidden=hidden), folder)
+        exported = export(
+            Site(reports, settings.private_pages, hidden=hidden, shadow=shadow), folder
+        )
     finally:
         engine.dispose()
     count = f"{exported.reports:,} report{'' if exported.reports == 1 else 's'}"

@@ -19,6 +19,7 @@ INDEX = "index.html"
 _NUMBER = r"[1-9][0-9]{0,17}"
 _PATH = re.compile(rf"(?P<repository>{_NUMBER})/(?:(?P<number>{_NUMBER})/)?(?P<name>.*)")
 _LOG = re.compile(r"logs/[a-z0-9][a-z0-9.-]{0,200}\.log")
+_SHADOW = "This is a shadow run. It has no part in what the App shows on the issue."
 _CACHED_CHARACTERS = 5_000_000
 
 Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
@@ -31,6 +32,7 @@ class Site:
     # Only an installation tells us when a repository turns private.
     installed_only: bool = False
     hidden: Collection[int] = ()
+    shadow: bool = False  # Show a shadow run too, where it is an issue's latest.
 
     def file(self, path: str) -> str | None:
         """The file at `path`, or None: what is hidden can't be told from what isn't there."""
@@ -58,7 +60,8 @@ class Site:
                 yield f"{repository.repository_id}/{INDEX}", page
         for repository, entries in contents.items():
             for entry in entries:
-                for name, render in self._report_files(repository, entry.number).items():
+                files = self._report_files(repository, entry.number, shadow=entry.shadow)
+                for name, render in files.items():
                     yield f"{repository.repository_id}/{entry.number}/{name}", render()
 
     def _may_show(self, repository: StoredRepository) -> bool:
@@ -70,10 +73,19 @@ class Site:
 
     def _entries(self, repository: StoredRepository) -> list[Entry]:
         entries = self.reports.entries(repository.repository_id)
-        return [entry for entry in entries if not (entry.shadow or entry.withheld)]
+        latest: dict[int, Entry] = {}
+        for entry in entries:
+            other = latest.get(entry.number, entry)
+            if (self.shadow or not entry.shadow) and entry.updated_at >= other.updated_at:
+                latest[entry.number] = entry
+        return [entry for entry in latest.values() if not entry.withheld]
 
     def _front(self) -> str:
-        counts = self.reports.counts()
+        counts = (
+            {each.repository_id: len(entries) for each, entries in self.contents().items()}
+            if self.shadow
+            else self.reports.counts()
+        )
         known = self.reports.repositories()
         shown = [each for each in known if each.repository_id in counts and self._may_show(each)]
         if len(shown) == 1:
@@ -91,12 +103,16 @@ class Site:
             return None
         return _list(repository.full_name, entries, "", f"../{INDEX}")
 
-    def _report_files(self, repository: StoredRepository, number: int) -> Files:
-        stored = self.reports.get(repository.repository_id, number)
+    def _report_files(
+        self, repository: StoredRepository, number: int, *, shadow: bool = False
+    ) -> Files:
+        stored = self.reports.get(repository.repository_id, number, shadow=shadow)
         if stored is None or stored.withheld:
             return {}
-        logs = self.reports.logs(repository.repository_id, number)
+        logs = self.reports.logs(repository.repository_id, number, shadow=shadow)
         report = _linking_only(stored.report, {name for name in logs if _is_log(name, logs[name])})
+        if shadow:
+            report = report.model_copy(update={"caveats": [*report.caveats, _SHADOW]})
         runs = report.verification.runs if report.verification else []
         texts = {run.log: logs[run.log] for run in runs if run.log}
         # The issue can choose a file's name and text, so no copy keeps a name that a host obeys.

@@ -12,7 +12,7 @@ from importlib.metadata import version
 import pytest
 
 from tests.fake_github.server import FakeGitHub
-from tests.fake_github.state import Fault, Grant
+from tests.fake_github.state import Grant
 from tests.support.repos import Repo, pyproject
 
 VERDICT = [sys.executable, "-m", "bot"]
@@ -171,7 +171,7 @@ def test_post_prints_the_comments_address(github):
 
 
 def test_a_refused_post_fails_but_keeps_the_files(github, tmp_path):
-    github.faults.append(Fault("POST .*/comments", 403))
+    github.fail("POST .*/comments", 403)
     done = verdict("run", "acme/widgets#1", "--post", GITHUB_TOKEN="personal-token")
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("verdict: ")

@@ -82,6 +82,19 @@ def test_the_files_of_an_interrupted_export_are_removed_later(site, reports, fol
     assert listing(folder) == {"index.html"}
 
 
+def test_shadow_runs_are_exported_only_on_request(site, reports, folder):
+    reports.save(HOME, 41, full_report(summary="A trial."), LOGS, shadow=True)
+    reports.save(HOME, 42, full_report(), shadow=True)
+    reports.save(HOME, 43, full_report(), shadow=True, withheld=True)
+    assert export(Site(reports, private_pages=False, shadow=True), folder).reports == 2
+    page = (folder / "7/41/index.html").read_text()
+    assert "A trial." in page
+    assert "This is a shadow run." in page
+    assert export(site, folder).reports == 1
+    assert "A trial." not in (folder / "7/41/index.html").read_text()
+    assert not (folder / "7/42").exists()
+
+
 def test_a_link_is_not_followed(site, folder, tmp_path):
     folder.mkdir()
     (tmp_path / "elsewhere").mkdir()
