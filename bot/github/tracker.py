@@ -4,12 +4,14 @@ import asyncio
 import logging
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import aclosing
 from datetime import UTC, datetime
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel
 from sqlalchemy import Engine
 
 from bot.classification import Background
+from bot.github.account import PAGE_SIZE
 from bot.github.client import Client
 from bot.github.errors import GitHubError, GoneError, RefusedError
 from bot.github.models import Issue, Label, TimelineEvent
@@ -22,14 +24,9 @@ from bot.triage.snapshot import IssueSnapshot
 
 log = logging.getLogger(__name__)
 
-_PAGE = 100
 # For each triage, so that a large tracker is read bit by bit and no verdict waits long for it.
 _PAGES_AT_ONCE = 10
 _SEARCH_WORDS = 4  # GitHub wants all of them in a hit.
-
-
-class _Issues(RootModel[list[Issue]]):
-    pass
 
 
 class _Hits(BaseModel):
@@ -121,13 +118,13 @@ async def _read_list(thread: Thread, index: IssueIndex) -> Progress:
     if read_until is None:
         latest = await _page(thread, index, "sort=updated&direction=desc", 1)
         read_until = max(map(_updated, latest), default=0)
-        old_page = 1 if len(latest) == _PAGE else None
+        old_page = 1 if len(latest) == PAGE_SIZE else None
     else:
         since = datetime.fromtimestamp(read_until, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         for page in range(1, _PAGES_AT_ONCE + 1):
             issues = await _page(thread, index, f"sort=updated&direction=asc&since={since}", page)
             read_until = max([read_until, *map(_updated, issues)])
-            if len(issues) < _PAGE:
+            if len(issues) < PAGE_SIZE:
                 break
     await asyncio.to_thread(index.save_progress, Progress(read_until, old_page))
     for _ in range(_PAGES_AT_ONCE):
@@ -139,14 +136,19 @@ async def _read_list(thread: Thread, index: IssueIndex) -> Progress:
             if error.status != 422:  # GitHub numbers only so many pages. Search finds the rest.
                 raise
             break
-        old_page = old_page + 1 if len(issues) == _PAGE else None
+        old_page = old_page + 1 if len(issues) == PAGE_SIZE else None
         await asyncio.to_thread(index.save_progress, Progress(read_until, old_page))
     return Progress(read_until, old_page)
 
 
 async def _page(thread: Thread, index: IssueIndex, order: str, page: int) -> list[Issue]:
-    path = f"{thread.repository_path}/issues?state=all&{order}&per_page={_PAGE}&page={page}"
-    issues = (await thread.client.get(_Issues, path)).root
+    path = f"{thread.repository_path}/issues?state=all&{order}&page={page}"
+    issues = []
+    async with aclosing(thread.client.each(Issue, path)) as listed:
+        async for issue in listed:
+            issues.append(issue)
+            if len(issues) == PAGE_SIZE:
+                break
     await _store(thread, index, issues)
     return issues
 

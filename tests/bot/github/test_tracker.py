@@ -51,7 +51,8 @@ async def test_the_index_is_filled_and_then_catches_up(github, repository, triag
 
 
 async def test_search_finds_what_the_fill_has_not_reached(github, repository, triaged, monkeypatch):
-    monkeypatch.setattr(tracker, "_PAGE", 2)
+    monkeypatch.setattr(tracker, "PAGE_SIZE", 2)
+    monkeypatch.setattr("bot.github.client.PAGE_SIZE", 2)
     monkeypatch.setattr(tracker, "_PAGES_AT_ONCE", 1)
     repository.add_issue(TITLE)
     for title in ("Slow start", "Wrong tax", "Blank page"):
