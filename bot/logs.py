@@ -14,7 +14,11 @@ from bot.errors import VerdictError
 
 _fields: ContextVar[Mapping[str, str]] = ContextVar("log_fields", default=MappingProxyType({}))
 _JWT = re.compile(r"(?<![\w-])eyJ[\w-]++\.eyJ[\w-]++\.[\w-]++")  # The App signs in with one.
-_INTERRUPTED = re.compile("^Asyncio task cancelled|was cancelled during execution")
+_NO_NEWS = re.compile(
+    "^(Asyncio task cancelled|Database connection failed"
+    "|Exception (taking the|polling|listing queues))"
+    "|was cancelled during execution"
+)
 # By name, since a web process loads none of these.
 _INTERRUPTIONS = {
     "CancelledError",
@@ -51,9 +55,9 @@ def configure(scrub: Callable[[str], str]) -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """dbos warns of each job that is interrupted, which is what a stop or a cancel is for."""
+    """dbos warns of each job that is stopped on purpose, and of each poll during an outage."""
     error = record.exc_info[1] if record.exc_info else None
-    return not (type(error).__name__ in _INTERRUPTIONS or _INTERRUPTED.search(str(record.msg)))
+    return not (type(error).__name__ in _INTERRUPTIONS or _NO_NEWS.search(str(record.msg)))
 
 
 def cause(error: BaseException) -> str:
@@ -97,7 +101,7 @@ class Formatter(logging.Formatter):
         message, trace = record.getMessage(), ""
         if record.exc_info and (error := record.exc_info[1]):
             if _is_foreseen(error):
-                message = f"{message} {error}"
+                message = f"{message} {cause(error) if hasattr(error, 'orig') else error}"
             else:
                 trace = self._scrub(self.formatException(record.exc_info))
         message = self._scrub(message)
@@ -118,7 +122,8 @@ class Formatter(logging.Formatter):
 
 def _is_foreseen(error: BaseException) -> bool:
     """Tracebacks are for faults in Verdict. These errors already say what to do."""
-    return isinstance(error, VerdictError) or type(error).__name__ == "DBOSMaxStepRetriesExceeded"
+    outages = ("DBOSMaxStepRetriesExceeded", "OperationalError")
+    return isinstance(error, VerdictError) or type(error).__name__ in outages
 
 
 def _job() -> dict[str, str]:

@@ -46,14 +46,16 @@ def move_some(inbox: Inbox) -> bool:
 
 def _enqueue(delivery: Delivery) -> bool:
     """The workflow takes the delivery's id, so enqueueing it again starts nothing."""
-    options: EnqueueOptions = {
-        "queue_name": INTAKE,
-        "workflow_name": INTAKE,
-        "workflow_id": delivery.id,
-        "app_version": VERSION,
-    }
     try:
-        DBOS.enqueue_workflow_with_options(options, json.loads(delivery.request))
+        request = json.loads(delivery.request)
+        options: EnqueueOptions = {
+            "queue_name": INTAKE,
+            "queue_partition_key": str(request.get("installation_id")),
+            "workflow_name": INTAKE,
+            "workflow_id": delivery.id,
+            "app_version": VERSION,
+        }
+        DBOS.enqueue_workflow_with_options(options, request)
     except Exception:
         with logs.bound(delivery=delivery.id):
             log.exception("Could not queue a delivery. It will be tried again.")

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
-from sqlalchemy.schema import CreateIndex, CreateTable
+from sqlalchemy.schema import CreateIndex, CreateTable, ExecutableDDLElement
 
 from bot.store.database import open_engine
 from bot.store.schema import Now, Serial, insert, metadata
@@ -128,9 +128,9 @@ def _own_file(main: sa.Engine) -> sa.Engine:
     if main not in _own_files:
         path = Path(str(main.url.database))
         own = open_engine(main.url.set(database=str(path.with_stem(f"{path.stem}-inbox"))))
-        table = CreateTable(inbox, if_not_exists=True)
-        indexes = [CreateIndex(index, if_not_exists=True) for index in inbox.indexes]
-        script = ";".join(str(each.compile(own)) for each in [table, *indexes])
+        parts: list[ExecutableDDLElement] = [CreateTable(inbox, if_not_exists=True)]
+        parts += [CreateIndex(index, if_not_exists=True) for index in inbox.indexes]
+        script = ";".join(str(each.compile(own)) for each in parts)
         sa.event.listen(own, "connect", lambda connection, _: connection.executescript(script))
         sa.event.listen(main, "engine_disposed", lambda _: own.dispose())
         _own_files[main] = own

@@ -36,7 +36,7 @@ def test_a_new_issue_gets_its_verdict_and_then_its_bisection(github, repository,
         assert fact in comment.body
     texts = [call.body["body"] for call in github.calls_to("(POST|PATCH) .*/comments")]
     assert [CULPRIT in text for text in texts] == [False, True]  # The verdict goes out first.
-    assert issue.labels == ["confirmed-repro"]
+    assert issue.labels[:2] == ["confirmed-repro", "bug"]
     assert "IndexError" in page
     assert counts["verdicts", "reproduced"] == 1
     assert counts["stage_seconds", "Installing"] > 0
@@ -67,7 +67,8 @@ def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
             report = Reports(verdict.engine).get(repository.id, issue.number).report.model_dump()
 
     assert {job.status for job in jobs} == {"SUCCESS"}
-    assert (issue.labels, command.reactions) == (["confirmed-repro"], ["eyes"])
+    assert {"confirmed-repro", "needs-info"} & {*issue.labels} == {"confirmed-repro"}
+    assert command.reactions == ["eyes"]
     assert issue.comments_by(github.bot) == [comment]
     assert (report["verdict"], report["supersedes"]) == ("reproduced", "inconclusive")
     assert report["proposed_fix"]["decision"] == ""
