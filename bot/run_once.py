@@ -16,7 +16,7 @@ import typer
 
 from bot import artifacts, console, issue_file
 from bot.classification import Background, classify_issue, enrich
-from bot.config import Mode
+from bot.config import ConfigError, Mode, RepositoryConfig
 from bot.github.references import parse_reference
 from bot.settings import Settings
 from bot.triage.snapshot import IssueSnapshot
@@ -49,16 +49,26 @@ def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> N
     with ExitStack() as stack:
         github = stack.enter_context(closing(oneshot.GitHub(settings, reference.host)))
         reading = github.read(reference)
-        options = github.options(reference.repository) if post else None
+        try:
+            options = github.options(reference.repository)
+        except ConfigError:
+            if post:
+                raise
+            options = RepositoryConfig()  # The report will name the mistake.
+        # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.
+        asked = os.environ.get("GITHUB_EVENT_NAME") != "issues"
+        if post and not asked and (objection := github.objection(reference, options)):
+            typer.echo(f"Nothing is run, because {objection}.")
+            return
         artifacts.prepare(out)
         engine = connect(settings)
         stack.callback(engine.dispose)
         with console.stages() as begin:
             begin("Reading the repository's other issues")
-            known = github.background(reference, reading.issue, engine)
+            known = github.background(reference, reading.issue, engine, options.labels)
             outcome = assess(reading.issue, reading.origin, settings, known, engine, begin, stop)
         _deliver(outcome, out)
-        if options is None:
+        if not post:
             return
         if options.mode is Mode.SHADOW:
             typer.echo("Posted  nothing, because .github/verdict.yml says `mode: shadow`")
@@ -68,8 +78,6 @@ def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> N
             artifacts.write(replace(outcome, report=report), out)
             if fix := report.proposed_fix:
                 typer.echo(f"Draft   {fix.pull_request_url or fix.decision}")
-        # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.
-        asked = os.environ.get("GITHUB_EVENT_NAME") != "issues"
         url = github.post(reference, report, options.labels, engine, asked=asked)
         typer.echo(f"Posted  {url or 'no comment, since nobody asked and none is due'}")
 

@@ -83,7 +83,7 @@ class Sweeper:
 
     def _triage(self, number: int, reading: Reading, earlier: Swept | None) -> tuple[Report, bool]:
         issue, engine = reading.issue, self.engine
-        known = self.github.background(self._reference(number), issue, engine)
+        known = self.github.background(self._reference(number), issue, engine, self.options.labels)
         stop = threading.Event()  # A triage that fails sets it, so no two can share one.
         try:
             outcome = assess(

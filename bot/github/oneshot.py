@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy import Engine
 
 from bot.classification import Background
-from bot.config import Labels, RepositoryConfig
+from bot.config import Labels, Mode, RepositoryConfig
 from bot.errors import VerdictError
 from bot.github import publishing
 from bot.github.account import Account
@@ -21,6 +21,7 @@ from bot.github.errors import GitHubError, GoneError, RefusedError
 from bot.github.hosts import web_url
 from bot.github.marker import is_marked
 from bot.github.models import Issue, Repository
+from bot.github.permissions import Maintainers
 from bot.github.proposal import Proposal
 from bot.github.ratings import publish_ratings
 from bot.github.reading import read_snapshot
@@ -38,11 +39,13 @@ from report_formats.model import Report
 
 T = TypeVar("T")
 
+_CONTRIBUTORS = ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR")
 _LONGEST_WAIT = 120  # Someone is watching: an error serves them better than an hour's silence.
 
 
 class ListedIssue(Issue):
     comments: int = 0
+    author_association: str = "NONE"
 
 
 @dataclass(frozen=True)
@@ -108,12 +111,26 @@ class GitHub:
 
         return self._on(reference, read)
 
+    def objection(self, reference: IssueReference, options: RepositoryConfig) -> str | None:
+        """Why there is to be no automatic run on this issue, if there is a reason."""
+
+        async def check(thread: Thread) -> str | None:
+            if await _is_best_left_alone(thread, await self._own_login(thread.client)):
+                return "the issue is closed, is locked, or has an App's report"
+            if not await _is_welcome(thread, options.automatic_for):
+                return f"verdict.yml says `automatic_for: {options.automatic_for}`"
+            return None
+
+        if options.mode is Mode.COMMANDS:
+            return "verdict.yml says `mode: commands`"
+        return self._on(reference, check)
+
     def background(
-        self, reference: IssueReference, issue: IssueSnapshot, engine: Engine
+        self, reference: IssueReference, issue: IssueSnapshot, engine: Engine, labels: Labels
     ) -> Background:
         async def read(thread: Thread) -> Background:
             login = await self._own_login(thread.client) if self._token else None
-            return await read_background(thread, issue, engine, login)
+            return await read_background(thread, issue, engine, login, labels.for_ratings())
 
         return self._on(reference, read)
 
@@ -184,6 +201,15 @@ class GitHub:
 def require_token(settings: Settings) -> None:
     if not (settings.github_token and settings.github_token.get_secret_value().strip()):
         raise VerdictError("--post needs GITHUB_TOKEN. Set it to a token that may write issues.")
+
+
+async def _is_welcome(thread: Thread, automatic_for: str) -> bool:
+    if automatic_for == "everyone":
+        return True
+    issue = await thread.client.get(ListedIssue, thread.path)
+    if automatic_for == "contributors" and issue.author_association in _CONTRIBUTORS:
+        return True
+    return issue.user is not None and await Maintainers(thread).include(issue.user.login)
 
 
 async def _is_best_left_alone(thread: Thread, login: str) -> bool:

@@ -45,7 +45,8 @@ def run(github, settings, monkeypatch, tmp_path):
         monkeypatch.setattr("bot.triage.pipeline.triage", lambda *_given, **_options: outcome)
         monkeypatch.setenv("GITHUB_TOKEN", github.add_token(login) if login else "")
         run_once.from_github(str(FIRST), tmp_path / "out", threading.Event(), post=post)
-        return json.loads((tmp_path / "out/report.json").read_text())
+        written = tmp_path / "out/report.json"
+        return json.loads(written.read_text()) if written.exists() else None
 
     return run
 
@@ -224,3 +225,22 @@ def test_a_workflow_on_new_issues_withholds_a_vulnerability(
     monkeypatch.setenv("GITHUB_EVENT_NAME", event)
     run(bare_report(verdict="reproduced", summary="The details.", suspected_vulnerability=True))
     assert ("The details." not in issue.comments[0].body) is withheld
+
+
+@pytest.mark.parametrize(
+    ("options", "author", "locked", "runs"),
+    [
+        ("mode: commands", "maintainer", False, False),
+        ("automatic_for: contributors", "reporter", False, False),
+        ("automatic_for: maintainers", "maintainer", False, True),
+        ("mode: automatic", "reporter", True, False),
+    ],
+)
+def test_a_workflow_on_new_issues_runs_only_where_the_app_would(
+    github, issue, run, monkeypatch, options, author, locked, runs
+):
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "issues")
+    issue.repository.files[".github/verdict.yml"] = options
+    issue.author, issue.locked = author, locked
+    report = run(bare_report(verdict="reproduced"))
+    assert (report is not None, bool(github.writes())) == (runs, runs)
