@@ -57,6 +57,8 @@ async def publish(
     url = await write_own_comment(
         thread, login, lambda present: replace(parts, notice=notice or present.notice)
     )
+    if withhold:  # The comment then asks nothing, so the label must not.
+        report = report.model_copy(update={"questions": []})
     await set_verdict_label(thread, login, report, labels or Labels())
     return url
 

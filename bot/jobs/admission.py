@@ -36,6 +36,10 @@ async def admit(visit: Visit) -> None:
         priority = Priority.COMMAND if request.command else Priority.AUTOMATIC
         job = await asyncio.to_thread(queue.enqueue, visit.key, request, priority)
         log.info("Queued as job %s.", job)
+        # A cancel is noted before it looks at the queue, so one of the two sees the other.
+        memory = await asyncio.to_thread(visit.conversation.recall)
+        if request.command and request.command.comment_id < memory.cancelled_before:
+            await asyncio.to_thread(queue.cancel, job)
 
 
 async def _may_matter(visit: Visit) -> bool:

@@ -12,7 +12,7 @@ from bot.jobs.admission import admit
 from bot.jobs.queue import Queue
 from bot.jobs.visit import Services, Visit
 from bot.store.removals import purge
-from bot.store.reports import Reports
+from bot.store.reports import Reports, StoredRepository
 from handlers.requests import (
     Cause,
     IndexRequest,
@@ -97,7 +97,9 @@ class Intake:
     async def _note_visibility(self, request: VisibilityRequest) -> None:
         """Private until GitHub says otherwise: the event may be late, and GitHub may be down."""
         reports, repository_id = Reports(self.services.engine), request.repository_id
-        await asyncio.to_thread(reports.set_private, repository_id, True)
+        # It has no row yet if its first job is still running.
+        hidden = StoredRepository(repository_id, request.installation_id, request.repository, True)
+        await asyncio.to_thread(reports.remember, hidden)
         async with self.services.app.client(request.installation_id, repository_id) as client:
             repository = await find_repository(client, request.repository, repository_id)
         await asyncio.to_thread(reports.set_private, repository_id, repository.private)

@@ -138,6 +138,8 @@ class Investigating:
             engine=self._visit.services.engine,
             areas=plan.config.areas,
         )
+        if plan.closed and report.verdict is Verdict.ALREADY_FIXED:
+            report = report.model_copy(update={"next_step": ""})  # It would be to close the issue.
         scrubber = Scrubber.for_settings(self._settings, secrets=[self._token])
         proposal = Proposal.screened(report, outcome.draft, scrubber)
         if command and command.action is Action.FIX and proposal.is_unanswered:

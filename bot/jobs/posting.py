@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
+from bot.config import Mode
 from bot.github import publishing
 from bot.github.draft_pull import DraftPull, may_have_pull
 from bot.github.errors import GoneError
@@ -16,16 +17,16 @@ from bot.github.thread import Thread
 from bot.jobs import notices
 from bot.jobs.admission import is_out_of_bounds
 from bot.jobs.preparation import Plan, cap_topic, text_digest
-from bot.jobs.queue import Queue
 from bot.jobs.visit import Visit, read_options
 from bot.pages.links import page_url
-from bot.store.jobs import State
 from bot.store.model_work import ModelWork
 from bot.store.reports import Reports, StoredRepository
-from handlers.requests import Cause
+from bot.triage.sensitivity import suspects_vulnerability
 from report_formats.model import Report
 
 log = logging.getLogger(__name__)
+
+_UNPOSTED = "unposted"  # Stands for the digest of the text until the job has ended.
 
 
 class Findings(BaseModel):
@@ -33,8 +34,8 @@ class Findings(BaseModel):
     shadow: bool = False
     changes_nothing: bool = False  # A merge left the earlier report standing.
 
-    def with_report(self, report: Report) -> "Findings":
-        return self.model_copy(update={"proposal": Proposal(report=report)})
+    def with_report(self, report: Report, files: dict[str, str] | None = None) -> "Findings":
+        return self.model_copy(update={"proposal": Proposal(report=report, files=files or {})})
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,33 @@ class Posting:
             withheld=publishing.is_withheld(report, private=home.private, asked=self.plan.asked),
             run=self.visit.run,
         )
+        await asyncio.to_thread(self.visit.conversation.note_triaged, _UNPOSTED)
+
+    async def _guarded(self, thread: Thread, findings: Findings) -> Findings:
+        """Maintainers may label a vulnerability only after the run has read the issue."""
+        report, labels = findings.proposal.report, tuple(each.name for each in thread.issue.labels)
+        if report.suspected_vulnerability or labels == self.plan.issue.labels:
+            return findings
+        if not suspects_vulnerability(self.plan.issue.model_copy(update={"labels": labels})):
+            return findings
+        report = report.model_copy(update={"suspected_vulnerability": True})
+        findings = findings.with_report(report, findings.proposal.files)
+        await self.store(findings)
+        return findings
 
     async def propose(self, findings: Findings) -> Findings:
         """Open the draft pull request, if there is one, and put its link in the report."""
-        visit, proposal = self.visit, findings.proposal
-        if findings.shadow or findings.changes_nothing or not may_have_pull(proposal):
+        visit = self.visit
+        if findings.shadow or findings.changes_nothing or not may_have_pull(findings.proposal):
             return findings
         async with visit.thread() as thread:
             if await self._reason_for_silence(thread):
                 return findings
+            findings = await self._guarded(thread, findings)
             pull = DraftPull(
                 thread, await visit.services.app.login(), visit.fix_client, self.plan.fix
             )
-            proposed = findings.with_report(await pull.propose(proposal))
+            proposed = findings.with_report(await pull.propose(findings.proposal))
         await self.store(proposed)
         return proposed
 
@@ -78,6 +93,7 @@ class Posting:
         findings = await self.propose(findings.with_report(findings.proposal.report))
         if not findings.shadow:
             async with self.visit.thread() as thread:
+                findings = await self._guarded(thread, findings)
                 if not await self._reason_for_silence(thread):
                     await self._post(thread, findings, notices.working("bisecting"))
 
@@ -85,6 +101,7 @@ class Posting:
         visit, engine = self.visit, self.visit.services.engine
         if not self.plan.shadow:
             async with visit.thread() as thread:
+                findings = await self._guarded(thread, findings)
                 reason = (
                     "shadow mode" if findings.shadow else await self._reason_for_silence(thread)
                 )
@@ -107,25 +124,16 @@ class Posting:
         request = self.visit.request
         if is_out_of_bounds(request, thread):
             return "the issue was closed or locked"
-        if (await read_options(thread)).shadow:
+        options = await read_options(thread)
+        if options.shadow:
             return "shadow mode"
-        if request.command is None and self._was_edited(thread) and await self._is_run_again():
-            return "the issue was edited, and another run is queued"
+        if request.command is None and (options.mistake or options.config.mode is Mode.COMMANDS):
+            return "verdict.yml no longer allows automatic runs"
         return None
 
     def _was_edited(self, thread: Thread) -> bool:
         read = self.plan.issue
         return (thread.issue.title, thread.issue.body or "") != (read.title, read.body)
-
-    async def _is_run_again(self) -> bool:
-        request = self.visit.request
-        queued = await asyncio.to_thread(
-            Queue(self.visit.services.engine).find,
-            states=[State.QUEUED],
-            repository_id=request.repository_id,
-            number=request.number,
-        )
-        return any(job.request.get("cause") == Cause.EDIT for job in queued)
 
     async def _post(self, thread: Thread, findings: Findings, progress: str = "") -> bool:
         visit, plan, report = self.visit, self.plan, findings.proposal.report

@@ -41,6 +41,7 @@ class Plan(BaseModel):
     stored_test: Report | None  # The report whose test is tried first.
     asked: bool  # A maintainer gave the command.
     fix: bool  # Someone with write access said `/triage fix`.
+    closed: bool = False
 
     @property
     def shadow(self) -> bool:
@@ -68,9 +69,6 @@ async def prepare(visit: Visit) -> Plan | None:
 async def _plan(visit: Visit) -> Plan | None:
     request, command = visit.request, visit.request.command
     memory = await asyncio.to_thread(visit.conversation.recall)
-    if command and command.comment_id < memory.cancelled_before:
-        log.info("It was cancelled before it was queued.")
-        return None
     async with visit.thread() as thread:
         options = await read_options(thread)
         maintainer = await visit.is_maintainers(thread)
@@ -100,7 +98,9 @@ async def _plan(visit: Visit) -> Plan | None:
             issue=issue,
             repository=thread.repository,
             config=options.config,
-            background=await read_background(thread, issue, visit.services.engine, login),
+            background=await read_background(
+                thread, issue, visit.services.engine, login, options.config.labels.for_ratings()
+            ),
             grant=grant,
             earlier_verdict=earlier.verdict if options.shadow and earlier else comment.verdict,
             has_report=bool(comment.report),
@@ -108,6 +108,7 @@ async def _plan(visit: Visit) -> Plan | None:
             if repeats or request.cause is Cause.MERGE or grant.short_of
             else None,
             asked=asked,
+            closed=thread.issue.state == "closed",
             fix=wants_fix and (await permission_of(thread, request.sender)).can_write,
         )
 

@@ -12,6 +12,7 @@ from sqlalchemy import Engine
 from bot.config import ConfigError, Mode, RepositoryConfig
 from bot.github.app import App
 from bot.github.client import Client
+from bot.github.errors import RefusedError
 from bot.github.own_comment import Parts, write_own_comment
 from bot.github.permissions import permission_of
 from bot.github.repository_config import read_config
@@ -121,6 +122,9 @@ class Visit:
         )
 
     async def stored_report(self, *, shadow: bool) -> Report | None:
+        """None unless the App has run the issue. A sweep stores reports too, and posts none."""
+        if not (await asyncio.to_thread(self.conversation.recall)).triaged_text:
+            return None
         reports, request = Reports(self.services.engine), self.request
         stored = await asyncio.to_thread(
             reports.get, request.repository_id, request.number, shadow=shadow
@@ -129,7 +133,12 @@ class Visit:
 
     async def is_maintainers(self, thread: Thread) -> bool:
         sender = self.request.sender
-        return bool(sender) and (await permission_of(thread, sender)).can_triage
+        try:
+            return bool(sender) and (await permission_of(thread, sender)).can_triage
+        except RefusedError:
+            if self.request.command:
+                raise
+            return False  # An automatic run needs nobody's rights.
 
     async def report_mistake(self, thread: Thread, mistake: ConfigError, *, asked: bool) -> None:
         """Once in a repository, and to any maintainer who asks, if the file may allow a post."""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from dbos import DBOS
+from dbos.error import DBOSMaxStepRetriesExceeded
 from sqlalchemy.exc import OperationalError
 
 from bot.github.errors import UnavailableError
@@ -43,14 +44,22 @@ def _step(
         assert DBOS.workflow_id
         return await act(DBOS.workflow_id, *arguments, **keywords)
 
-    return step
+    async def naming_the_cause(
+        *arguments: _Arguments.args, **keywords: _Arguments.kwargs
+    ) -> _Result:
+        try:
+            return await step(*arguments, **keywords)
+        except DBOSMaxStepRetriesExceeded as error:
+            raise (error.errors or [error])[-1] from None
+
+    return naming_the_cause
 
 
 def register_workflows(steps: Steps) -> None:
     take = _step("take", steps.take, attempts=30)  # Most of a day: nothing else holds this event.
     index = _step("index", steps.index)
-    read, classify = _step("read", steps.read), _step("classify", steps.classify, attempts=3)
-    investigate = _step("investigate", steps.investigate, attempts=3)
+    read, classify = _step("read", steps.read), _step("classify", steps.classify)
+    investigate = _step("investigate", steps.investigate, attempts=7)  # Two minutes of pauses.
     propose, publish = _step("propose", steps.propose), _step("publish", steps.publish)
     tell = _step("tell", steps.give_up)
 

@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from bot.jobs import notices
+from bot.store.reports import StoredRepository
+from tests.support.reports import bare_report
 from tests.support.stepwise import NEEDS_INFO, NOTHING_TO_SAY
 
 
@@ -103,6 +105,21 @@ async def test_an_answer_or_an_edit_reruns_only_while_information_is_needed(bot,
     bot.github.calls.clear()
     await bot.comment(issue, "reporter", "Thanks.")
     assert bot.github.calls == []
+
+
+async def test_a_sweeps_report_asked_the_author_nothing(bot, github, repository):
+    issue = repository.add_issue()
+    home = StoredRepository(repository.id, None, repository.full_name, False)
+    bot.reports.save(home, issue.number, bare_report(**NEEDS_INFO))
+    await bot.comment(issue, "reporter", "Any news?")
+    assert github.calls == []
+
+
+async def test_an_automatic_run_needs_nobodys_role(bot, github, repository):
+    github.fail("/permission", 403, times=9)
+    await bot.open(repository)
+    await bot.work()
+    assert len(bot.runs) == 1
 
 
 async def test_reopening_reruns_but_not_for_ever_for_the_author(bot, repository):

@@ -100,13 +100,15 @@ async def test_an_automatic_run_with_nothing_to_say_leaves_no_comment(bot, githu
     assert bot.said(issue) is None
 
 
-@pytest.mark.parametrize("change", ["close", "lock", "delete", "transfer", "shadow"])
+@pytest.mark.parametrize(
+    "change", ["close", "lock", "delete", "transfer", "mode: shadow", "mode: commands", "mode: ["]
+)
 async def test_an_issue_that_is_taken_away_meanwhile_gets_nothing(bot, github, repository, change):
     issue = await bot.open(repository)
 
     async def happen(**_):
-        if change == "shadow":
-            bot.configure(repository, "mode: shadow")
+        if change.startswith("mode"):
+            bot.configure(repository, change)
         elif change == "transfer":
             issue.transfer(github.add_repository("acme/other"))
         else:
@@ -119,7 +121,7 @@ async def test_an_issue_that_is_taken_away_meanwhile_gets_nothing(bot, github, r
     assert (bot.reports.get(repository.id, issue.number) is None) is is_gone
 
 
-async def test_an_edit_meanwhile_brings_a_new_run_in_place_of_a_stale_answer(bot, repository):
+async def test_an_edit_meanwhile_brings_a_new_run_or_is_admitted(bot, repository):
     bot.finds = NEEDS_INFO
     issue = await bot.open(repository)
 
@@ -130,7 +132,7 @@ async def test_an_edit_meanwhile_brings_a_new_run_in_place_of_a_stale_answer(bot
     bot.meanwhile = edit
     await bot.work()
     assert [run["issue"].body for run in bot.runs] == ["Steps.", "Whole steps."]
-    assert "needs-info" not in repository.labels
+    assert (bot.said(issue).verdict, bot.said(issue).notice) == ("reproduced", "")
 
     async def edit_unheard(**_):
         issue.edit(body="Other steps.")
@@ -139,6 +141,33 @@ async def test_an_edit_meanwhile_brings_a_new_run_in_place_of_a_stale_answer(bot
     await bot.comment(issue, "maintainer", "/triage")
     await bot.work()
     assert bot.said(issue).notice == notices.EDITED
+
+
+async def test_what_turns_secret_meanwhile_is_kept_back(bot, github, repository):
+    bot.finds = NEEDS_INFO | {"summary": "The secret trick."}
+    issue = await bot.open(repository)
+
+    async def label(**_):
+        issue.label("security")
+
+    bot.meanwhile = label
+    await bot.work()
+    assert "secret trick" not in str([call.body for call in github.calls])
+    assert (bot.reports.get(repository.id, 1).withheld, "needs-info" in issue.labels) == (
+        True,
+        False,
+    )
+
+    other = github.add_repository("acme/other")
+    payload = github.opened_payload(await bot.open(other))
+
+    async def hide(**_):
+        other.private = True
+        await bot.deliver("repository", payload | {"action": "privatized"})
+
+    bot.meanwhile = hide
+    await bot.work()
+    assert bot.reports.repository(other.id).private
 
 
 async def test_a_merge_reruns_the_stored_test_of_each_linked_issue(bot, repository):
@@ -155,13 +184,14 @@ async def test_a_merge_reruns_the_stored_test_of_each_linked_issue(bot, reposito
     assert bot.reports.get(repository.id, named.number).report == first
     assert "thinner" not in bot.said(named).report
 
-    bot.finds = {"verdict": "already_fixed"}
+    bot.finds = {"verdict": "already_fixed", "next_step": "Close it."}
     by_hand.closing_pulls.append(fix := repository.add_pull())
     by_hand.close()
     await bot.merge(fix)
     await bot.work()
     assert (len(bot.runs), bot.said(other).notice) == (5, "")
     assert bot.said(by_hand).verdict == "already_fixed"
+    assert "Close it" not in bot.said(by_hand).report
     assert {"already-fixed", "confirmed-repro"} & set(by_hand.labels) == {"already-fixed"}
 
 

@@ -95,11 +95,14 @@ def test_commands_are_answered_while_their_issue_is_busy(github, verdict, reposi
     assert Parts.parse(answer.body) == Parts(notice=notices.CANCELLED)
 
 
-def test_a_job_that_keeps_failing_says_how_to_retry(github, verdict):
-    asked = github.add_repository("acme/cannot-be-cloned").add_issue()
-    github.write_comment(asked, "maintainer", "/triage")
+def test_a_job_that_fails_says_how_to_retry(github, verdict, repository):
+    issue = repository.add_issue(*FEATURE)
+    with github.holding("GET .*/labels"):
+        github.write_comment(issue, "maintainer", "/triage")
+        verdict.wait_for(lambda: github.calls_to("GET .*/labels"))
+        github.fail("/access_tokens", 403, message="No token for a clone")
     verdict.finish_jobs()
-    (answer,) = asked.comments_by(github.bot)
+    (answer,) = issue.comments_by(github.bot)
     assert Parts.parse(answer.body) == Parts(notice=notices.FAILED)
-    assert "Can't fetch the repository" in verdict.log.read_text()
+    assert "No token for a clone" in verdict.log.read_text()
     assert "Traceback" not in verdict.log.read_text()
