@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 UNFINISHED = ["ENQUEUED", "PENDING"]
 _OWN_QUEUE = "jobs of "  # Followed by the name of the one worker that listens to it.
-_CHECKS_AT_ONCE = 16
+# An event keeps its slot while it waits out a rate limit, so no installation may have them all.
+_EVENTS_AT_ONCE = 64
+_EVENTS_AT_ONCE_OF_AN_INSTALLATION = 8
 _LONGEST_ERROR = 500
 
 
@@ -39,13 +41,18 @@ class Runner:
         self._runs: set[str] = set()
 
     def register_queues(self) -> None:
-        """A worker that was taken for dead has lost its own."""
-        present = {queue.name for queue in DBOS.list_queues()}
-        for name, at_once in ((INTAKE, _CHECKS_AT_ONCE), (self._queue, None)):
-            if name not in present:
-                DBOS.register_queue(
-                    name, worker_concurrency=at_once, polling_interval_sec=POLL_SECONDS
-                )
+        DBOS.register_queue(
+            INTAKE,
+            worker_concurrency=_EVENTS_AT_ONCE,
+            partition_worker_concurrency=_EVENTS_AT_ONCE_OF_AN_INSTALLATION,
+            polling_interval_sec=POLL_SECONDS,
+        )
+        self.restore_own_queue()
+
+    def restore_own_queue(self) -> None:
+        """A worker that was taken for dead has lost it."""
+        if self._queue not in {queue.name for queue in DBOS.list_queues()}:
+            DBOS.register_queue(self._queue, polling_interval_sec=POLL_SECONDS)
 
     def advance(self, *, take_more: bool = True) -> int:
         """Settle the jobs that have ended, fill the free slots, and return how many are running."""

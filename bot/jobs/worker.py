@@ -146,7 +146,7 @@ class _Lease:
             self._judge_from = time.monotonic() + 2 * _BEAT_SECONDS
 
     def take_over(self) -> None:
-        self._runner.register_queues()
+        self._runner.restore_own_queue()
         is_alive = self._schedule.worker in self._schedule.living()
         if not is_alive or time.monotonic() < self._judge_from:
             return

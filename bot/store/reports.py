@@ -203,10 +203,9 @@ class Reports:
         return found[0] if found else None
 
     def set_private(self, repository_id: int, private: bool) -> None:
-        self._update(repository_id, private=private)
-
-    def rename(self, repository_id: int, full_name: str) -> None:
-        self._update(repository_id, full_name=full_name, named_at=Now())
+        with self._engine.begin() as connection:
+            its = repositories.update().filter_by(repository_id=repository_id)
+            connection.execute(its.values(private=private))
 
     def remember(self, repository: StoredRepository) -> None:
         """Record a repository that may have no report yet."""
@@ -219,12 +218,6 @@ class Reports:
             for table in (reports, report_logs):
                 rows = table.delete().filter_by(repository_id=repository_id, number=number)
                 connection.execute(rows)
-
-    def _update(self, repository_id: int, **values: Any) -> None:
-        with self._engine.begin() as connection:
-            connection.execute(
-                repositories.update().filter_by(repository_id=repository_id).values(values)
-            )
 
     def _repositories(self, where: ColumnElement[bool]) -> list[StoredRepository]:
         columns = (repositories.c[field.name] for field in fields(StoredRepository))

@@ -10,7 +10,9 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from bot.github.thread import origin_key
 from bot.jobs import runs, upkeep, worker
 from bot.jobs.database import APPLICATION, GIVE_UP, INTAKE, TRIAGE, VERSION
+from bot.jobs.inbox import move_some
 from bot.jobs.queue import Priority, Queue
+from bot.store.inbox import Delivery, Inbox
 from bot.store.jobs import State
 from bot.store.removals import purge
 from bot.workspace.storage import Storage
@@ -58,6 +60,9 @@ class Work:
 
         @DBOS.workflow(name=INTAKE)
         async def intake(stored):
+            self.calls["taking", stored["installation_id"]] += 1
+            while stored["number"] >= SLOW:  # noqa: ASYNC110
+                await asyncio.sleep(1)
             wanted = request(stored["number"])
             await asyncio.to_thread(self.queue.enqueue, DBOS.workflow_id, wanted, Priority.COMMAND)
 
@@ -128,6 +133,7 @@ def test_a_restart_keeps_finished_steps_and_an_upgrade_finishes_old_work(work, e
         application_name=APPLICATION,
     )
     options = {"queue_name": INTAKE, "workflow_name": INTAKE, "app_version": VERSION}
+    options["queue_partition_key"] = "1"
     client.enqueue(options, request(2).model_dump(mode="json"))
     client.destroy()
 
@@ -139,3 +145,17 @@ def test_a_restart_keeps_finished_steps_and_an_upgrade_finishes_old_work(work, e
         wait_for(lambda: not DBOS.list_workflows(status=runs.UNFINISHED))
     assert calls["first", SLOW] == 2  # What an older release stored may not fit the new steps.
     assert calls["first", 2] == 1
+
+
+def test_an_installation_whose_events_hang_holds_up_no_other(work, engine, monkeypatch):
+    monkeypatch.setattr(runs, "_EVENTS_AT_ONCE", 3)
+    monkeypatch.setattr(runs, "_EVENTS_AT_ONCE_OF_AN_INSTALLATION", 2)
+    inbox = Inbox(engine)
+    with work.running():
+        inbox.store([Delivery.of(f"hangs {n}", request(SLOW + n)) for n in range(4)])
+        move_some(inbox)
+        wait_for(lambda: work.calls["taking", 1])
+        inbox.store([Delivery.of("other", request(1, installation_id=2))])
+        move_some(inbox)
+        wait_for(lambda: work.queue.find(states=[State.DONE]))
+    assert work.calls["taking", 1] == 2
