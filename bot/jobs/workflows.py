@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from dbos import DBOS
-from dbos.error import DBOSMaxStepRetriesExceeded
+from dbos import error as dbos_error
 from sqlalchemy.exc import OperationalError
 
 from bot.github.errors import UnavailableError
@@ -49,7 +49,7 @@ def _step(
     ) -> _Result:
         try:
             return await step(*arguments, **keywords)
-        except DBOSMaxStepRetriesExceeded as error:
+        except dbos_error.DBOSMaxStepRetriesExceeded as error:
             raise (error.errors or [error])[-1] from None
 
     return naming_the_cause
