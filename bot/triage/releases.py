@@ -35,12 +35,16 @@ def releases(tags: Iterable[Tag], names: Sequence[str]) -> list[Release]:
     for tag in tags:
         parts = _TAG.fullmatch(tag.name)
         if parts and (version := parse_version(parts["version"])):
-            found.append(
-                (parts["family"].lower().rstrip("@-_/"), Release(tag.name, tag.commit, version))
-            )
+            family = _plain(parts["family"]).rstrip("@-/")
+            found.append((family, Release(tag.name, tag.commit, version)))
     counts = Counter(family for family, _ in found)
-    own = [name.lower() for name in names if name.lower() in counts]
+    own = [name for name in map(_plain, names) if name in counts]
     plain = {"", "release", "rel", "version"} & counts.keys()
     wanted = set(own[:1]) | plain or {family for family, _ in counts.most_common(1)}
     kept = [release for family, release in found if family in wanted]
     return sorted(kept, key=lambda release: release.version, reverse=True)
+
+
+def _plain(name: str) -> str:
+    """A package is imported as `a_b` and published as `a-b`."""
+    return name.lower().replace("_", "-")

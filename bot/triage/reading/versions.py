@@ -33,7 +33,8 @@ _UNNAMED = re.compile(
 
 
 def reported_versions(text: str, names: Iterable[str]) -> list[str]:
-    known = "|".join(re.escape(name).replace(r"\-", "[-_]") for name in names if name) or "(?!)"
+    spellings = ("[-_]".join(map(re.escape, re.split("[-_]", name))) for name in names if name)
+    known = "|".join(spellings) or "(?!)"
     named = re.compile(
         rf"(?<![\w-])(?:{known})(?:\.js)?(?:\W{{1,4}}(?:__)?version(?:__)?)?(?:\W{{1,8}}|$)"
         r"(?:is )?$",

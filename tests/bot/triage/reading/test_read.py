@@ -237,8 +237,9 @@ def test_only_errors_that_the_reporter_suffered_are_reported(body, errors):
         ("I get total(1.5) = 2.25 on Python 3.12", []),
     ],
 )
-def test_versions_are_those_of_the_project_with_the_bug(body, versions):
-    assert reading_of(body).versions(["tea-shop"]) == versions
+@pytest.mark.parametrize("name", ["tea-shop", "tea_shop"])
+def test_versions_are_those_of_the_project_with_the_bug(body, versions, name):
+    assert reading_of(body).versions([name]) == versions
 
 
 def test_tests_are_named_in_each_runners_way():
