@@ -72,11 +72,11 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
     assert "GraphQL API was not available" in snapshot.not_seen[0]
     first, labels = posted()
     assert first["body"].startswith("<!-- verdict:report v=1 verdict=reproduced -->")
-    assert labels == ["confirmed-repro"]
+    assert labels == ["enhancement", "confirmed-repro"]
 
     run_after("maintainer", f"{ISSUE}/comments", {"body": "/triage"})
     second, labels = posted()
-    assert (second["id"], labels) == (first["id"], [])
+    assert (second["id"], labels) == (first["id"], ["enhancement"])
     assert "Feature request" in second["body"]
 
 
