@@ -39,7 +39,8 @@ class Reproduction(BaseModel):
     expected: Sentence = Field(description="What should happen, as one sentence.")
     expected_because: Literal["crash", "project", "reporter"] = Field(
         description="crash: an unintended error speaks for itself. project: its documentation, "
-        "tests or a standard it implements say so. reporter: only the issue says so."
+        "tests, plain arithmetic or a standard it implements say so. "
+        "reporter: only the issue says so."
     )
     departures: list[Sentence] = Field(
         [],
