@@ -45,7 +45,8 @@ def main(output: Path = OUTPUT) -> int:
     wrong = {
         name: issue
         for name, issue in issues.items()
-        if issue.labels != [RIGHT_LABELS[name]] or len(issue.comments) != 1
+        if {*issue.labels} & {*RIGHT_LABELS.values()} != {RIGHT_LABELS[name]}
+        or len(issue.comments) != 1
     }
     for name, issue in wrong.items():
         problem = f"#{issue.number} should have one comment and the label {RIGHT_LABELS[name]}."
