@@ -31,7 +31,7 @@ def investigate_calls(brief: Brief, trials: Trials[N]) -> Investigation:
         return Investigation(tried=tuple(tried), questions=questions.without_code(brief.reading))
     session, findings = _best_session(quoted, brief, trials)
     if session is None:
-        return Investigation(tried=(*cut, "The quoted code could not be run in the time allowed."))
+        return Investigation(tried=(*cut, "The quoted code could not be started, or was too slow."))
     findings = [minimise(finding, trials) for finding in findings]
     findings = [finding for finding in findings if _hazards_are_reported(finding)]
     groups = [findings] if findings else []

@@ -173,7 +173,8 @@ class Probe:
         verb = "import" if self.home.is_esm else "require"
         names = ((module, self.home.specifier(module, self.home.sample_path)) for module in modules)
         loaders = (f"{render.quoted(m)}: () => {verb}({render.quoted(name)})," for m, name in names)
-        return f'createRequire("{_FOLDER}/")("./probe.cjs").run({render.braces(loaders)}'
+        # A file, and not the folder: Jest's `createRequire` takes any path for a file's.
+        return f'createRequire("{_FOLDER}/job.json")("./probe.cjs").run({render.braces(loaders)}'
 
     def _as_script(self, modules: Sequence[str]) -> str:
         file = SpecFile(self.home)

@@ -7,9 +7,11 @@ import pytest
 from bot.triage.observation import Absent, Shown
 
 BODY = "(text{type}) {{\n  return text.split(',').slice(1);\n}}\n"
+ALIAS = {"moduleNameMapper": {"^~$": "<rootDir>/package.json"}}  # So only Jest can load it.
 PACKAGES = {
     "typed": ({"type": "module", "main": "src/index.ts"}, {"vitest": "^3"}),
     "jested": ({"main": "src/index.js"}, {"jest": "^29"}),
+    "mapped": ({"main": "src/index.js", "jest": ALIAS}, {"jest": "^29"}),
     "brewed": ({"type": "module", "exports": "./src/index.js"}, {"mocha": "^10"}),
     "plain": ({"type": "module", "exports": "./src/index.js"}, {}),
 }
@@ -18,6 +20,7 @@ PACKAGES = {
 def source(name):
     manifest, _ = PACKAGES[name]
     start = f"export function {name}" if "type" in manifest else f"exports.{name} = function "
+    start = 'require("~");\n' * ("jest" in manifest) + start
     path = manifest.get("main", "src/index.js")
     return f"packages/{name}/{path}", start + BODY.format(type=": string" * path.endswith(".ts"))
 
@@ -39,6 +42,7 @@ def bench(make_bench):
     [
         ("typed", ['import { describe, expect, it } from "vitest";', 'from "../src/index";']),
         ("jested", ['const { jested } = require("../");', '.toEqual(["a", "b"]);']),
+        ("mapped", ['.toEqual(["a", "b"]);']),
         ("brewed", ['import { brewed } from "../src/index.js";', "assert.deepStrictEqual("]),
         ("plain", ['import { describe, it } from "node:test";']),
     ],
