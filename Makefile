@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup test check demo lock
+.PHONY: setup test test-tools check demo lock
 
 setup: .venv/.ready
 	@scripts/install-system-packages run
@@ -23,9 +23,13 @@ check: .venv/.ready
 	$(BIN)/mypy --strict --no-namespace-packages --exclude '^$$' $$(find bot -path '*/sandboxed/*.py')
 	$(BIN)/lint-imports
 
-test: setup check
+test-tools: setup
 	@scripts/install-system-packages test
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# One process more than there are cores, since many tests wait for a server or a registry.
+test: setup
+	@$(MAKE) --no-print-directory --jobs 2 check test-tools
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist loadfile
 
 # Not uv.lock, which records the address of whichever registry was used.
 lock: .venv/.ready
