@@ -18,9 +18,9 @@ from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
-from bot import issue_file
-from bot.config import RepositoryConfig
-from bot.jobs.queue import LEASE_SECONDS, Queue
+from bot.config.options import RepositoryConfig
+from bot.issue import file as issue_file
+from bot.queue.queue import LEASE_SECONDS, Queue
 from bot.store.jobs import State
 from examples import project
 from examples.demo import ISSUES, RIGHT_LABELS

@@ -14,12 +14,12 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bot.related.entries import digest
-from bot.related.finding import SHOWN, SIMILAR_ENOUGH, is_close, matches, similar
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.enrich.related.entries import digest
+from bot.enrich.related.finding import SHOWN, SIMILAR_ENOUGH, is_close, matches, similar
+from bot.issue.snapshot import IssueSnapshot
 from bot.store.database import connect
 from bot.store.issues import Entry, IssueIndex
-from bot.triage.snapshot import IssueSnapshot
 
 THRESHOLDS = sorted({0.3, 0.4, 0.5, 0.6, SIMILAR_ENOUGH})
 LARGE = 50_000

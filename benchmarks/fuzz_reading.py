@@ -13,13 +13,13 @@ import time
 import traceback
 from types import SimpleNamespace
 
+from bot.enrich.type_rules import classify
 from bot.investigators.builtin.commands import read_commands
 from bot.investigators.builtin.python.source import read_literal, read_source
 from bot.investigators.builtin.session import read_session
-from bot.triage.classify import classify
-from bot.triage.reading import read
-from bot.triage.reading.read import MAX_COMMENTS, MAX_TEXT
-from bot.triage.snapshot import Comment, IssueSnapshot
+from bot.issue.reading import read
+from bot.issue.reading.read import MAX_COMMENTS, MAX_TEXT
+from bot.issue.snapshot import Comment, IssueSnapshot
 
 PIECES = (
     *("```", "```py\n", "~~~", "`", "``", "\n", "\n\n", "\r\n", " ", "    ", "\t", "> ", "- "),

@@ -27,20 +27,20 @@ from pathlib import Path
 from dbos import DBOS
 from speed import PR_SET_CHILD_SUBREAPER, timed
 
-from bot import issue_file
-from bot.jobs.database import INTAKE, TRIAGE
-from bot.jobs.inbox import move_deliveries
-from bot.jobs.queue import Priority, Queue
-from bot.jobs.schedule import Schedule
-from bot.jobs.worker import running
-from bot.settings import Settings
+from bot.app.inbox import move_deliveries
+from bot.app.worker import running
+from bot.config.settings import Settings
+from bot.enrich.type_rules import classify
+from bot.issue import file as issue_file
+from bot.issue.reading.read import read
+from bot.issue.snapshot import Comment, IssueSnapshot
+from bot.queue.names import INTAKE, TRIAGE
+from bot.queue.queue import Priority, Queue
+from bot.queue.schedule import Schedule
 from bot.store.database import connect
 from bot.store.inbox import Delivery, Inbox
-from bot.triage.classify import classify
+from bot.support.files import remove_tree
 from bot.triage.pipeline import triage
-from bot.triage.reading.read import read
-from bot.triage.snapshot import Comment, IssueSnapshot
-from bot.workspace.files import remove_tree
 from bot.workspace.mirror import Origin
 from examples import project
 from handlers.requests import TriageRequest

@@ -16,9 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.config import ToolchainConfig
+from bot.config.options import ToolchainConfig
+from bot.workspace.languages.protocol import InstallError, Project, TestRequest
 from bot.workspace.mirror import Origin
-from bot.workspace.toolchains.protocol import InstallError, Project, TestRequest
 from bot.workspace.workspace import open_workspace
 
 SETS = ("python", "npm")

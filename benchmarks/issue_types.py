@@ -12,15 +12,15 @@ from pathlib import Path
 
 from sklearn.metrics import f1_score
 
-from bot.classification import Background, classify_issue
-from bot.classification.lessons import learned_type
-from bot.related.entries import digest
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.enrich import Background, classify_issue
+from bot.enrich.lessons import learned_type
+from bot.enrich.related.entries import digest
+from bot.enrich.type_rules import IN_DOUBT
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 from bot.store.database import connect
 from bot.store.issues import Entry, IssueIndex
-from bot.triage.classify import IN_DOUBT
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
 
 
 def load(path):

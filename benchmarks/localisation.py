@@ -13,10 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.triage.cause import locate_cause
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
+from bot.triage.cause.locate import locate_cause
 from bot.triage.dossier import Dossier
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Base

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from bot.pages.site import INDEX, Site
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.server.pages.site import INDEX, Site
 from bot.store.database import connect
 from bot.store.reports import Reports, StoredRepository
 from report_formats.model import Verdict

@@ -23,8 +23,8 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from bot.workspace.files import remove_tree
-from bot.workspace.toolchains.python.interpreters import installed
+from bot.support.files import remove_tree
+from bot.workspace.languages.python.interpreters import installed
 
 PR_SET_CHILD_SUBREAPER = 36
 GLOBAL_INSTALL = "npm install --global"  # Done once on a machine, so not timed.

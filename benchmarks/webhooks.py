@@ -30,8 +30,8 @@ from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from bot import issue_file
-from bot.jobs.queue import Queue
+from bot.issue import file as issue_file
+from bot.queue.queue import Queue
 from bot.store.inbox import Inbox
 from examples import project
 from tests.fake_github.deployment import Deployment

@@ -1,6 +1,6 @@
 """`python -m bot` is the `verdict` command."""
 
-from bot.cli import main
+from bot.cli.main import main
 
 if __name__ == "__main__":
     main()

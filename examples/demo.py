@@ -5,7 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bot import artifacts, issue_file
+from bot.cli import artifacts
+from bot.issue import file as issue_file
 from bot.store.reports import Reports
 from bot.triage.pipeline import Outcome
 from examples import project

@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from bot.config import RepositoryConfig
-from bot.settings import Settings
+from bot.config.options import RepositoryConfig
+from bot.config.settings import Settings
 from bot.store.database import connect
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace

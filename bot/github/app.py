@@ -11,13 +11,13 @@ from typing import Literal, NamedTuple
 from cachetools import LRUCache, TLRUCache, TTLCache
 from gidgethub.apps import get_jwt
 
-from bot.errors import VerdictError
+from bot.config.settings import Settings
 from bot.github.account import Account, Sleep
 from bot.github.client import Client
 from bot.github.errors import RefusedError
 from bot.github.models import AccessToken, AppProfile
 from bot.github.transport import Credentials, Fence, new_session
-from bot.settings import Settings
+from bot.support.errors import VerdictError
 
 _HOUR = 3600
 # What a token must have left when it is handed out. One for cloning serves a whole triage.

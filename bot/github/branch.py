@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
-from bot.errors import VerdictError
 from bot.github.client import Client
 from bot.github.errors import RefusedError
+from bot.support.errors import VerdictError
 
 _PLAIN_FILE, _EXECUTABLE, _FOLDER = "100644", "100755", "040000"
 

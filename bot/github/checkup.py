@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from bot.config.settings import Settings
 from bot.github.account import Account
 from bot.github.app import App
 from bot.github.client import Client
 from bot.github.deliveries import PATH, Attempt
 from bot.github.errors import RefusedError
 from bot.github.transport import FixedToken, new_session
-from bot.settings import Settings
 
 
 class Grants(BaseModel):

@@ -14,11 +14,11 @@ from cachetools import LRUCache
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 from sqlalchemy import Engine
 
-from bot.errors import VerdictError
 from bot.github.app import App
 from bot.github.client import Client
 from bot.github.errors import RefusedError
 from bot.store.inbox import Delivery, Inbox
+from bot.support.errors import VerdictError
 from handlers.routing import is_handled, route
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """The two ways a request to GitHub fails."""
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 
 
 class GitHubError(VerdictError):

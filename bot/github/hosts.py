@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 
 _ENTERPRISE_SERVER_PATH = "/api/v3"
 

@@ -3,7 +3,7 @@
 import logging
 from typing import NamedTuple
 
-from bot.config import Labels
+from bot.config.options import Labels
 from bot.github.errors import RefusedError
 from bot.github.models import Label, TimelineEvent
 from bot.github.thread import Thread

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
-from bot import metrics
+from bot.support import metrics
 
 
 class Limit(NamedTuple):

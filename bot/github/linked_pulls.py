@@ -8,7 +8,7 @@ from bot.github.mentions import mentions_in_timeline, says_it_closes, search_ope
 from bot.github.models import ChangedFile, PullRequest, TimelineEvent
 from bot.github.permissions import Maintainers
 from bot.github.thread import Thread
-from bot.triage.snapshot import LinkedPullRequest
+from bot.issue.snapshot import LinkedPullRequest
 
 _MOST_PULLS = 20  # Anyone can mention an issue, and each mention costs two requests or more.
 _LONGEST_PATCH = 60_000

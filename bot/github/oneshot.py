@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 from sqlalchemy import Engine
 
-from bot.classification import Background
-from bot.config import Labels, Mode, RepositoryConfig
-from bot.errors import VerdictError
+from bot.config.options import Labels, Mode, RepositoryConfig
+from bot.config.scrub import Scrubber
+from bot.config.settings import Settings
+from bot.enrich import Background
 from bot.github import publishing
 from bot.github.account import Account
 from bot.github.client import Client
@@ -30,9 +31,8 @@ from bot.github.repository_config import read_config
 from bot.github.thread import Thread, find_thread, origin_of
 from bot.github.tracker import read_background
 from bot.github.transport import FixedToken, new_session
-from bot.scrub import Scrubber
-from bot.settings import Settings
-from bot.triage.snapshot import IssueSnapshot
+from bot.issue.snapshot import IssueSnapshot
+from bot.support.errors import VerdictError
 from bot.workspace.mirror import Origin
 from handlers.payloads import User
 from report_formats.model import Report

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.scrub import Scrubber
+from bot.config.scrub import Scrubber
 from report_formats.model import ProposedFix, Report
 
 # A title or a description can become a commit message, where no quoting stops a closing keyword.

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from bot.config import Labels
+from bot.config.options import Labels
 from bot.github.errors import GitHubError
 from bot.github.labels import set_verdict_label
 from bot.github.own_comment import Parts, read_own_comment, write_own_comment

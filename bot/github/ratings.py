@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pydantic import RootModel
 from sqlalchemy import Engine
 
-from bot.classification.label_names import area_name, group_of, label_for
+from bot.enrich.label_names import area_name, group_of, label_for
+from bot.enrich.type_rules import IN_DOUBT, type_named
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.issue_fields import IssueField, read_fields, read_value, write_value
 from bot.github.models import Issue, IssueType, TimelineEvent
 from bot.github.thread import Thread
 from bot.github.tracker import label_events, usable_labels
 from bot.store.issues import IssueIndex, label_subject
-from bot.triage.classify import IN_DOUBT, type_named
 from report_formats.model import Rating, Report
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from bot.github.marker import is_marked
 from bot.github.models import TimelineEvent
 from bot.github.permissions import Maintainers
 from bot.github.thread import Thread
-from bot.triage.snapshot import Comment, IssueSnapshot
+from bot.issue.snapshot import Comment, IssueSnapshot
 from handlers.payloads import User
 
 _DELETED_ACCOUNT = "ghost"  # All deleted accounts share this login.

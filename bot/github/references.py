@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 
 _SITE = r"https?://(www\.)?(?P<host>[\w.-]+)(:\d+)?/"
 _REPOSITORY = r"(?P<repository>\w[\w-]*/(?!\.\.?([/#?]|$))[\w.-]+?)"

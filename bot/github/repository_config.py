@@ -5,8 +5,8 @@ import base64
 
 from pydantic import BaseModel
 
-from bot import config
-from bot.config import ConfigError, RepositoryConfig
+from bot.config import options as config
+from bot.config.options import ConfigError, RepositoryConfig
 from bot.github.client import Client
 from bot.github.errors import RefusedError
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from bot.config.settings import Settings
 from bot.github.client import Client
 from bot.github.errors import GoneError, RefusedError
 from bot.github.hosts import clone_url
 from bot.github.models import Comment, Issue, Repository
-from bot.settings import Settings
 from bot.workspace.mirror import Origin
 
 

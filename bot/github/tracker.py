@@ -10,17 +10,17 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 from sqlalchemy import Engine
 
-from bot.classification import Background
+from bot.enrich import Background
+from bot.enrich.related.entries import digest
+from bot.enrich.related.finding import matches
 from bot.github.account import PAGE_SIZE
 from bot.github.client import Client
 from bot.github.errors import GitHubError, GoneError, RefusedError
 from bot.github.models import Issue, Label, TimelineEvent
 from bot.github.thread import Thread, find_thread
-from bot.related.entries import digest
-from bot.related.finding import matches
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import Entry, IssueIndex, Progress, label_subject
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
 
 log = logging.getLogger(__name__)
 

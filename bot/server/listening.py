@@ -4,8 +4,8 @@ import os
 
 from aiohttp.web import AppRunner, TCPSite
 
-from bot.errors import VerdictError
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.support.errors import VerdictError
 
 
 async def listen(runner: AppRunner, settings: Settings) -> int:

@@ -13,14 +13,14 @@ from functools import partial
 from aiohttp.web import AppRunner
 from sqlalchemy import Engine
 
-from bot import logs
-from bot.errors import VerdictError
-from bot.scrub import Scrubber
+from bot.config.scrub import Scrubber
+from bot.config.settings import Settings
 from bot.server.listening import listen
 from bot.server.routes import create_app
-from bot.settings import Settings
 from bot.store.database import connect
 from bot.store.metrics import Totals
+from bot.support import logs
+from bot.support.errors import VerdictError
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _worker(settings: Settings) -> Working:
 
     app = App(settings)
 
-    from bot.jobs.worker import working
+    from bot.app.worker import working
 
     return partial(working, settings, app)
 

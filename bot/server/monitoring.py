@@ -17,10 +17,10 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.jobs.queue import Queue
-from bot.metrics import STAGE_BUCKETS, Series
+from bot.queue.queue import Queue
 from bot.store.inbox import Inbox
 from bot.store.metrics import Totals
+from bot.support.metrics import STAGE_BUCKETS, Series
 from report_formats.model import Verdict
 
 _FRESH_SECONDS = 1.0

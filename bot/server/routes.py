@@ -8,14 +8,14 @@ from aiohttp.typedefs import Handler
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot import logs
-from bot.pages.routes import add_pages
+from bot.config.settings import Settings
 from bot.server.bodies import Bodies
 from bot.server.monitoring import add_monitoring
+from bot.server.pages.routes import add_pages
 from bot.server.storing import Storer
 from bot.server.webhook import Webhook
-from bot.settings import Settings
 from bot.store.inbox import Inbox
+from bot.support import logs
 
 log = logging.getLogger(__name__)
 

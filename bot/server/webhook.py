@@ -9,10 +9,10 @@ from urllib.parse import unquote_to_bytes
 from aiohttp import web
 from pydantic_core import from_json
 
-from bot import logs, metrics
 from bot.server.bodies import Bodies, Body, too_large
 from bot.server.storing import Storer
 from bot.store.inbox import Delivery
+from bot.support import logs, metrics
 from handlers.requests import Request
 from handlers.routing import route
 

@@ -11,10 +11,10 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from bot.errors import VerdictError
-from bot.settings import Settings
+from bot.config.settings import Settings
 from bot.store import migrations
-from bot.workspace.files import make_data_dir
+from bot.support.errors import VerdictError
+from bot.support.files import make_data_dir
 
 _BUSY_SECONDS = 30
 

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from bot import metrics
 from bot.store.schema import Now, insert, metadata
+from bot.support import metrics
 
 counters = sa.Table(
     "counters",

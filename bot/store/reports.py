@@ -24,10 +24,10 @@ from sqlalchemy import (
     true,
 )
 
-from bot.errors import VerdictError
 from bot.store.database import exclusive
 from bot.store.jobs import hold
 from bot.store.schema import Now, insert, metadata, storable
+from bot.support.errors import VerdictError
 from report_formats.model import Report, Verdict
 
 _VERSION: int = Report.model_fields["schema_version"].default

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from bot.config import RepositoryConfig
+from bot.config.options import RepositoryConfig
 from bot.investigators.protocol import Explanation, Investigation
-from bot.triage.evidence import Evidence
-from bot.triage.reading import Reading
-from bot.triage.snapshot import IssueSnapshot
-from bot.triage.verdict import Decision
+from bot.issue.reading import Reading
+from bot.issue.snapshot import IssueSnapshot
+from bot.verify.evidence import Evidence
+from bot.verify.verdict import Decision
+from bot.workspace.languages.protocol import Project
 from bot.workspace.results import TestRun
-from bot.workspace.toolchains.protocol import Project
 from report_formats.model import Base, Change, Claim, IssueType, RootCause, Verdict
 
 

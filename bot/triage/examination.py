@@ -6,23 +6,24 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from bot.errors import CancelledError, VerdictError
 from bot.investigators.builtin import BuiltinInvestigator
-from bot.investigators.protocol import Brief, Candidate, Investigation, Investigator
-from bot.triage import origins
-from bot.triage.benches import Benches
-from bot.triage.cause import fix_works, locate_cause
+from bot.investigators.protocol import Brief, Investigation, Investigator
+from bot.search.likely import nearest_tests
+from bot.support.errors import CancelledError, VerdictError
+from bot.triage.cause.locate import fix_works, locate_cause
+from bot.triage.cause.patch import unified_diff
+from bot.triage.cause.simple_fix import failed_condition
 from bot.triage.dossier import Dossier, Judgement
-from bot.triage.evidence import EarlierTrial, Evidence
-from bot.triage.history import Past
+from bot.triage.history import origins
+from bot.triage.history.past import Past
 from bot.triage.judge import best_evidence, proof_of_fix
-from bot.triage.likely import nearest_tests
-from bot.triage.patch import unified_diff
-from bot.triage.simple_fix import failed_condition
 from bot.triage.stages import Stages
 from bot.triage.stored_test import stored_candidate
-from bot.triage.verdict import decide
-from bot.workspace.toolchains.protocol import InstallError, TestRequest
+from bot.verify.benches import Benches
+from bot.verify.candidate import Candidate
+from bot.verify.evidence import EarlierTrial, Evidence
+from bot.verify.verdict import decide
+from bot.workspace.languages.protocol import InstallError, TestRequest
 from report_formats.model import Report, Verdict
 
 _log = logging.getLogger(__name__)

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.investigators.protocol import Candidate
-from bot.triage import history
-from bot.triage.benches import Benches
+from bot.issue.reading import Reading
+from bot.search.locations import resolve
 from bot.triage.dossier import Dossier
-from bot.triage.evidence import EarlierTrial, Evidence
-from bot.triage.landed import landed_fixes, regression_tests
-from bot.triage.locations import resolve
-from bot.triage.reading import Reading
+from bot.triage.history import past as history
+from bot.triage.history.landed import landed_fixes, regression_tests
 from bot.triage.stages import Stages
-from bot.triage.verdict import decide, passes_at_base
-from bot.triage.verify import misplaced, run_at, run_once, verify
+from bot.verify.benches import Benches
+from bot.verify.candidate import Candidate
+from bot.verify.evidence import EarlierTrial, Evidence
+from bot.verify.trials import misplaced, run_at, run_once, verify
+from bot.verify.verdict import decide, passes_at_base
 from bot.workspace.layout import is_production
 from bot.workspace.tree import Tree
 from report_formats.model import Verdict

@@ -5,26 +5,25 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from bot import config
+from bot.config import options as config
+from bot.config.scrub import Scrubber
+from bot.config.settings import Settings
 from bot.investigators.protocol import Investigator
-from bot.scrub import Scrubber
-from bot.settings import Settings
-from bot.triage.benches import Benches
-from bot.triage.cause import locate_cause
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
+from bot.triage.cause.locate import locate_cause
 from bot.triage.citations import check_citations
-from bot.triage.classify import classify
-from bot.triage.compose import compose, logs
 from bot.triage.dossier import Blocker, Dossier
 from bot.triage.examination import Examination
-from bot.triage.history import Past
-from bot.triage.pull_requests import review_pull_requests
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
+from bot.triage.history.past import Past
 from bot.triage.stages import Stages
+from bot.triage.writeup.compose import compose, logs
+from bot.triage.writeup.pull_requests import review_pull_requests
+from bot.verify.benches import Benches
 from bot.workspace.git import GitError
+from bot.workspace.languages.protocol import InstallError
 from bot.workspace.mirror import Origin
 from bot.workspace.sandbox import SandboxError
-from bot.workspace.toolchains.protocol import InstallError
 from bot.workspace.workspace import Workspace, open_workspace
 from report_formats.model import Base, IssueType, Report
 
@@ -54,7 +53,7 @@ def triage(
     hint: str = "",
     bisect: bool = False,
     earlier: Report | None = None,
-    issue_type: IssueType | None = None,
+    issue_type: IssueType = "bug",
     remember: Callable[[Investigator], Investigator] = lambda model: model,
 ) -> Outcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
@@ -89,7 +88,7 @@ class _Asked:
     hint: str
     bisect: bool
     earlier: Report | None
-    issue_type: IssueType | None
+    issue_type: IssueType
     remember: Callable[[Investigator], Investigator]
 
 
@@ -124,7 +123,7 @@ class _Job:
             ThreadPoolExecutor(2) as pool,
         ):
             base = Base(commit=space.base.commit, branch=self.origin.branch)
-            issue_type = self.asked.issue_type or classify(self.issue, reading)
+            issue_type = self.asked.issue_type
             dossier = Dossier(self.issue, reading, issue_type, base)
             try:
                 if dossier.issue_type == "bug":

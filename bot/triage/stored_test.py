@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.investigators.protocol import Candidate
+from bot.verify.candidate import Candidate
 from report_formats.model import Report
 
 _CANDIDATE = TypeAdapter(Candidate)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.workspace.checkout import Checkout
+from bot.workspace.languages.protocol import Project, TestRequest, Toolchain
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
-from bot.workspace.toolchains.protocol import Project, TestRequest, Toolchain
 from bot.workspace.tree import Tree
 
 

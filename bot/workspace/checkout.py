@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.workspace.files import copy_tree, read_inside, remove_tree, stamps, write_inside
+from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
 from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
 from bot.workspace.sandbox.caps import JobCaps

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 from bot.workspace.git import GitError, git, git_text
 from bot.workspace.tree import Tree
 

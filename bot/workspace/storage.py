@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from bot.workspace.files import disk_usage, make_data_dir, remove_tree
+from bot.support.files import disk_usage, make_data_dir, remove_tree
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _SIZE = "size"  # A repository's bytes, kept so that only one that was used is measured again.

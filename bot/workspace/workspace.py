@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
-from bot.config import ToolchainConfig
-from bot.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
-from bot.workspace import toolchains
+from bot.config.options import ToolchainConfig
+from bot.config.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
+from bot.workspace import languages as toolchains
 from bot.workspace.bench import Bench
 from bot.workspace.checkout import Checkout, Site
 from bot.workspace.mirror import Mirror, Origin

@@ -15,9 +15,9 @@ from urllib.parse import urlsplit
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
-from bot.jobs.database import INTAKE
-from bot.jobs.queue import UNFINISHED, Queue
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.queue.names import INTAKE
+from bot.queue.queue import UNFINISHED, Queue
 from bot.store.database import connect
 from bot.store.inbox import Inbox
 

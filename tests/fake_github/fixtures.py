@@ -5,8 +5,8 @@ from urllib.request import getproxies
 
 import pytest
 
+from bot.config.settings import Settings
 from bot.github.app import App
-from bot.settings import Settings
 from tests.fake_github.schemas import Schemas
 from tests.fake_github.server import FakeGitHub
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from bot.config.scrub import REDACTED, Scrubber
 from bot.github.marker import is_marked
-from bot.scrub import REDACTED, Scrubber
 from report_formats import comment, html, index, json, terminal
 from report_formats.model import Report
 from tests.support.pages import Page

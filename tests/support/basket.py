@@ -1,7 +1,7 @@
 """A small project with a state bug that is reported in prose, and a model's honest work on it."""
 
-from bot.settings import Settings
-from bot.triage.snapshot import IssueSnapshot
+from bot.config.settings import Settings
+from bot.issue.snapshot import IssueSnapshot
 from tests.support.repos import pyproject
 from tests.support.scripted_model import call
 

@@ -1,6 +1,6 @@
 """Issues for the index, with no GitHub to read them from."""
 
-from bot.related.entries import digest
+from bot.enrich.related.entries import digest
 from bot.store.issues import Entry
 
 

@@ -3,7 +3,7 @@
 import time
 from uuid import uuid4
 
-from bot.jobs.queue import Priority, Queue
+from bot.queue.queue import Priority, Queue
 from handlers.requests import TriageRequest
 
 # It has nothing to install, so a real triage of it takes a fraction of a second.

@@ -4,10 +4,10 @@ import asyncio
 import uuid
 from dataclasses import replace
 
-from bot.config import PATH
+from bot.app.steps import Steps
+from bot.config.options import PATH
 from bot.github.own_comment import Parts
-from bot.jobs.schedule import Schedule
-from bot.jobs.steps import Steps
+from bot.queue.schedule import Schedule
 from bot.store.jobs import NotMineError
 from bot.store.reports import Reports
 from bot.triage.pipeline import Outcome

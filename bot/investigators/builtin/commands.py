@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from bot.investigators.builtin.plan import Differs, Hangs, Raises
-from bot.triage.reading import Block, Exchange, Reading, Role, straighten
+from bot.issue.reading import Block, Exchange, Reading, Role, straighten
 from bot.workspace.results import Failure
 
 _MAX_LINE = 2000

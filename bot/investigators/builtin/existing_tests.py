@@ -4,11 +4,12 @@ from pathlib import PurePosixPath
 
 from bot.investigators.builtin import matching
 from bot.investigators.builtin.wording import code
-from bot.investigators.protocol import Brief, Candidate, Check, Investigation, Symptom
-from bot.triage.reading import NamedTest, Reading
+from bot.investigators.protocol import Brief, Investigation
+from bot.issue.reading import NamedTest, Reading
+from bot.verify.candidate import Candidate, Check, Symptom
 from bot.workspace import layout
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import CaseResult
-from bot.workspace.toolchains.protocol import TestRequest
 from bot.workspace.tree import Tree
 
 _MAX_NAMES = 5

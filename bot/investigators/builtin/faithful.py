@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from bot.investigators.builtin import matching
 from bot.investigators.builtin.plan import Differs, Finding, Holds, N, Raises, Trial
-from bot.triage.reading import Reading, Role
+from bot.issue.reading import Reading, Role
 from bot.workspace.results import TestRun
 
 _PLATFORM = r"\b(?:windows|mac ?os|osx|pypy|arm|32-bit|locale|time ?zone)\b"

@@ -27,7 +27,7 @@ from bot.investigators.builtin.plan import (
     Trial,
     needed,
 )
-from bot.triage.reading import Reading, ReportedError, Role, tells_of_crash
+from bot.issue.reading import Reading, ReportedError, Role, tells_of_crash
 
 MAX_FINDINGS = 3
 _MAX_SHOWN = 8

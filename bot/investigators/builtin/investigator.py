@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bot.config import PATH
+from bot.config.options import PATH
 from bot.investigators.builtin.existing_tests import investigate_named_test
 from bot.investigators.builtin.javascript import JavaScriptLanguage
 from bot.investigators.builtin.language import Language

@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 
 from bot.investigators.builtin.commands import Command, CommandFinding, CommandOutcome
 from bot.investigators.builtin.plan import Finding, N, Outcome, Plan, Statement, Step, Trial
-from bot.investigators.protocol import Symptom
-from bot.triage.reading import Reading
+from bot.issue.reading import Reading
+from bot.verify.candidate import Symptom
 
 STEP_SECONDS = 10  # A step that takes longer has timed out.
 

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 from bot.investigators.builtin.plan import PLAN, Raises
-from bot.triage.reading import Reading, ReportedError, straighten
+from bot.issue.reading import Reading, ReportedError, straighten
 from bot.workspace.results import Failure, Frame
 
 _WORD = re.compile(r"[A-Za-z_]\w{2,}")

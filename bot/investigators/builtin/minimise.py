@@ -18,7 +18,7 @@ from bot.investigators.builtin.plan import (
     needed,
 )
 from bot.investigators.builtin.trials import Trials
-from bot.triage.reading import Role
+from bot.issue.reading import Role
 
 _ROUNDS = 3
 _EDITS_PER_ROUND = 20

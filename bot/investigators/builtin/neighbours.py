@@ -7,7 +7,7 @@ from bot.investigators.builtin.language import Language
 from bot.investigators.builtin.minimise import sliced
 from bot.investigators.builtin.plan import Finding, Hangs, N, Plan, Raises, Trial
 from bot.investigators.builtin.trials import Trials
-from bot.triage.reading import Reading, Role
+from bot.issue.reading import Reading, Role
 
 _MAX_NEAR = 30
 _MAX_CONTROLS = 8

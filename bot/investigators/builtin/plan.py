@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, Self, TypeVar
 
-from bot.triage.reading import ReportedError, Role
+from bot.issue.reading import ReportedError, Role
 from bot.workspace.results import Failure
 
 N = TypeVar("N")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from bot.investigators.builtin import matching
 from bot.investigators.builtin.plan import Finding, N, Trial
 from bot.investigators.builtin.wording import code
-from bot.triage.reading import Reading
-from bot.workspace.toolchains.protocol import Project
+from bot.issue.reading import Reading
+from bot.workspace.languages.protocol import Project
 
 NETWORK = "it uses the network"  # An `Outcome.refused`.
 _MAX_NAMES = 4

@@ -12,9 +12,10 @@ from bot.investigators.builtin.neighbours import find_control, near_finding
 from bot.investigators.builtin.plan import Differs, Finding, N, Plan, Raises, Trial
 from bot.investigators.builtin.session import read_session
 from bot.investigators.builtin.trials import Trials
-from bot.investigators.protocol import Brief, Candidate, Check, Investigation
+from bot.investigators.protocol import Brief, Investigation
+from bot.verify.candidate import Candidate, Check
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import TestRun
-from bot.workspace.toolchains.protocol import TestRequest
 
 _MAX_NOTES = 5
 _TEST_SECONDS = 60

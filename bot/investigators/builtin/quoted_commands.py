@@ -18,8 +18,9 @@ from bot.investigators.builtin.language import STEP_SECONDS
 from bot.investigators.builtin.plan import Differs, Hangs, N, Raises
 from bot.investigators.builtin.trials import Trials
 from bot.investigators.builtin.wording import code
-from bot.investigators.protocol import Brief, Candidate, Check, Investigation
-from bot.triage.reading import Block, Reading, Role
+from bot.investigators.protocol import Brief, Investigation
+from bot.issue.reading import Block, Reading, Role
+from bot.verify.candidate import Candidate, Check
 
 _MAX_COMMANDS = 6
 _ALIKE = 0.5

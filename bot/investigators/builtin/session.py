@@ -7,7 +7,7 @@ from typing import Generic
 from bot.investigators.builtin.language import Language
 from bot.investigators.builtin.matching import words
 from bot.investigators.builtin.plan import N, Plan, Statement, Step
-from bot.triage.reading import Block, Exchange, Reading, Remark, ReportedError, Role, read_remark
+from bot.issue.reading import Block, Exchange, Reading, Remark, ReportedError, Role, read_remark
 
 MAX_STEPS = 150
 MAX_BLOCK = 20_000  # Characters. Anything longer is a log or a data file.

@@ -11,8 +11,8 @@ from bot.investigators.model.experiments import Experiments
 from bot.investigators.model.notebook import Entry, Notebook
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.protocol import Brief, Investigation
-from bot.triage.likely import likely_files, nearest_tests
-from bot.workspace.toolchains.protocol import TestRequest
+from bot.search.likely import likely_files, nearest_tests
+from bot.workspace.languages.protocol import TestRequest
 
 _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "CONTRIBUTING.rst")
 _GUIDE_CHARACTERS = 5_000

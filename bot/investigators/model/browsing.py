@@ -4,8 +4,8 @@ from collections import Counter
 from fnmatch import fnmatch
 from typing import Literal
 
-from bot.triage.locations import source_lines
-from bot.triage.symbols import outline
+from bot.search.locations import source_lines
+from bot.search.symbols import outline
 from bot.workspace.bench import Bench
 from bot.workspace.checkout import REPO
 from bot.workspace.git import GitError

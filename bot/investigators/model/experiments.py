@@ -10,11 +10,11 @@ from bot.investigators.model.browsing import ToolError, tidy
 from bot.investigators.model.notebook import Entry, Notebook
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.protocol import Brief
-from bot.triage.verify import misplaced
+from bot.verify.trials import misplaced
 from bot.workspace.bench import Bench
+from bot.workspace.languages.protocol import InstallError, TestRequest
 from bot.workspace.layout import holds_tests, is_production, is_test
 from bot.workspace.results import CaseResult, TestRun
-from bot.workspace.toolchains.protocol import InstallError, TestRequest
 
 _MAX_FILES = 20
 _MAX_FILE_CHARACTERS = 30_000

@@ -10,19 +10,19 @@ from typing import Any
 
 from pydantic_ai import Agent, ModelRetry, Tool, ToolOutput, capture_run_messages, exceptions
 
-from bot.errors import CancelledError, VerdictError
+from bot.config.settings import Settings
 from bot.investigators.model.briefing import briefing, render
 from bot.investigators.model.browsing import Browsing, ToolError
-from bot.investigators.model.budget import Budget
 from bot.investigators.model.experiments import Experiments
 from bot.investigators.model.findings import Findings
 from bot.investigators.model.notebook import Notebook
-from bot.investigators.model.provider import connect
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.review import RejectedError, Review
 from bot.investigators.model.transcript import transcript
 from bot.investigators.protocol import Brief, Investigation
-from bot.settings import Settings
+from bot.llm.budget import Budget
+from bot.llm.provider import connect
+from bot.support.errors import CancelledError, VerdictError
 
 _log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import TestRun
-from bot.workspace.toolchains.protocol import TestRequest
 
 
 @dataclass(frozen=True)

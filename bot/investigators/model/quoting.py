@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bot.triage.reading import visible_text
-from bot.triage.snapshot import IssueSnapshot
+from bot.issue.reading import visible_text
+from bot.issue.snapshot import IssueSnapshot
 
 _BODY_CHARACTERS = 24_000
 _COMMENT_CHARACTERS = 5_000

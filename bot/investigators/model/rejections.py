@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator
 
 from bot.investigators.model.quoting import IssueText
-from bot.investigators.protocol import Candidate, Check
-from bot.triage.locations import source_lines
-from bot.triage.signature import production_frames
-from bot.triage.symbols import source_of_test
+from bot.search.locations import source_lines
+from bot.search.symbols import source_of_test
+from bot.verify.candidate import Candidate, Check
+from bot.verify.signature import production_frames
 from bot.workspace.results import CaseResult, Failure
 
 _RAISES = re.compile(r"\s*(raise|throw|panic)\b")

@@ -15,18 +15,11 @@ from bot.investigators.model.findings import (
 from bot.investigators.model.notebook import Entry, Notebook
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.rejections import objections
-from bot.investigators.protocol import (
-    Brief,
-    Candidate,
-    Check,
-    Explanation,
-    Investigation,
-    Opinion,
-    Symptom,
-)
-from bot.triage.diffs import hunks
-from bot.triage.locations import locate
-from bot.triage.observation import Absent, Shown, Unclear, observe, passes
+from bot.investigators.protocol import Brief, Explanation, Investigation, Opinion
+from bot.search.diffs import hunks
+from bot.search.locations import locate
+from bot.verify.candidate import Candidate, Check, Symptom
+from bot.verify.observation import Absent, Shown, Unclear, observe, passes
 from report_formats.model import Claim, Location, Verdict
 
 _VERDICTS = {

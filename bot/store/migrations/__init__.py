@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, column, inspect, select, table
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 
+from bot.issue.reading import Reading
+from bot.issue.snapshot import IssueSnapshot
 from bot.triage.citations.cited import Citation, citations
 from bot.triage.citations.files import File, Files, check_file
 from bot.triage.citations.names import check_loose_names, check_name_in_file
@@ -13,8 +15,6 @@ from bot.triage.citations.quotations import check_excerpt, check_messages
 from bot.triage.citations.searches import check_search, searches
 from bot.triage.citations.sentences import Sentence, sentences
 from bot.triage.citations.versions import Version, Versions
-from bot.triage.reading import Reading
-from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.tree import Tree
 from report_formats.model import Claim
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from bot.search.locations import follow_lines, source_lines
 from bot.triage.citations.cited import Citation, span
 from bot.triage.citations.versions import Version, Versions, line_of
-from bot.triage.locations import follow_lines, source_lines
 from bot.workspace.git import GitError
 from bot.workspace.layout import is_production, source_files
 from report_formats.model import Claim, Location

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from bot.search.likely.sections import sections
+from bot.search.locations import source_lines
+from bot.search.symbols import outline
 from bot.triage.citations.files import File, at_base
 from bot.triage.citations.sentences import Sentence
 from bot.triage.citations.versions import Version, Versions, line_of
-from bot.triage.likely.sections import sections
-from bot.triage.locations import source_lines
-from bot.triage.symbols import outline
 from bot.workspace.git import GitError
 from report_formats.model import Claim, Location
 

@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 
+from bot.issue.reading import Reading
+from bot.search.locations import source_lines
 from bot.triage.citations.files import File, at_base
 from bot.triage.citations.sentences import Sentence
 from bot.triage.citations.versions import Version, Versions
-from bot.triage.locations import source_lines
-from bot.triage.reading import Reading
 from report_formats.model import Claim, Location
 
 _MAX_MESSAGES = 10

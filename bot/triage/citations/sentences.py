@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from bot.triage.reading import Reading, straighten
-from bot.triage.reading.text import Fence
+from bot.issue.reading import Reading, straighten
+from bot.issue.reading.text import Fence
 
 _MAX_LINES = 5000
 _MAX_LINE = 3000

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.triage.likely.sources import read_sources
-from bot.triage.locations import locate
+from bot.search.likely.sources import read_sources
+from bot.search.locations import locate
 from bot.workspace.tree import Tree
 from report_formats.model import Claim, ClaimStatus, Location
 

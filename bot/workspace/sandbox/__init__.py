@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bot.workspace.files import make_data_dir
+from bot.support.files import make_data_dir
 from bot.workspace.sandbox.bubblewrap import Bubblewrap
 from bot.workspace.sandbox.container import Container
 from bot.workspace.sandbox.protocol import Sandbox, SandboxError

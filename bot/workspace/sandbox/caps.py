@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from bot.workspace.files import disk_usage
+from bot.support.files import disk_usage
 
 Exceeded = Literal["time", "disk", "memory"]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 from bot.workspace.sandbox.caps import Exceeded, JobCaps
 
 MIB = 1 << 20

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from bot.errors import CancelledError
+from bot.support.errors import CancelledError
 from bot.workspace.sandbox.caps import DiskWatch, Exceeded
 from bot.workspace.sandbox.protocol import Command, Completed
 

@@ -2,10 +2,10 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
-from bot.errors import VerdictError
+from bot.config.settings import Settings
 from bot.github.app import App
 from bot.github.errors import RefusedError
-from bot.settings import Settings
+from bot.support.errors import VerdictError
 from tests.fake_github.server import private_key_pem
 
 MINT = "POST .*/access_tokens"

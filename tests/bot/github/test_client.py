@@ -4,11 +4,11 @@ import time
 import aiohttp
 import pytest
 
-from bot import metrics
 from bot.github.app import App
 from bot.github.closing_links import read_closing_links
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.models import Comment, Issue, Repository
+from bot.support import metrics
 from tests.fake_github.server import FakeGitHub
 
 REPOSITORY = "/repos/acme/widgets"

@@ -1,7 +1,7 @@
 import pytest
 
+from bot.config.settings import Settings
 from bot.github.hosts import clone_url, graphql_url
-from bot.settings import Settings
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from functools import partial
 
 import pytest
 
-from bot import run_once
-from bot.errors import VerdictError
+from bot.cli import run as run_once
+from bot.config.settings import Settings
 from bot.github.account import Account
 from bot.github.oneshot import GitHub
 from bot.github.references import IssueReference, parse_reference, parse_repository
-from bot.settings import Settings
+from bot.support.errors import VerdictError
 from bot.triage.pipeline import Outcome
 from report_formats.model import Verdict
 from tests.support.reports import bare_report

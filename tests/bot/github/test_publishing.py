@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from bot.config import Labels
+from bot.app import notices
+from bot.config.options import Labels
 from bot.github import publishing
 from bot.github.errors import RefusedError
 from bot.github.marker import marker
 from bot.github.own_comment import Parts, write_own_comment
-from bot.jobs import notices
 from report_formats.model import Claim, RelatedIssue, Reproduction, Verdict
 from tests.support.reports import bare_report
 

@@ -1,8 +1,8 @@
 import pytest
 
+from bot.enrich.type_rules import IN_DOUBT
 from bot.github.ratings import publish_ratings
 from bot.store.database import connect
-from bot.triage.classify import IN_DOUBT
 from tests.fake_github.routes_ratings import field_values, offer_fields, offer_types
 from tests.support.reports import bare_report
 

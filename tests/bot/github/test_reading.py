@@ -5,7 +5,7 @@ import pytest
 from bot.github.marker import marker
 from bot.github.permissions import permission_of
 from bot.github.reading import read_snapshot
-from bot.triage.snapshot import IssueSnapshot, LinkedPullRequest
+from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
 from tests.fake_github.state import Event
 
 MERGE = "a" * 40

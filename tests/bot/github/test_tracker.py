@@ -1,6 +1,6 @@
 import pytest
 
-from bot.classification import classify_issue, enrich
+from bot.enrich import classify_issue, enrich
 from bot.github import tracker
 from bot.github.ratings import publish_ratings
 from bot.github.reading import read_snapshot

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from bot import metrics
 from bot.server import monitoring
 from bot.server.routes import create_app
 from bot.store.database import connect
+from bot.support import metrics
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
 from tests.fake_github.webhooks import signed_headers
 

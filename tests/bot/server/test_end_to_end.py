@@ -2,8 +2,8 @@
 
 import json
 
-from bot import issue_file
 from bot.github.marker import marker
+from bot.issue import file as issue_file
 from bot.store.metrics import Totals
 from bot.store.reports import Reports
 from examples import demo, project

@@ -3,10 +3,10 @@ import socket
 
 import pytest
 
-from bot.errors import VerdictError
+from bot.config.settings import Settings
 from bot.server.main import serve
-from bot.settings import Settings
 from bot.store.metrics import Totals
+from bot.support.errors import VerdictError
 from tests.fake_github.deployment import Deployment
 
 

@@ -4,10 +4,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
-from bot import metrics
-from bot.jobs.queue import Priority, Queue
+from bot.queue.queue import Priority, Queue
 from bot.store.inbox import Inbox, inbox
 from bot.store.metrics import Totals, counters
+from bot.support import metrics
 from handlers.requests import TriageRequest
 from tests.support.reports import bare_report
 

@@ -4,8 +4,8 @@ import itertools
 
 from sqlalchemy import event
 
+from bot.config.settings import Settings
 from bot.server import storing
-from bot.settings import Settings
 from bot.store.database import connect, exclusive
 from bot.store.inbox import Inbox
 

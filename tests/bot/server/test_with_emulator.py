@@ -5,11 +5,11 @@ import socket
 
 import pytest
 
+from bot.config.settings import Settings
 from bot.github import publishing
 from bot.github.app import App
 from bot.github.reading import read_snapshot
 from bot.github.thread import find_thread
-from bot.settings import Settings
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.emulator import emulator
 from tests.fake_github.server import private_key_pem

@@ -7,11 +7,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
-from bot.errors import VerdictError
-from bot.settings import Settings
+from bot.config.settings import Settings
 from bot.store import migrations
 from bot.store.database import connect, database_url, open_engine
 from bot.store.schema import whole_schema
+from bot.support.errors import VerdictError
 
 
 def test_many_can_start_at_once_and_the_migrations_give_the_declared_tables(database_settings):

@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from bot.errors import VerdictError
-from bot.jobs.schedule import Schedule
+from bot.queue.schedule import Schedule
 from bot.store.jobs import NotMineError
 from bot.store.removals import expire, purge
 from bot.store.reports import Reports, StoredRepository, report_logs, reports
+from bot.support.errors import VerdictError
 from report_formats.model import Subject
 from tests.support.jobs import backdate, enqueue
 from tests.support.reports import bare_report, full_report

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from bot.app.worker import working
 from bot.github.app import App
-from bot.jobs.queue import Queue
-from bot.jobs.worker import working
+from bot.queue.queue import Queue
 from bot.store.database import connect
 from bot.store.jobs import State
 from bot.store.reports import Reports

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from bot.triage.bisection import OutOfTimeError, bisect
+from bot.triage.history.bisection import OutOfTimeError, bisect
 from bot.workspace.mirror import Mirror, Origin
 from tests.support.repos import Repo
 

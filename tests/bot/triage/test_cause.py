@@ -2,14 +2,15 @@ from dataclasses import replace
 
 import pytest
 
-from bot.investigators.protocol import Candidate, Check, Explanation, Investigation, Symptom
-from bot.triage.cause import locate_cause
+from bot.investigators.protocol import Explanation, Investigation
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
+from bot.search.locations import locate
+from bot.triage.cause.locate import locate_cause
 from bot.triage.dossier import Dossier, Judgement
-from bot.triage.evidence import EarlierTrial, Evidence, Trial
-from bot.triage.locations import locate
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
-from bot.triage.verdict import decide
+from bot.verify.candidate import Candidate, Check, Symptom
+from bot.verify.evidence import EarlierTrial, Evidence, Trial
+from bot.verify.verdict import decide
 from bot.workspace.mirror import Origin
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
 from bot.workspace.workspace import open_workspace

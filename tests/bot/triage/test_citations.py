@@ -2,9 +2,9 @@ import textwrap
 
 import pytest
 
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 from bot.triage.citations import check_citations
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
 from bot.workspace.tree import Tree
 from tests.support.repos import Repo
 

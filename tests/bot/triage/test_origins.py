@@ -7,16 +7,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.investigators.protocol import Candidate, Check, Symptom
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 from bot.triage.dossier import Dossier, Judgement
-from bot.triage.evidence import Evidence
-from bot.triage.history import Past
-from bot.triage.origins import Tester, find_introduction
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
-from bot.triage.summary import summary
-from bot.triage.verdict import decide
-from bot.triage.verify import verify
+from bot.triage.history.origins import Tester, find_introduction
+from bot.triage.history.past import Past
+from bot.triage.writeup.summary import summary
+from bot.verify.candidate import Candidate, Check, Symptom
+from bot.verify.evidence import Evidence
+from bot.verify.trials import verify
+from bot.verify.verdict import decide
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.results import CaseResult, Failure, TestRun
 from report_formats.model import Base, Verdict

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.issue.snapshot import Comment, IssueSnapshot, LinkedPullRequest
 from bot.triage.pipeline import triage
-from bot.triage.snapshot import Comment, IssueSnapshot, LinkedPullRequest
 from bot.workspace.mirror import Origin
 from report_formats.model import Verdict
 from tests.support.repos import Repo, pyproject

@@ -2,8 +2,8 @@
 
 import pytest
 
+from bot.issue.snapshot import LinkedPullRequest
 from bot.triage.pipeline import triage
-from bot.triage.snapshot import LinkedPullRequest
 from bot.workspace.mirror import Origin
 from report_formats.model import Report, Verdict
 from tests.support import basket

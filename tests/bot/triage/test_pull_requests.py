@@ -1,9 +1,9 @@
 import pytest
 
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
 from bot.triage.dossier import Dossier
-from bot.triage.pull_requests import review_pull_requests
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot, LinkedPullRequest
+from bot.triage.writeup.pull_requests import review_pull_requests
 from bot.workspace.mirror import Mirror, Origin
 from report_formats.model import Base, Location, RootCause
 from tests.support.repos import Repo

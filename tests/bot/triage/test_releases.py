@@ -1,6 +1,6 @@
 import pytest
 
-from bot.triage.releases import releases
+from bot.triage.history.releases import releases
 from bot.workspace.mirror import Tag
 
 

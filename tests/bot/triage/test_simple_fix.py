@@ -1,7 +1,7 @@
 import pytest
 
-from bot.triage.patch import unified_diff
-from bot.triage.simple_fix import objections_to_change
+from bot.triage.cause.patch import unified_diff
+from bot.triage.cause.simple_fix import objections_to_change
 from bot.workspace.mirror import Mirror, Origin
 from tests.support.repos import Repo
 

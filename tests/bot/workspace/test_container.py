@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from bot.config import ToolchainConfig
-from bot.errors import VerdictError
-from bot.settings import Settings
+from bot.config.options import ToolchainConfig
+from bot.config.settings import Settings
+from bot.support.errors import VerdictError
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.mirror import Origin
 from bot.workspace.sandbox import SandboxError, probe
-from bot.workspace.toolchains.protocol import TestRequest
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo, pyproject
 

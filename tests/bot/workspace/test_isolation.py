@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.errors import CancelledError
+from bot.support.errors import CancelledError
 from bot.workspace.checkout import CACHE, OUT, Checkout, Site
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.sandbox import probe

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from bot.errors import VerdictError
+from bot.support.errors import VerdictError
 from bot.workspace.mirror import Mirror, Origin
 from tests.support.repos import Repo
 

@@ -11,7 +11,7 @@ from bot.investigators.builtin.javascript.spec_file import SpecFile
 from bot.investigators.builtin.javascript.writer import TOO_SLOW
 from bot.investigators.builtin.language import Written
 from bot.investigators.builtin.plan import Differs, Hangs, Raises
-from bot.investigators.protocol import Symptom
+from bot.verify.candidate import Symptom
 
 _SECONDS = 60
 _STILL_WRONG = "the output is still the reported one"

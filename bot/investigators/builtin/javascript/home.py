@@ -8,9 +8,9 @@ from functools import cached_property
 
 from bot.investigators.builtin.javascript import policy
 from bot.workspace.bench import Bench
+from bot.workspace.languages.javascript import context_of
+from bot.workspace.languages.javascript.packages import Package, Packages, declared_system
 from bot.workspace.layout import is_production
-from bot.workspace.toolchains.node import context_of
-from bot.workspace.toolchains.node.packages import Package, Packages, declared_system
 
 _SPECIFIER = re.compile(r"[\w@.][\w@./:-]{0,200}", re.ASCII)
 _ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", ".tsx", "/index.js", "/index.ts")

@@ -13,7 +13,7 @@ from bot.investigators.builtin.javascript.describe import JsStep, describe
 from bot.investigators.builtin.javascript.probe import Exports, Probe
 from bot.investigators.builtin.javascript.statements import variable_for
 from bot.investigators.builtin.plan import Step
-from bot.triage.reading import Block, Reading, Role
+from bot.issue.reading import Block, Reading, Role
 
 _MAX_INPUTS = 4
 _MAX_LENGTH = 5000

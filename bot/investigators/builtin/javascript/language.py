@@ -17,7 +17,7 @@ from bot.investigators.builtin.javascript.source import read_source
 from bot.investigators.builtin.javascript.writer import write_test
 from bot.investigators.builtin.language import Written
 from bot.investigators.builtin.plan import Finding, Outcome, Trial
-from bot.triage.reading import Reading
+from bot.issue.reading import Reading
 from bot.workspace.bench import Bench
 
 

@@ -21,10 +21,10 @@ from bot.investigators.builtin.language import STEP_SECONDS
 from bot.investigators.builtin.plan import PLAN, Outcome
 from bot.investigators.builtin.questions import NETWORK
 from bot.workspace.checkout import OUT, REPO
+from bot.workspace.languages.javascript.helpers import HELPERS
+from bot.workspace.languages.javascript.records import read_records
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import CaseResult, Failure
-from bot.workspace.toolchains.node.helpers import HELPERS
-from bot.workspace.toolchains.node.records import read_records
-from bot.workspace.toolchains.protocol import TestRequest
 
 UNAWAITED = "it gives a promise that nothing waits for"  # An `Outcome.refused`.
 _FOLDER = f"{OUT}/probe"

@@ -11,7 +11,7 @@ from bot.investigators.builtin.javascript.describe import JsStatement, describe
 from bot.investigators.builtin.javascript.statements import convert
 from bot.investigators.builtin.javascript.syntax import OutsidePlanError, Syntax
 from bot.investigators.builtin.plan import Statement
-from bot.triage.reading import straighten
+from bot.issue.reading import straighten
 
 _FENCES = re.compile(r"|[cm]?[jt]sx?|(?:java|type|ecma)script|node(?:js)?|es6|te?xt|console|java")
 _TEST_BLOCK = re.compile(r"(?:describe|it|test|suite|context)(?:\.only)?")

@@ -22,7 +22,7 @@ from bot.investigators.builtin.plan import (
     Raises,
     Trial,
 )
-from bot.investigators.protocol import Symptom
+from bot.verify.candidate import Symptom
 
 TOO_SLOW = "did not finish within"
 _RETHROW = """\

@@ -8,7 +8,7 @@ from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python import render
 from bot.investigators.builtin.python.layout import Helper, TestFile, mapping
 from bot.investigators.builtin.python.writer import STILL_WRONG, TOO_SLOW
-from bot.investigators.protocol import Symptom
+from bot.verify.candidate import Symptom
 from bot.workspace.bench import Bench
 
 _RUN = Helper(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.investigators.builtin.plan import Step
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python.describe import describe
-from bot.workspace.toolchains.protocol import Project
+from bot.workspace.languages.protocol import Project
 
 _DJANGO = n.Prelude(
     """\

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python import render
-from bot.workspace.toolchains.protocol import Project
+from bot.workspace.languages.protocol import Project
 
 
 @dataclass(frozen=True)

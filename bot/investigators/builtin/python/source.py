@@ -11,7 +11,7 @@ from bot.investigators.builtin.plan import Statement
 from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python.convert import OutsidePlanError, convert
 from bot.investigators.builtin.python.describe import PythonStatement, describe
-from bot.triage.reading import read_remark, straighten
+from bot.issue.reading import read_remark, straighten
 
 _MAX_LITERAL = 5000
 _MAX_JOINED = 30  # Unindented lines inside one statement, such as those of a long string.

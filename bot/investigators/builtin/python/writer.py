@@ -24,7 +24,7 @@ from bot.investigators.builtin.python.policy import HELPER_MODULES
 from bot.investigators.builtin.python.repairs import used_files
 from bot.investigators.builtin.python.source import read_literal
 from bot.investigators.builtin.python.vetting import PythonStep
-from bot.investigators.protocol import Symptom
+from bot.verify.candidate import Symptom
 from bot.workspace.bench import Bench
 
 STILL_WRONG = "the result is still the reported one"

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.investigators.builtin.commands import Command, read_commands
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 
 
 def commands(session):

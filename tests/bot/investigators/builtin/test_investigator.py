@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from bot.config import RepositoryConfig
+from bot.config.options import RepositoryConfig
 from bot.investigators.builtin import BuiltinInvestigator, goals, quoted_commands
 from bot.investigators.builtin.python import command_writer, probe
 from bot.investigators.protocol import Brief
-from bot.triage.reading import read
-from bot.triage.signature import shows
-from bot.triage.snapshot import Comment, IssueSnapshot
-from bot.workspace.toolchains.protocol import TestRequest
+from bot.issue.reading import read
+from bot.issue.snapshot import Comment, IssueSnapshot
+from bot.verify.signature import shows
+from bot.workspace.languages.protocol import TestRequest
 from tests.support.repos import pyproject
 
 PACKAGE = "src/shop/__init__.py"

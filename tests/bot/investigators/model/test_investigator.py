@@ -8,13 +8,13 @@ from textwrap import dedent
 
 import pytest
 
-from bot.config import RepositoryConfig
-from bot.errors import CancelledError, VerdictError
+from bot.config.options import RepositoryConfig
+from bot.config.settings import Settings
 from bot.investigators.model import ModelInvestigator
 from bot.investigators.protocol import Brief, Investigation
-from bot.settings import Settings
-from bot.triage.reading import read
-from bot.triage.snapshot import Comment, LinkedPullRequest
+from bot.issue.reading import read
+from bot.issue.snapshot import Comment, LinkedPullRequest
+from bot.support.errors import CancelledError, VerdictError
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
 from tests.support.scripted_model import ScriptedModel, call
@@ -341,5 +341,5 @@ def test_a_setting_that_cannot_work_is_refused_at_once(name, advice):
 
 
 def test_model_libraries_are_not_loaded_without_a_model():
-    code = "import sys, bot.cli, bot.triage.pipeline; sys.exit('pydantic_ai' in sys.modules)"
+    code = "import sys, bot.cli.main, bot.triage.pipeline; sys.exit('pydantic_ai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

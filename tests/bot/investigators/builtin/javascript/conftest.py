@@ -2,13 +2,13 @@ import textwrap
 
 import pytest
 
-from bot.config import RepositoryConfig
+from bot.config.options import RepositoryConfig
 from bot.investigators.builtin import BuiltinInvestigator
 from bot.investigators.protocol import Brief
-from bot.triage.observation import observe
-from bot.triage.reading import read
-from bot.triage.snapshot import IssueSnapshot
-from bot.triage.verify import run_once
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
+from bot.verify.observation import observe
+from bot.verify.trials import run_once
 
 
 @pytest.fixture

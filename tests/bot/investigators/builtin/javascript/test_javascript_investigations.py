@@ -7,7 +7,7 @@ import pytest
 
 from bot.investigators.builtin import goals
 from bot.investigators.builtin.javascript import probe
-from bot.triage.observation import Absent, Shown, Unclear
+from bot.verify.observation import Absent, Shown, Unclear
 
 SHOP = textwrap.dedent("""
     const { execSync } = require("node:child_process");

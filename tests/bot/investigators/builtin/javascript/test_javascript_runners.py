@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.triage.observation import Absent, Shown
+from bot.verify.observation import Absent, Shown
 
 BODY = "(text{type}) {{\n  return text.split(',').slice(1);\n}}\n"
 ALIAS = {"moduleNameMapper": {"^~$": "<rootDir>/package.json"}}  # So only Jest can load it.

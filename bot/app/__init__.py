@@ -1,0 +1,1 @@
+"""What a GitHub event leads to, as durable workflows."""

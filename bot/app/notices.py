@@ -1,0 +1,77 @@
+"""What Verdict says above the report. Only `mistake` and `merged` hold words from outside."""
+
+from bot.config.options import ConfigError
+from bot.store.usage import Scope
+from report_formats import markdown
+from report_formats.document import words
+from report_formats.model import Report
+
+AUTHOR_RERUNS = 3
+
+HELP = f"""\
+**Verdict** tries to reproduce a bug report with a test, and keeps its findings in this comment. \
+Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`, `/triage fix`, \
+`/triage cancel` or `/triage help`.
+
+<details>
+<summary>What each does, and who may ask</summary>
+
+| Command | Does | Who |
+| --- | --- | --- |
+| `/triage` | Runs again | Maintainers; the author, {AUTHOR_RERUNS} times |
+| `/triage <hint>` | Runs again, and tells the model, if there is one, where to look | The same |
+| `/triage bisect` | Also looks for the commit that brought the bug in | Maintainers |
+| `/triage fix` | Also opens a draft pull request, if the fix is simple | Write access |
+| `/triage cancel` | Stops the runs on this issue | Maintainers; the author, for their own |
+| `/triage help` | Shows this | Maintainers and the author |
+
+</details>"""
+
+FAILED = (
+    "[!WARNING]\n"
+    "Verdict could not finish its latest run. That says nothing about the issue. The cause is in "
+    "the log of whoever runs the App; comment `/triage` to try again."
+)
+CANCELLED = "The run was cancelled. Comment `/triage` to start another."
+RERUNS_USED = (
+    "Verdict has run again as often as an issue's author may ask. A maintainer can still comment "
+    "`/triage`."
+)
+HINT_UNUSED = "The hint was not used, because only a model reads one and this run had none."
+EDITED = "The issue was edited after this run had read it. Comment `/triage` to run again."
+
+_WHOSE: dict[Scope, str] = {"repository": "this repository's", "author": "the author's"}
+
+
+def working(stage: str = "") -> str:
+    now = f" Now: {stage.lower()}." if stage else ""
+    return f"⏳ Verdict is working on this issue, and will update this comment.{now}"
+
+
+def mistake(error: ConfigError) -> str:
+    return f"[!WARNING]\nVerdict runs nothing for now. {markdown.line(words(str(error)))}"
+
+
+def runs_capped(scope: Scope) -> str:
+    sooner = ", or a maintainer can now" if scope == "author" else ""
+    return (
+        f"Verdict did not run, because {_WHOSE[scope]} daily limit on runs is reached. "
+        f"Comment `/triage` after 00:00 UTC{sooner}."
+    )
+
+
+def spend_capped(scope: Scope) -> str:
+    return (
+        f"This run had no model, because {_WHOSE[scope]} daily limit on model spend is reached. "
+        "It starts again at 00:00 UTC."
+    )
+
+
+def merged(report: Report) -> str:
+    """For a merge that the stored test does not show to have changed anything."""
+    fails = report.verdict and report.verdict.confirms_bug
+    found = "The bug still reproduces" if fails else "The stored test settled nothing"
+    return (
+        f"A linked pull request was merged. {found} at `{report.base.commit[:7]}`, so the report "
+        "below stands. Comment `/triage` for a new one."
+    )

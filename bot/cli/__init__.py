@@ -1,0 +1,1 @@
+"""The `verdict` command: arguments, the console, and files out."""

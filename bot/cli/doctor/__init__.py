@@ -1,0 +1,30 @@
+"""`verdict doctor`: try each thing that Verdict needs, and name the remedy for what fails."""
+
+import threading
+from collections.abc import Generator
+from pathlib import Path
+
+from bot.cli.doctor import github, machine, repository, services
+from bot.cli.doctor.finding import Finding
+from bot.config.settings import Settings
+from bot.workspace.mirror import Origin
+
+
+def examine(
+    settings: Settings, repo: Path | None, stop: threading.Event
+) -> Generator[Finding, None, None]:
+    """Each finding, as soon as it is known. What is not set up is not looked at."""
+    origin = Origin.local(repo) if repo else None
+    host = machine.examine(settings)
+    yield from host
+    has_app = bool(settings.app_id or settings.private_key or settings.webhook_secret)
+    if has_app:
+        yield from github.examine_app(settings)
+    if settings.github_token:
+        yield github.examine_token(settings, settings.github_token.get_secret_value())
+    if has_app or settings.database_url:
+        yield services.examine_database(settings)
+    if settings.model:
+        yield services.examine_model(settings)
+    if origin and all(finding.status == "ok" for finding in host):
+        yield from repository.examine(settings, origin, stop)

@@ -1,0 +1,140 @@
+"""Go through a repository's open issues, the oldest first, one at a time."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+
+import typer
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
+
+from bot.cli import console
+from bot.cli.sweep.issues import Sweeper
+from bot.cli.sweep.summary import Summary, outcome_of
+from bot.config.options import Mode
+from bot.config.scrub import Scrubber
+from bot.config.settings import Settings
+from bot.github.errors import GitHubError, GoneError
+from bot.github.models import Repository
+from bot.github.oneshot import GitHub, ListedIssue, require_token
+from bot.github.references import parse_repository
+from bot.queue.queue import Queue
+from bot.store.database import cause_of, connect
+from bot.store.reports import Reports, StoredRepository
+from bot.store.sweeps import Sweeps, Swept
+from bot.support.errors import VerdictError
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+
+_SECONDS_BETWEEN_LOOKS = 2
+# So many issues in a row that GitHub fails means a rate limit, an outage or a weak token.
+_MOST_GITHUB_FAILURES = 3
+_RESUME = "Run the same command, without --again, to go on from here."
+
+
+def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
+    """Print the summary, and return whether every issue was dealt with."""
+    name, host = parse_repository(text)
+    if post:
+        require_token(settings)
+    with ExitStack() as stack:
+        github = stack.enter_context(closing(GitHub(settings, host)))
+        repository = github.repository(name)
+        options = github.options(repository.full_name)
+        engine = connect(settings)
+        stack.callback(engine.dispose)
+        home = _remember(Reports(engine), repository)
+        if not (issues := github.open_issues(repository)):
+            typer.echo(f"{repository.full_name} has no open issues.")
+            return True
+        shadow = options.mode is Mode.SHADOW
+        summary = Summary(repository.full_name, len(issues), post=post, shadow=shadow)
+        sweeps = Sweeps(engine, repository.id)
+        try:
+            with console.Bar(len(issues)) as bar:
+                bar.stage("Fetching the repository")
+                head = _prepare(settings, github.origin(repository))
+                give_way = partial(_give_way, engine, bar.announce)
+                sweeper = Sweeper(
+                    settings, github, engine, home, options, head, bar.stage, give_way
+                )
+                if again:
+                    sweeps.restart()
+                _go_through(issues, sweeper, sweeps.all(), summary, bar)
+            sweeps.finish()
+        except DBAPIError as error:
+            raise VerdictError(f"The database failed: {cause_of(error)}. {_RESUME}") from None
+        except KeyboardInterrupt:
+            typer.echo(_RESUME, err=True)
+            raise
+        finally:
+            summary.show()
+    return not summary.failures
+
+
+def _remember(reports: Reports, repository: Repository) -> StoredRepository:
+    found = StoredRepository(repository.id, None, repository.full_name, repository.private)
+    reports.remember(found)
+    reports.set_private(repository.id, repository.private)
+    return reports.repository(repository.id) or found
+
+
+def _prepare(settings: Settings, origin: Origin) -> str:
+    """Return the base commit, or raise now for what would spoil every issue's report."""
+    from bot.triage.pipeline import model_investigator
+
+    model_investigator(settings, threading.Event())
+    with open_workspace(
+        settings.data_dir, origin, image=settings.sandbox, budget=settings.disk_budget
+    ) as space:
+        _ = space.sandbox
+        return space.base.commit
+
+
+def _give_way(engine: Engine, announce: Callable[[str], None]) -> None:
+    """Commands and automatic runs go first."""
+    queue = Queue(engine)
+    if queue.is_busy():
+        announce("Waiting for the App's own jobs to finish")
+        while queue.is_busy():
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _go_through(
+    issues: list[ListedIssue],
+    sweeper: Sweeper,
+    earlier: dict[int, Swept],
+    summary: Summary,
+    bar: console.Bar,
+) -> None:
+    scrubber, github_failures = Scrubber.for_settings(sweeper.settings), 0
+    for issue in issues:
+        bar.begin(f"#{issue.number}")
+        try:
+            bar.advance(_deal_with(issue, sweeper, earlier.get(issue.number), summary))
+            github_failures = 0
+        except GoneError:
+            summary.gone += 1
+            bar.advance("no longer open")
+        except DBAPIError:
+            raise
+        except Exception as error:
+            reason = str(error) if isinstance(error, VerdictError) else repr(error)
+            summary.failures[issue.number] = scrubber.text(reason)
+            bar.advance("failed")
+            github_failures = github_failures + 1 if isinstance(error, GitHubError) else 0
+            if github_failures == _MOST_GITHUB_FAILURES:
+                raise VerdictError(f"The sweep stopped. {error} {_RESUME}") from None
+
+
+def _deal_with(
+    issue: ListedIssue, sweeper: Sweeper, earlier: Swept | None, summary: Summary
+) -> str:
+    report, swept = sweeper.report_on(issue, earlier)
+    is_new = not earlier or earlier.reported_at != swept.reported_at
+    summary.add(issue.number, report, is_new=is_new)
+    if summary.post and not summary.shadow and not swept.posted:
+        summary.comments += sweeper.post(report, swept)
+    return outcome_of(report) + ("" if is_new else ", as before")

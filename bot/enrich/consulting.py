@@ -1,0 +1,51 @@
+"""Asks the model what rules and evidence leave open. Importing this takes seconds."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_ai import Agent, ToolOutput
+
+from bot.config.settings import Settings
+from bot.enrich.findings import Consultation, Opinion
+from bot.issue.reading import Reading
+from bot.llm.budget import Budget
+from bot.llm.provider import connect
+
+log = logging.getLogger(__name__)
+
+_SECONDS = 60
+_ANSWER_TOKENS = 2000
+_AREAS_OFFERED = 100
+
+
+def consult(reading: Reading, areas: Sequence[str], settings: Settings) -> Consultation:
+    """Raises `VerdictError` for settings that can't work. Any other failure gives no opinion."""
+    templates = Environment(
+        loader=PackageLoader(__package__, "prompts"), undefined=StrictUndefined, trim_blocks=True
+    )
+    instructions = templates.get_template("instructions.md.jinja")
+    agent = Agent(
+        connect(settings),
+        instructions=instructions.render(areas=[*areas][:_AREAS_OFFERED]),
+        output_type=ToolOutput(Opinion, name="classify"),
+        retries=0,
+        model_settings={"max_tokens": _ANSWER_TOKENS},
+    )
+    # The issue can't guess the tag, so it can't close the element that holds it.
+    tag = f"issue-{secrets.token_hex(6)}"
+    prompt = templates.get_template("issue.md.jinja").render(tag=tag, text=reading.text)
+    budget = Budget(settings)
+
+    async def ask() -> Opinion:
+        async with agent, asyncio.timeout(min(_SECONDS, settings.model_max_seconds)):
+            return (await agent.run(prompt, usage=budget.usage, usage_limits=budget.limits)).output
+
+    opinion = None
+    try:
+        opinion = asyncio.run(ask())
+    except Exception as error:
+        log.warning("The model gave no classification: %s: %.300s", type(error).__name__, error)
+    return Consultation(opinion=opinion, cost=budget.cost())

@@ -1,0 +1,92 @@
+"""Which issues to show beside one, and why. None is better than noise."""
+
+import time
+from typing import Literal, NamedTuple
+
+from bot.enrich.related.entries import digest
+from bot.enrich.related.terms import weigh
+from bot.issue.snapshot import IssueSnapshot
+from bot.store.issues import Entry, IssueIndex
+from report_formats.model import RelatedIssue
+
+SHOWN = 3
+SIMILAR_ENOUGH = 0.5  # See docs/related.md for what other values would show.
+_CANDIDATES = 10
+_FEWEST_TERMS = 3  # Two issues that say only "Bug" are alike in every word, and in nothing else.
+
+
+class Match(NamedTuple):
+    entry: Entry
+    basis: Literal["observed", "quoted", "text"]
+    similarity: float = 0
+
+
+def similar(index: IssueIndex, issue: IssueSnapshot, terms: bytes) -> list[Match]:
+    """The issues that are nearest in wording, best first, however far they are."""
+    from bot.enrich.related.similarity import nearest  # It loads numpy.
+
+    found = nearest(index, terms, issue.number, _created(issue), _CANDIDATES)
+    entries = index.get([each.number for each in found])
+    return [Match(entries[n], "text", similarity) for n, similarity in found if n in entries]
+
+
+def is_close(match: Match, issue: IssueSnapshot, threshold: float = SIMILAR_ENOUGH) -> bool:
+    """Bodies alone can be alike through a template or a list of versions, so titles must meet."""
+    shared = weigh(issue.title, "").keys() & weigh(match.entry.title, "").keys()
+    return match.similarity >= threshold and bool(shared)
+
+
+def matches(index: IssueIndex, issue: IssueSnapshot, observed: str | None = None) -> list[Match]:
+    """Those worth showing. `observed` is the signature of the failure that a run showed."""
+    text = digest(issue.title, issue.body)
+    found = []
+    if observed:
+        found += [Match(entry, "observed") for entry in index.failing_with(observed, _CANDIDATES)]
+    if quoted := text["quoted_failure"]:
+        found += [Match(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
+    # An issue that was closed as a duplicate only points to another.
+    found.sort(key=lambda match: (match.entry.state_reason == "duplicate", match.entry.number))
+    if len(weigh(text["title"], text["body"])) >= _FEWEST_TERMS:
+        near = similar(index, issue, text["terms"])
+        found += [match for match in near if is_close(match, issue)]
+    best: dict[int, Match] = {}
+    for match in found:
+        if match.entry.number != issue.number:
+            best.setdefault(match.entry.number, match)
+    return list(best.values())[:SHOWN]
+
+
+def describe(match: Match, issue: IssueSnapshot, *, is_fixed: bool = False) -> RelatedIssue:
+    """`is_fixed` says that the runs showed the bug to be gone, so that it is no regression."""
+    entry = match.entry
+    done_before = (
+        entry.state == "closed"
+        and entry.state_reason in (None, "completed")
+        and (entry.closed or 0) < _created(issue)
+    )
+    same = {
+        "observed": "Its test fails with the same error at the same place",
+        "quoted": "It quotes the same error, raised at the same place",
+    }.get(match.basis)
+    kind: Literal["duplicate", "regression", "related"]
+    if same is None:
+        kind, reason = "related", "Similar wording."
+    elif done_before and not is_fixed:
+        kind = "regression"
+        reason = f"{same}, and it was closed before this was reported."
+    elif (entry.created, entry.number) > (_created(issue), issue.number or 0):
+        kind, reason = "related", f"{same}. It is the later report of the two."
+    else:
+        kind, reason = "duplicate", f"{same}."
+    return RelatedIssue(
+        number=entry.number,
+        title=entry.title,
+        url=f"{issue.repository_url}/issues/{entry.number}",
+        state="open" if entry.state == "open" else "closed",
+        kind=kind,
+        reason=reason,
+    )
+
+
+def _created(issue: IssueSnapshot) -> int:
+    return int(issue.created_at.timestamp() if issue.created_at else time.time())

@@ -1,0 +1,123 @@
+"""Tells a bug report from a feature request or a question."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from bot.issue.reading import Reading
+from bot.issue.snapshot import IssueSnapshot
+from report_formats.model import IssueType
+
+
+def _any(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+
+
+def _whole(names: str) -> re.Pattern[str]:
+    """`windows-support` and `feature: parser` name a topic, and must turn no bug away."""
+    lead = r"(?::\w+:)?\W*(?:(?:type|kind|category|issue|t|c)\W+)?"
+    return _any(rf"^{lead}(?:new\W)?(?:{names})(?:\W?(?:request|proposal))?\W*(?::\w+:)?$")
+
+
+_NAMES: dict[IssueType, re.Pattern[str]] = {
+    "bug": _any(r"(?<!not a )(?<!not-a-)\b(?:bug|defect|regression|crash)\b"),
+    "feature": _whole(
+        "feature|feat|enhancement|improvement|proposal|rfc|idea|suggestion|wishlist|fr"
+    ),
+    "question": _whole("question|support|usage|usage question|how-?to|q&a"),
+}
+_TITLE_TAG = _any(r"^\W{0,3}(?:\[([^\]]{1,30})\]|([\w ]{1,20}):)")
+_FEATURE_FORM = _any(
+    r"^[#* ]{0,8}(?:is your feature request|describe the (?:solution|feature)|feature request"
+    r"|desired solution|feature description|what's the problem this feature|proposed feature)"
+)
+_BUG_FORM = _any(
+    r"^[#* ]{0,8}(?:describe the (?:bug|issue)|bug (?:description|report|summary)|what happened"
+    r"|(?:steps |how )?to reproduce|(?:actual|current|observed) behaviou?r)"
+)
+_FEATURE_TITLE = _any(
+    r"^(?:please )?(?:add|allow|support|implement|provide|expose|introduce|improve|enable|offer"
+    r"|generate|make|option to|ability to|new option)\b"
+    r"|\bcould (?:give|be|have|use)\b|feature request"
+)
+_WISH = _any(
+    r"(?:would|might|will|could|'d) be (?:\w{1,12} )?(?:nice|great|good|useful|helpful|handy)"
+    r"|\b(?:I|we)(?: would|'d) (?:like|love) to (?:be able|have|see|propose|request)"
+    r"|\b(?:I|we) (?:propose|suggest) |not a bug|please add|new feature"
+)
+_BUG_TITLE = _any(
+    r"\b(?:bug|crash|fail|error|exception|wrong|incorrect|broken|break|regression|raise|throw"
+    r"|hang|unexpected|does(?: not|n't)|not work|invalid|ignored)"
+)
+_QUESTION_TITLE = _any(
+    r"^(?:how (?:do|to|can|should|would)|is (?:it possible|there an?y? )|what(?:'s| is) the "
+    r"(?:best|right|recommended|difference)|can (?:I|we)|where (?:is|can|do))\b"
+)
+
+
+IN_DOUBT = "Its type is not clear, so it was investigated as a bug."
+A_TYPE: dict[IssueType, str] = {"bug": "a bug", "feature": "a request", "question": "a question"}
+
+
+class Basis(IntEnum):
+    """What a type rests on, strongest first."""
+
+    PERSON = auto()
+    TEMPLATE = auto()
+    ERROR = auto()
+    HISTORY = auto()
+    WORDING = auto()
+    DOUBT = auto()
+
+
+class Typing(NamedTuple):
+    issue_type: IssueType
+    basis: Basis
+    reason: str
+
+
+def classify(issue: IssueSnapshot, reading: Reading) -> IssueType:
+    return by_rules(issue, reading).issue_type
+
+
+def type_named(names: Sequence[str]) -> tuple[IssueType, str] | None:
+    """The type that one of these labels, tags or GitHub types names, and which one does."""
+    named = ((kind, name) for kind, form in _NAMES.items() for name in names if form.search(name))
+    return next(named, None)
+
+
+def quotes_error(reading: Reading) -> bool:
+    # A stack that never leaves the reporter's own prompt shows what the project does not offer.
+    stacks = ([frame.path for frame in error.frames] or [""] for error in reading.errors)
+    return any(not path.startswith("<") for stack in stacks for path in stack)
+
+
+def wishes(reading: Reading) -> bool:
+    return bool(_WISH.search(reading.prose))
+
+
+def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
+    """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
+    if named := type_named([issue.type_name or ""]):
+        return Typing(named[0], Basis.PERSON, f"Its issue type is `{named[1]}`.")
+    if named := type_named(issue.labels):
+        return Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
+    named = type_named([tag[0]]) if (tag := _TITLE_TAG.match(reading.title)) else None
+    if named and (named[0] == "bug" or not quotes_error(reading)):
+        return Typing(named[0], Basis.TEMPLATE, f"Its title marks it as {A_TYPE[named[0]]}.")
+    if _BUG_FORM.search(reading.prose):
+        return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.")
+    if _FEATURE_FORM.search(reading.prose):
+        return Typing("feature", Basis.TEMPLATE, "It follows a template for feature requests.")
+    if quotes_error(reading):
+        return Typing("bug", Basis.ERROR, "It quotes an error.")
+    if _BUG_TITLE.search(reading.title):
+        return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.")
+    if _QUESTION_TITLE.search(reading.title):
+        return Typing(
+            "question", Basis.WORDING, "Its title asks a question, and it quotes no error."
+        )
+    if _FEATURE_TITLE.search(reading.title) or wishes(reading):
+        return Typing("feature", Basis.WORDING, "It asks for something new, and quotes no error.")
+    return Typing("bug", Basis.DOUBT, IN_DOUBT)

@@ -1,0 +1,1 @@
+"""An issue as data: its snapshot, and what can be read from its text."""

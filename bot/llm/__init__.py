@@ -1,0 +1,1 @@
+"""Language models: their providers, and the limits on what they may spend."""

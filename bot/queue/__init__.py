@@ -1,0 +1,1 @@
+"""The durable queue: how dbos is wired, and who may run which job."""

@@ -1,0 +1,1 @@
+"""Finds things in trusted code without running it."""

@@ -1,0 +1,1 @@
+"""Where a bug is, and whether its fix is simple."""

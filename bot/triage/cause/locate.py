@@ -1,0 +1,134 @@
+"""Where the bug is, and how far the evidence bears that out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from bot.investigators.protocol import Explanation
+from bot.search.likely import Clue, Source, Suspect, rank
+from bot.search.locations import around, function_lines
+from bot.triage.cause.observed import from_commit, from_run
+from bot.triage.cause.patch import changed_places
+from bot.triage.dossier import Dossier, Judgement
+from bot.verify.observation import passes
+from bot.workspace.tree import Tree
+from bot.workspace.workspace import Workspace
+from report_formats.model import Confidence, Location, RootCause
+
+_MAX_LOCATIONS = 5
+_MAX_REASONS = 3
+_MAX_FILES_APART = 3  # A test that parts from its control in more files points at none of them.
+_POINTING = {Source.STACK, Source.NOT_IN_CONTROL}
+_RUN = {*_POINTING, Source.RAN}
+
+
+def fix_works(judgement: Judgement | None) -> bool:
+    """Whether the test was red at the base and green with the throwaway fix."""
+    if judgement is None or not judgement.decision.verdict.confirms_bug:
+        return False
+    return passes(judgement.evidence.candidate, judgement.evidence.with_fix)
+
+
+def locate_cause(space: Workspace, dossier: Dossier) -> RootCause | None:
+    """The likeliest places. The confidence is that of the first."""
+    account = dossier.explanation or Explanation()
+    judgement = dossier.judgement
+    if fix_works(judgement) and (proven := _proven(space.base, account)):
+        text = account.cause or f"A throwaway fix in {_name(proven[0])} turns the test green."
+        return RootCause(confidence="high", locations=proven, explanation=text)
+
+    earlier = judgement.decision.failed_at if judgement else None
+    tree = space.mirror.tree(earlier.commit) if earlier else space.base
+    clues = list(_observed(space, dossier, tree))
+    commit = earlier.commit if earlier else None
+    ranked = _places(tree, rank(tree, dossier.reading, clues), commit)
+    # A bug that is fixed, or no bug at all, has no place that is worth a guess.
+    may_guess = not dossier.fixed_by and not (judgement and judgement.evidence.candidate.deliberate)
+    locations = _distinct(chain(account.locations, ranked if clues or may_guess else ()))
+    if not locations:
+        return None
+    first = locations[0]
+    sources = _sources_at(tree, first, clues) if first.commit == commit else set()
+    return RootCause(
+        confidence=_confidence(sources, named_by_model=bool(account.locations)),
+        locations=locations,
+        explanation=account.cause or _explanation(first, sources),
+    )
+
+
+def _proven(base: Tree, account: Explanation) -> list[Location]:
+    changed = list(changed_places(base, account.fixed_files))
+    cited = [p for p in account.locations if any(_overlap(p, other) for other in changed)]
+    return _distinct([*(cited or changed), *account.locations]) if changed else []
+
+
+def _observed(space: Workspace, dossier: Dossier, tree: Tree) -> Iterator[Clue]:
+    judgement = dossier.judgement
+    if judgement and judgement.decision.shown and not judgement.evidence.candidate.deliberate:
+        yield from from_run(judgement.decision.shown, judgement.evidence.candidate.control, tree)
+    if change := dossier.fixed_by or dossier.introduced_by:
+        yield from from_commit(space.mirror, change.commit, tree, is_fix=bool(dossier.fixed_by))
+
+
+def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iterator[Location]:
+    # One with under half the evidence of the first would only pad the list.
+    worthy = [s for s in suspects if s.is_telling and s.score >= suspects[0].score / 2]
+    for suspect in worthy:
+        if place := around(tree, suspect.path, suspect.line, _reason(suspect)):
+            yield place.model_copy(update={"commit": commit})
+
+
+def _reason(suspect: Suspect) -> str:
+    sources = {clue.source for clue in suspect.clues}
+    implied = {Source.RAN} if sources & _POINTING else set()
+    implied |= {Source.NOT_IN_CONTROL} if Source.STACK in sources else set()
+    reasons = [clue.reason for clue in suspect.clues if clue.source not in implied]
+    if suspect.words and len(reasons) < 2:
+        words = ", ".join(f"`{word}`" for word in suspect.words)
+        reasons.append(f"It shares the report's words: {words}.")
+    mark = [] if sources & {*_RUN, Source.BISECTION} else ["Text match only."]
+    return " ".join([*mark, *reasons[:_MAX_REASONS]])
+
+
+def _sources_at(tree: Tree, place: Location, clues: Sequence[Clue]) -> set[Source]:
+    span = function_lines(tree, place)
+    found = {clue.source for clue in clues if clue.path == place.path and clue.within(span)}
+    apart = {clue.path for clue in clues if clue.source is Source.NOT_IN_CONTROL}
+    return found - {Source.NOT_IN_CONTROL} if len(apart) > _MAX_FILES_APART else found
+
+
+def _confidence(sources: set[Source], *, named_by_model: bool) -> Confidence:
+    if sources & _RUN and Source.BISECTION in sources:
+        return "high"
+    return "medium" if sources & (_RUN if named_by_model else _POINTING) else "low"
+
+
+def _explanation(first: Location, sources: set[Source]) -> str:
+    name = _name(first)
+    if sources & _RUN and Source.BISECTION in sources:
+        return f"Bisection and the failing run agree on {name}."
+    if Source.STACK in sources:
+        return f"The test fails inside {name}. The fault may also lie in what it calls or is given."
+    if Source.NOT_IN_CONTROL in sources:
+        return f"The failing test runs lines of {name} that the control does not."
+    if Source.BISECTION in sources:
+        return f"The commit changed {name}, but no failing run was seen to reach it."
+    return f"No failing run singles out a place. The report's text best matches {name}."
+
+
+def _name(place: Location) -> str:
+    return f"`{place.symbol}` in `{place.path}`" if place.symbol else f"`{place.path}`"
+
+
+def _overlap(one: Location, other: Location) -> bool:
+    apart = one.end_line < other.start_line or other.end_line < one.start_line
+    return one.path == other.path and not apart
+
+
+def _distinct(places: Iterable[Location]) -> list[Location]:
+    kept: list[Location] = []
+    for place in places:
+        if not any(_overlap(place, other) for other in kept):
+            kept.append(place)
+        if len(kept) == _MAX_LOCATIONS:
+            break
+    return kept

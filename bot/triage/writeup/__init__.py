@@ -1,0 +1,1 @@
+"""Turns a triage's results into the report."""

@@ -1,0 +1,1 @@
+"""Runs a proposed test, records the evidence, and decides the verdict."""

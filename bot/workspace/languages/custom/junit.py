@@ -1,0 +1,69 @@
+"""Reads test results from JUnit XML, which says little of a failure beyond its text."""
+
+import re
+from collections.abc import Iterator
+
+from junitparser import Error, JUnitXml, JUnitXmlError, Skipped, TestCase
+
+from bot.workspace.languages.custom.paths import Locator
+from bot.workspace.results import CaseResult, Failure, Frame
+
+_COLOUR = re.compile(r"(\x1b|\ufffd|#x1B)\[[\d;]*m")
+_PLACE = re.compile(r"(?<![\w./@+-])([\w./@+-]+\.[A-Za-z]\w*):(\d{1,7})")
+_CLASS = re.compile(r"\w*(Error|Exception)$")
+_ASSERTION_CLASS = re.compile("assert|expectation|comparisonfailure", re.IGNORECASE)
+_PANIC = re.compile(r"^panic: |^thread .* panicked at (?!.*\s*assertion)", re.MULTILINE)
+# What Go and Rust print around a message. Times, ids and addresses differ from run to run.
+_PREAMBLE = re.compile(
+    r"^\s*(=== [A-Z]+ .*|--- FAIL.*|thread .* panicked at \S+:$|panic: |\w+\.go:\d+: )"
+    r"| \[recovered.*(\n\s+panic: .*)?",
+    re.MULTILINE,
+)
+_STACK = re.compile(r"^(goroutine \d+ |\[signal |stack backtrace:|note: run with|\s+at )", re.M)
+_EMPTY_MESSAGES = ("", "failed", "failure")
+_MAX_MESSAGE = 10_000
+
+
+def read_cases(xml: str, locator: Locator) -> list[CaseResult] | None:
+    """None if the text is no JUnit XML. The test could have written any of it."""
+    if "<!DOCTYPE" in xml.partition("<testsuite")[0]:  # Entities can expand without bound.
+        return None
+    try:
+        suites = JUnitXml.fromstring(xml.strip().encode())
+        return [_result(case, locator) for suite in suites for case in suite]
+    except (SyntaxError, JUnitXmlError, RecursionError):
+        return None
+
+
+def _result(case: TestCase, locator: Locator) -> CaseResult:
+    # Rust puts a test's modules before its name, and Java puts brackets after it.
+    name = (case.name or "").rpartition("::")[2].removesuffix("()")
+    if not case.result:
+        return CaseResult(name, "passed")
+    result = case.result[0]
+    if isinstance(result, Skipped):
+        return CaseResult(name, "skipped")
+    text = _COLOUR.sub("", result.text or case.system_out or case.system_err or "")
+    stated = _COLOUR.sub("", result.message or "")
+    if stated.lower() in _EMPTY_MESSAGES:
+        stated = _STACK.split(_PREAMBLE.sub("", text))[0]
+    kind = _kind(result.type or "", text, is_error=isinstance(result, Error))
+    # Nearly every language prints the innermost frame first.
+    frames = tuple(reversed(dict.fromkeys(_frames(text, locator))))
+    failure = Failure(kind, stated.strip()[:_MAX_MESSAGE], frames)
+    return CaseResult(name, "error" if isinstance(result, Error) else "failed", failure)
+
+
+def _kind(stated: str, text: str, *, is_error: bool) -> str:
+    named = _CLASS.search(stated)
+    if named and not _ASSERTION_CLASS.search(stated):
+        return named[0]
+    if _PANIC.search(text):
+        return "panic"
+    return "Error" if is_error else "AssertionError"
+
+
+def _frames(text: str, locator: Locator) -> Iterator[Frame]:
+    for printed, line in _PLACE.findall(text):
+        if path := locator.find(printed):
+            yield Frame(path, int(line), "")

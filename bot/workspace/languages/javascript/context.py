@@ -1,0 +1,71 @@
+"""What the author of a test needs to know about the place where it goes."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.workspace.languages.javascript import placement, runners
+from bot.workspace.languages.javascript.packages import (
+    ModuleSystem,
+    Package,
+    Packages,
+    declared_system,
+)
+from bot.workspace.tree import Tree
+
+_IMPORT_STATEMENT = re.compile(r"^import\s.*from\s|^} from\s", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class TestContext:
+    # Jest and Mocha have global `describe` and `it`. Else import them: "vitest" or "node:test".
+    runner: runners.RunnerName
+    module_system: ModuleSystem  # Whether the test says `import` or `require`.
+    package_name: str
+    package_folder: str  # "" for the repository's root.
+    # What users import ("name", "name/extra") to its path in the repository. That is a built file
+    # only where the test can't load the source.
+    # A test imports that path relatively, since few packages can import themselves by name.
+    entry_points: Mapping[str, str]
+    programs: Mapping[str, str]  # Command to its script's path in the repository.
+
+
+def context_of(tree: Tree, test_path: str) -> TestContext:
+    """Describe a test at `test_path`, which need not exist. Nothing is installed or run."""
+    packages = Packages(tree)
+    package = packages.owner(test_path)
+    runner = runners.choose(tree, packages, package)
+    system = declared_system(tree, test_path)
+    is_transformed = runner.name == "vitest" or test_path.endswith((".ts", ".tsx"))
+    if is_transformed:
+        written: ModuleSystem = "esm"
+    elif runner.name != "node" and test_path.endswith((".js", ".jsx")):
+        # A transform may stand between the file and Node, so the other tests know best.
+        tests = placement.existing_tests(tree, packages, package)
+        ending = posixpath.splitext(test_path)[1]
+        models = tree.read_many([path for path in tests if path.endswith(ending)][:5]).values()
+        imports = any(_IMPORT_STATEMENT.search(text) for text in models)
+        written = "esm" if imports else "commonjs" if models else system
+    else:
+        written = system
+    entry_points = package.entry_points(tree, "esm" if runner.name == "vitest" else system)
+    if is_transformed:
+        entry_points = {name: _source(tree, package, path) for name, path in entry_points.items()}
+    return TestContext(
+        runner.name, written, package.name, package.folder, entry_points, package.programs
+    )
+
+
+def _source(tree: Tree, package: Package, entry: str) -> str:
+    """The tracked file that an entry point is built from, going by its name, or else itself."""
+    if entry in tree:
+        return entry
+    parts = posixpath.splitext(entry.removeprefix(f"{package.folder}/"))[0].split("/")
+    guesses = (
+        package.path("/".join([folder, *parts[start:]]) + ending)
+        for start in range(len(parts))
+        for folder in ("src", "source", "lib")
+        for ending in (".ts", ".tsx", ".js", "/index.ts")
+    )
+    return next((path for path in guesses if path in tree), entry)

@@ -1,0 +1,125 @@
+"""Installs a JavaScript project's dependencies, and finds out which versions it got."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter, ValidationError
+
+from bot.config.options import PATH, ToolchainConfig
+from bot.workspace.checkout import OUT, REPO, Checkout
+from bot.workspace.languages.commands import run_configured, useful_end
+from bot.workspace.languages.javascript import versions
+from bot.workspace.languages.javascript.helpers import HELPERS
+from bot.workspace.languages.javascript.managers import Manager
+from bot.workspace.languages.javascript.packages import Packages
+from bot.workspace.languages.javascript.runtimes import Node
+from bot.workspace.languages.protocol import InstallError
+
+# Tests have no use for git hooks, nor for a browser that a package would download.
+_SKIPPED_EXTRAS = {
+    "HUSKY": "0",
+    "CYPRESS_INSTALL_BINARY": "0",
+    "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1",
+    "PUPPETEER_SKIP_DOWNLOAD": "true",
+}
+_STALE_LOCKFILE = (
+    "ERR_PNPM_OUTDATED_LOCKFILE",
+    "ERR_PNPM_LOCKFILE_CONFIG_MISMATCH",
+    "are in sync",
+    "lockfile needs to be updated",
+    "YN0028",
+)
+_SCRIPT_FAILED = ("command failed", "lifecycle", "yn0009", "err_pnpm_ignored_builds")
+_OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
+_SURVEY = TypeAdapter(dict[str, dict[str, str]])
+
+
+@dataclass
+class Installation:
+    checkout: Checkout
+    packages: Packages
+    manager: Manager
+    setup: list[str] = field(default_factory=list)  # What was done, as lines for a maintainer.
+    notes: list[str] = field(default_factory=list)
+
+    def provide_manager(self, node: Node) -> None:
+        manager = self.manager
+        self.checkout.env |= manager.environment
+        uses_bun = any(name in self.checkout.tree for name in ("bun.lock", "bun.lockb"))
+        if uses_bun and not manager.lockfile:
+            self.notes.append(f"Bun is not supported, so {manager.name} chose the versions.")
+        if not (version := manager.provide(self.checkout, node)):
+            return
+        self.setup.append(f"npm install --global {manager.registry_name}@{version}")
+        if not versions.satisfies(versions.parse(version), manager.wanted):
+            self.notes.append(
+                f"The project names {manager.name} `{manager.wanted}`, which can't run on {node}, "
+                f"so {manager.name} {version} was used."
+            )
+
+    def install(self, config: ToolchainConfig, pins: str | None) -> str | None:
+        """Install the dependencies, and return the pins if the repository has no lockfile."""
+        lockfile = f"{REPO}/{self.manager.new_lockfile}"
+        if pins and not self.manager.lockfile:
+            # A copy belongs to the sandbox's user, so the manager may rewrite it.
+            self.checkout.write(f"{OUT}/pins", pins)
+            self.checkout.setup(["cp", f"{OUT}/pins", lockfile], network=False)
+        if config.install:
+            run_configured(self.checkout, "install", config.install, self._environment())
+            self.setup.append(config.install.strip())
+        elif self.packages.members or self.packages.root.manifest.requirements:
+            self._run_detected()
+        return None if self.manager.lockfile else self.checkout.read(lockfile)
+
+    def _run_detected(self) -> None:
+        command = self.manager.install_command()
+        while not (done := self.checkout.setup(command, env=self._environment())).ok:
+            option, note = self._way_round(done.output)
+            if done.exceeded or not option or option in command:
+                raise self._failure(command, done.output)
+            command.append(option)
+            self.notes.append(note)
+        self.setup.append(shlex.join(command))
+
+    def _way_round(self, output: str) -> tuple[str, str]:
+        """An option that gets past this failure with the same versions, and a note on it."""
+        if "ERESOLVE" in output:
+            return "--legacy-peer-deps", "Peer dependencies conflict, so npm did not check them."
+        if any(sign in output.lower() for sign in _SCRIPT_FAILED):
+            option = "--mode=skip-build" if self.manager.is_berry else "--ignore-scripts"
+            return option, "An install script failed, so the project was installed without any."
+        return "", ""
+
+    def _failure(self, command: list[str], output: str) -> InstallError:
+        if any(sign in output for sign in _STALE_LOCKFILE):
+            problem = f"`{self.manager.lockfile}` does not match `package.json`."
+            remedy = (
+                f"Run `{self.manager.name} install` and commit the lockfile, or {_OWN_COMMAND}."
+            )
+        else:
+            problem = f"`{shlex.join(command)}` failed."
+            remedy = f"Mend what its log names, or {_OWN_COMMAND}."
+        return InstallError(problem, remedy, useful_end(output))
+
+    def _environment(self) -> dict[str, str]:
+        env = _SKIPPED_EXTRAS | self.manager.download_environment
+        if registry := os.environ.get("npm_config_registry"):  # noqa: SIM112
+            name = "YARN_NPM_REGISTRY_SERVER" if self.manager.is_berry else "pnpm_config_registry"
+            env[name] = registry
+        return env
+
+    def survey(self) -> dict[str, dict[str, str]]:
+        """For each package's folder, the installed version of each of its dependencies."""
+        path = f"{OUT}/survey.json"
+        node = ["yarn", "node"] if self.manager.is_berry else ["node"]
+        folders = [package.folder for package in self.packages.all]
+        done = self.checkout.setup([*node, f"{HELPERS}/survey.cjs", path, *folders], network=False)
+        try:
+            return _SURVEY.validate_json(self.checkout.read(path) or "")
+        except ValidationError:
+            raise InstallError(
+                "Node can't read the installed project.",
+                f"Mend what the log names, or {_OWN_COMMAND}.",
+                useful_end(done.output),
+            ) from None

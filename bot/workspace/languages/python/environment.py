@@ -1,0 +1,116 @@
+"""The virtual environment in a checkout, and the programs that fill it."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from bot.config.options import PATH
+from bot.workspace.checkout import CACHE, ENV, SYSTEM_PATH, Checkout
+from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.python.interpreters import Interpreter
+from bot.workspace.sandbox.container import in_image
+from bot.workspace.sandbox.protocol import Completed, Mount
+
+HELPERS = "/verdict/python"
+_TOOLS = "/verdict/bin"
+_LOG_LINES = 40
+INSTALL_ENV = {
+    "VERDICT_BYTECODE": f"{CACHE}/bytecode",
+    "UV_CACHE_DIR": f"{CACHE}/uv",
+    "UV_LINK_MODE": "copy",  # Through a hard link, a build could change the cache's copy.
+    "UV_PROJECT_ENVIRONMENT": ENV,
+    "UV_PYTHON_DOWNLOADS": "never",
+    "PIP_CACHE_DIR": f"{CACHE}/pip",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "POETRY_CACHE_DIR": f"{CACHE}/poetry",
+    "POETRY_KEYRING_ENABLED": "false",
+    "PDM_CACHE_DIR": f"{CACHE}/pdm",
+    "PDM_CHECK_UPDATE": "false",
+}
+_REMEDIES = {
+    r"env: \Wuv\W: No such file": "Add `uv` to the sandbox's image, in `/usr/local/bin`.",
+    r"\.h: No such file|(gcc|g\+\+|cc|pg_config|pkg-config|cargo)\W.*(not found|No such file)": (
+        "Install the compiler or system library that the log names, on the worker or in its image."
+    ),
+    r"invalid peer certificate|CERTIFICATE_VERIFY_FAILED": (
+        "Set `SSL_CERT_FILE` and `PIP_CERT` on the worker to the registry's certificates."
+    ),
+    r"dns error|Connection refused|Temporary failure in name resolution": (
+        "Let the worker reach the registry, or set `PIP_INDEX_URL` or `HTTPS_PROXY` on it."
+    ),
+}
+
+
+class Environment:
+    """Each method raises `InstallError`, or adds to `lines` what a maintainer would type."""
+
+    def __init__(self, checkout: Checkout, python: Interpreter, *, repeat: bool) -> None:
+        """`repeat`: the same was just installed, so the cache should hold all of it."""
+        self.python = python
+        self.lines = [f"python3.{python.minor} -m venv .venv && . .venv/bin/activate"]
+        self._checkout = checkout
+        self._repeat = repeat
+        self._has_pip = False
+        self._stopped: Completed | None = None
+        checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
+        if not in_image(checkout.env):
+            checkout.tools.append(Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"))
+        checkout.env["PATH"] = f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"
+        checkout.env |= {"VIRTUAL_ENV": ENV, "PYTHONPATH": HELPERS}
+        self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
+
+    def run(self, *argv: str, shown: Sequence[str] = ()) -> None:
+        if not (done := self._attempt(argv)).ok:
+            raise _failure(done)
+        self.lines += shown
+
+    def install(self, *arguments: str, show: bool = True) -> None:
+        """Install with uv, or else with pip, which builds old projects that uv can't."""
+        command = ["uv", "pip", "install", *arguments]
+        from_cache = self._repeat and self._attempt([*command, "--offline"]).ok
+        if not from_cache and not (done := self._attempt(command)).ok:
+            self.add_pip()
+            if not self._attempt(["python", "-m", "pip", "install", *arguments]).ok:
+                raise _failure(done)  # uv's account is the shorter and the clearer.
+        if show:
+            self.lines.append(shlex.join(["pip", "install", *arguments]))
+
+    def add_pip(self) -> None:
+        if not self._has_pip:
+            self.add_bundled("pip", "pip")
+            self._has_pip = True
+
+    def add_bundled(self, package: str, otherwise: str) -> None:
+        """Add what `python -m venv` adds and uv leaves out."""
+        wheel = next(wheels.glob(f"{package}-*"), None) if (wheels := self.python.wheels) else None
+        source = (
+            ["--no-index", "--find-links", str(wheel.parent), package] if wheel else [otherwise]
+        )
+        self.run("uv", "pip", "install", "--no-config", *source)
+
+    def _attempt(self, argv: Sequence[str]) -> Completed:
+        if self._stopped:  # Each other way would run into the same limit.
+            raise _failure(self._stopped)
+        env = dict(INSTALL_ENV)
+        # uv ignores pip's setting, and would quietly go to the public registry.
+        if index := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"):
+            env["UV_DEFAULT_INDEX"] = index
+        done = self._checkout.setup(argv, env=env)
+        self._stopped = done if done.exceeded else None
+        return done
+
+
+def _failure(done: Completed) -> InstallError:
+    problem = "The project could not be installed."
+    if done.exceeded:
+        problem = f"The install was stopped at the {done.exceeded} limit."
+    remedy = next(
+        (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, done.output)),
+        f"Give the command that installs it as `toolchain.install` in `{PATH}`.",
+    )
+    lines = [line for line in done.output.splitlines() if line.strip()]
+    return InstallError(problem, remedy, "\n".join(lines[-_LOG_LINES:]))

@@ -1,0 +1,128 @@
+"""Finds the list of packages that a project's tests need, among the many places it may be."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from bot.workspace.languages.python.manifest import Manifest, poetry_specifier
+
+# Of groups and extras. Those for tests come first, since `dev` also brings linters and the like.
+TEST_NAMES = ("test", "tests", "testing", "dev", "develop", "development")
+_NAME = "|".join(TEST_NAMES)
+_FILE = re.compile(
+    rf"(requirements[-_./]({_NAME})|({_NAME})[-_/]requirements|tests?/requirements/base)\.txt"
+)
+RUNTIME_FILE = "requirements.txt"
+
+
+@dataclass(frozen=True)
+class Requirements:
+    label: str  # For a note in the report.
+    text: str  # The list as written.
+    arguments: tuple[str, ...] = ()  # For `pip install`.
+    extra: str | None = None  # Installed with the project, in place of `arguments`.
+
+    @property
+    def names_pytest(self) -> bool:
+        return "pytest" in self.text.lower()
+
+    @property
+    def is_pinned(self) -> bool:
+        lines = re.findall(r"^\w.*", self.text, re.MULTILINE)
+        return self.arguments[:1] == ("-r",) and bool(lines) and all("==" in x for x in lines)
+
+
+def for_tests(manifest: Manifest) -> Requirements | None:
+    """One list, as a contributor would choose: lists that overlap tend to conflict.
+
+    The best has the test runner in it. After that, one with exact versions is as good as a lock.
+    """
+    found = [*_files(manifest), *_groups(manifest), *_extras(manifest), *_tox(manifest)]
+    if (runtime := from_file(manifest, RUNTIME_FILE)).names_pytest:
+        found.append(runtime)
+    needs_runner = manifest.name != "pytest"
+    return max(found, key=lambda x: (needs_runner and x.names_pytest, x.is_pinned), default=None)
+
+
+def for_application(manifest: Manifest) -> list[str]:
+    """The `pip install` arguments for a project that is not itself installed."""
+    declared = manifest.strings("project", "dependencies")
+    declared += _from_poetry(manifest, "dependencies")
+    return declared or (["-r", RUNTIME_FILE] if RUNTIME_FILE in manifest.tree else [])
+
+
+def from_file(manifest: Manifest, path: str) -> Requirements:
+    text = manifest.tree.read(path) or ""
+    included = re.findall(r"^-r\s*(\S+)", text, re.MULTILINE)
+    others = manifest.tree.read_many(str(PurePosixPath(path).parent / name) for name in included)
+    whole = re.sub(r"(^|\s)#.*", "", "\n".join([text, *others.values()]))
+    return Requirements(f"`{path}`", whole, ("-r", path))
+
+
+def _files(manifest: Manifest) -> Iterator[Requirements]:
+    paths = sorted(filter(_FILE.fullmatch, manifest.tree.paths), key=lambda path: "dev" in path)
+    return (from_file(manifest, path) for path in paths)
+
+
+def _groups(manifest: Manifest) -> Iterator[Requirements]:
+    for name in TEST_NAMES:
+        wanted = [
+            *_standard_group(manifest, name, frozenset()),
+            *_from_poetry(manifest, "group", name, "dependencies"),
+            *manifest.strings("tool", "pdm", "dev-dependencies", name),
+        ]
+        if name == "dev":
+            wanted += _from_poetry(manifest, "dev-dependencies")
+            wanted += manifest.strings("tool", "uv", "dev-dependencies")
+        yield from _listed(f"the `{name}` group", wanted)
+
+
+def _standard_group(manifest: Manifest, name: str, above: frozenset[str]) -> Iterator[str]:
+    entries = manifest.value("dependency-groups", name)
+    for entry in entries if isinstance(entries, list) and name not in above else ():
+        if isinstance(entry, dict):
+            yield from _standard_group(manifest, str(entry.get("include-group")), above | {name})
+        else:
+            yield str(entry)
+
+
+def _from_poetry(manifest: Manifest, *keys: str) -> list[str]:
+    found = []
+    for name, wanted in manifest.table("tool", "poetry", *keys).items():
+        details = wanted if isinstance(wanted, dict) else {"version": wanted}
+        if name != "python" and "version" in details and not details.get("optional"):
+            extras = manifest.strings("tool", "poetry", *keys, name, "extras")
+            chosen = f"[{','.join(extras)}]" if extras else ""
+            found.append(f"{name}{chosen}{poetry_specifier(str(details['version']))}")
+    return found
+
+
+def _extras(manifest: Manifest) -> Iterator[Requirements]:
+    script = manifest.text("setup.py")
+    for name in TEST_NAMES:
+        text = "\n".join(manifest.strings("project", "optional-dependencies", name))
+        text += "\n".join(manifest.strings("tool", "poetry", "extras", name))
+        text += manifest.section("setup.cfg", "options.extras_require").get(name, "")
+        # A guess, since only running the script would tell. An unknown extra is just a warning.
+        if "extras_require" in script and re.search(rf"['\"]{name}['\"]\s*[:\]]", script):
+            text += script
+        if text:
+            yield Requirements(f"the `{name}` extra", text, extra=name)
+
+
+def _tox(manifest: Manifest) -> Iterator[Requirements]:
+    return _listed("`tox.ini`", manifest.section("tox.ini", "testenv").get("deps", "").splitlines())
+
+
+def _listed(label: str, lines: Iterable[str]) -> Iterator[Requirements]:
+    """The plain requirements among `lines`, if there are any."""
+    valid = []
+    for line in lines:
+        with suppress(InvalidRequirement):
+            valid.append(str(Requirement(line)))
+    if valid:
+        yield Requirements(label, "\n".join(valid), tuple(valid))

@@ -1,0 +1,70 @@
+"""What `verdict doctor` says about a deployment."""
+
+import pytest
+from pydantic import SecretStr
+
+from bot.cli.doctor.github import examine_app, examine_token
+from bot.cli.doctor.services import examine_database, examine_model
+from bot.config.settings import Settings
+from tests.fake_github.webhooks import Delivery
+from tests.support.scripted_model import ScriptedModel
+
+
+def failures(settings):
+    return [f"{each.topic}: {each.text}" for each in examine_app(settings) if each.status == "FAIL"]
+
+
+def test_an_app_that_is_in_order(github, settings):
+    github.deliveries += [Delivery("issues", {}, "a", 202), Delivery("ping", {}, "b", 404)]
+    assert [(each.status, each.topic) for each in examine_app(settings)] == [
+        ("ok", topic) for topic in ("App", "Permissions", "Events", "Webhook", "Installed")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [
+        ({"app_id": 8}, "App: GitHub refuses App 7"),
+        ({"permissions": {"issues": "read", "contents": "write"}}, "issues: write, pull_requests"),
+        ({"events": ["issues", "repository"]}, "Subscribe to issue_comment, pull_request under"),
+        ({"installed": False}, "/apps/verdict-test/installations/new"),
+        ({"suspended": True}, "Suspended on acme"),
+        ({"accepted": {"issues": "write"}}, "acme has yet to accept"),
+        ({"deliveries": [Delivery("issues", {}, "a", 401)]}, "the same secret"),
+        ({"deliveries": [Delivery("issues", {}, "a", 0)]}, "Verdict is running"),
+    ],
+)
+def test_each_fault_of_the_app_has_its_remedy(github, settings, state, words):
+    vars(github).update(state)
+    (failure,) = failures(settings)
+    assert words in failure
+
+
+def test_credentials_that_are_incomplete_or_open_to_others(settings):
+    settings.data_dir.mkdir()
+    settings.credentials_file.touch()
+    settings.credentials_file.chmod(0o640)
+    found = failures(settings.model_copy(update={"webhook_secret": None, "private_key": None}))
+    remedies = ["chmod 600", "VERDICT_WEBHOOK_SECRET is not set", "VERDICT_PRIVATE_KEY is not set"]
+    assert all(remedy in failure for remedy, failure in zip(remedies, found, strict=True))
+
+
+def test_a_token_is_tried(github, settings):
+    assert examine_token(settings, github.add_token("maintainer")).status == "ok"
+    assert examine_token(settings, "revoked").status == "FAIL"
+
+
+def test_the_database_is_opened(settings, tmp_path):
+    assert examine_database(settings).text.startswith("SQLite 3")
+    url = SecretStr(f"postgresql://me:hunter2@/verdict?host={tmp_path}")
+    finding = examine_database(settings.model_copy(update={"database_url": url}))
+    assert (finding.status, "hunter2" in finding.text) == ("FAIL", False)
+    assert "Check DATABASE_URL" in finding.text
+
+
+def test_the_model_is_asked():
+    with ScriptedModel([], 401) as server:
+        settings = Settings.load(model="small", model_base_url=server.url)
+        assert examine_model(settings).status == "ok"
+        assert examine_model(settings).text == "small answered 401. Check its API key."
+    assert "ANTHROPIC_API_KEY" in examine_model(Settings.load(model="anthropic:any")).text

@@ -1,0 +1,159 @@
+import asyncio
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+from aiohttp import web
+from yarl import URL
+
+from bot.config.settings import Settings
+from bot.server.pages.routes import add_pages
+from bot.service.links import page_url
+from bot.store.reports import Reports, StoredRepository
+from tests.support.pages import Page
+from tests.support.reports import OUTPUT, TEST, full_report
+
+HOME = StoredRepository(7, 1, "example/durations", private=False)
+LOGS = {"logs/first-checkout.log": OUTPUT, "logs/model.log": "A transcript."}
+FILES = ["", "41/", "41/report.json", "41/test/1.txt", "41/logs/first-checkout.log"]
+
+
+@pytest.fixture
+def serve(aiohttp_client, database):
+    async def serve(**settings):
+        app = web.Application()
+        add_pages(app, Settings.load(**settings), database)
+        return await aiohttp_client(app)
+
+    return serve
+
+
+async def text_at(client, path):
+    return await (await client.get(path)).text()
+
+
+async def statuses(client):
+    return {(await client.get(f"/reports/7/{name}")).status for name in FILES}
+
+
+async def test_the_comments_link_leads_to_the_page_the_test_and_the_log(serve, reports):
+    reports.save(HOME, 41, full_report(), LOGS)
+    client = await serve()
+    link = page_url(Settings.load(public_url="https://bot.example/"), 7, 41, private=False)
+    path = URL(link).relative()
+    page = Page(await text_at(client, path))
+    beside = {it for it in page.links if not it.startswith(("https:", "#", ".."))}
+    assert {await text_at(client, path.join(URL(it))) for it in beside} == {TEST, OUTPUT}
+    assert (await client.get(path / "logs/model.log")).status == 404
+
+
+@pytest.mark.parametrize("path", ["/reports", "/reports/7", "/reports/7/41", "/reports/7/41/"])
+async def test_the_header_repeats_the_pages_policy_and_forbids_frames(serve, reports, path):
+    reports.save(HOME, 41, full_report(), LOGS)
+    response = await (await serve()).get(path)
+    [meta] = [it["content"] for _, it in Page(await response.text()).elements if "http-equiv" in it]
+    assert response.url.path.endswith("/")
+    assert response.headers["Content-Security-Policy"] == f"{meta}; frame-ancestors 'none'"
+    assert response.headers["Cache-Control"] == "no-store"
+
+
+async def test_a_test_is_plain_text_whatever_its_name(serve, reports):
+    reproduction = {"files": {"../page.html": "<script>"}, "command": ["a"]}
+    reports.save(HOME, 41, full_report(reproduction=reproduction))
+    response = await (await serve()).get("/reports/7/41/test/1.txt")
+    assert (response.content_type, await response.text()) == ("text/plain", "<script>")
+    assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+async def test_an_expired_log_is_not_linked(serve, reports):
+    reports.save(HOME, 41, full_report())
+    page = Page(await text_at(await serve(), "/reports/7/41/"))
+    assert "First checkout" in page.text()
+    assert not [link for link in page.links if link.startswith("logs/")]
+
+
+@pytest.mark.parametrize(
+    ("home", "flags", "private_pages"),
+    [
+        (replace(HOME, private=True), {}, False),
+        (replace(HOME, installation_id=None), {}, True),
+        (HOME, {"shadow": True}, True),
+        (HOME, {"withheld": True}, True),
+    ],
+    ids=["private", "only swept", "shadow", "withheld"],
+)
+async def test_what_is_never_served(serve, reports, home, flags, private_pages):
+    reports.save(home, 41, full_report(), LOGS, **flags)
+    client = await serve(private_pages=private_pages)
+    assert await statuses(client) == {404}
+    assert "durations" not in await text_at(client, "/reports/")
+
+
+async def test_a_repository_that_turns_private_is_served_only_by_the_setting(serve, reports):
+    reports.save(HOME, 41, full_report(), LOGS)
+    client = await serve()
+    assert await statuses(client) == {200}
+    reports.set_private(7, True)
+    reports.save(HOME, 41, full_report(), LOGS)  # From a job that began before.
+    assert await statuses(client) == {404}
+    assert await statuses(await serve(private_pages=True)) == {200}
+
+
+@pytest.mark.parametrize(
+    ("settings", "linked"),
+    [({}, False), ({"private_pages": True}, True), ({"public_url": None}, False)],
+)
+def test_a_private_repositorys_comment_links_only_to_a_page_that_is_served(settings, linked):
+    settings = Settings.load(**{"public_url": "https://bot.example"} | settings)
+    assert bool(page_url(settings, 7, 41, private=True)) is linked
+
+
+async def test_the_front_page_lists_repositories_when_there_are_several(serve, reports):
+    reports.save(HOME, 41, full_report())
+    reports.save(HOME, 42, full_report(), withheld=True)
+    reports.save(StoredRepository(8, 1, "example/other", False), 1, full_report())
+    client = await serve()
+    front = Page(await text_at(client, "/reports/"))
+    assert front.links == ["7/index.html", "8/index.html"]
+    assert front.text(inside="li") == "example/durations1 reportexample/other1 report"
+    assert Page(await text_at(client, "/reports/7/")).links == ["../index.html", "41/index.html"]
+
+
+async def test_a_path_that_names_nothing_is_404(serve, reports):
+    reports.save(HOME, 41, full_report(), LOGS)
+    client = await serve()
+    for path in ["8/", "7/9/", "7/0/", "9" * 30 + "/", "7/41/a", "7/41/%00", "7/%0A/", "7/٤١/"]:
+        assert (await client.get(f"/reports/{path}")).status == 404, path
+
+
+async def test_a_lost_table_is_503(serve, database):
+    with database.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE repositories")
+    assert (await (await serve()).get("/reports/")).status == 503
+
+
+async def test_a_crowd_of_readers_is_turned_away_while_the_loop_stays_free(serve, monkeypatch):
+    slow = threading.Event()
+    monkeypatch.setattr("bot.server.pages.routes._MOST_WAITING", 2)
+    monkeypatch.setattr(Reports, "counts", lambda _: slow.wait(30) and {})
+    client = await serve()
+    requests = asyncio.as_completed([client.get("/reports/") for _ in range(3)])
+    assert (await next(requests)).status == 503
+    slow.set()
+    assert [(await request).status for request in requests] == [200, 200]
+
+
+def test_the_routes_load_no_renderer():
+    code = "import sys, bot.server.pages.routes; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"jinja2", "pygments", "report_formats.html"} & set(loaded)
+
+
+async def test_the_index_follows_the_store_at_once(serve, reports):
+    client = await serve()
+    for verdict in ("reproduced", "already_fixed"):
+        reports.save(HOME, 41, full_report(verdict=verdict))
+        badge = Page(await text_at(client, "/reports/7/")).text(inside="b")
+        assert badge == verdict.upper().replace("_", " ")

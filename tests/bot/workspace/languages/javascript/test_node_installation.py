@@ -1,0 +1,259 @@
+"""Real installs with each package manager."""
+
+import json
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from bot.config.options import ToolchainConfig
+from bot.workspace.languages.javascript import versions
+from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.repos import Repo
+
+DOUBLE = """
+    type Amount = number;
+
+    export function double(amount: Amount): Amount {
+      if (amount < 0) {
+        throw new RangeError("negative");
+      }
+      return amount * 3;
+    }
+"""
+TEST = """
+import assert from "node:assert";
+import test from "node:test";
+import { quadruple } from "../index.js";
+test("quadruples", () => assert.equal(quadruple(1), 4));
+test("throws", () => quadruple(-1));
+"""
+USES_DEPENDENCY = 'require("node:test")("a", () => require("is-number")(1));'
+
+
+def manifest(**fields):
+    return json.dumps(fields)
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Commit files to one repository, again and again, and install its newest commit."""
+    repo = Repo(tmp_path / "repo")
+    stack = ExitStack()
+
+    def commit_and_install(files, pins=None, **commands):
+        repo.commit(files)
+        space = stack.enter_context(open_workspace(tmp_path / "data", Origin.local(repo.path)))
+        return space.install(space.base.commit, ToolchainConfig(**commands), pins=pins)
+
+    with stack:
+        yield commit_and_install
+
+
+def run_new(bench, text, near=None, changes=None):
+    path = bench.place_test("new_case", near)
+    return bench.run_tests(TestRequest(path, {path: text, **(changes or {})}))
+
+
+@pytest.fixture(scope="module")
+def monorepo(make_bench):
+    build = "esbuild src/index.ts --outdir=dist --format=esm --sourcemap"
+    return make_bench(
+        {
+            ".gitignore": "node_modules\ndist\n.turbo\n",
+            "package.json": manifest(
+                name="root",
+                packageManager="pnpm@9.15.0+sha512.0",
+                devDependencies={"turbo": "2.5.8", "esbuild": "0.25.10"},
+            ),
+            "pnpm-workspace.yaml": "packages: [packages/*]\n",
+            "turbo.json": '{"tasks": {"build": {"outputs": ["dist/**"]}}}',
+            "packages/core/package.json": manifest(
+                name="@demo/core",
+                type="module",
+                exports="./dist/index.js",
+                scripts={"build": build},
+            ),
+            "packages/core/src/index.ts": DOUBLE,
+            "packages/app/package.json": manifest(
+                name="@demo/app",
+                type="module",
+                main="index.js",
+                scripts={"test": "node --test"},
+                dependencies={"@demo/core": "workspace:*"},
+            ),
+            "packages/app/index.js": """
+                import { double } from "@demo/core";
+                export function quadruple(amount) {
+                  return double(double(amount));
+                }
+            """,
+            "packages/site/package.json": manifest(name="site", scripts={"build": "exit 1"}),
+        }
+    )
+
+
+def test_a_monorepo_gets_its_own_pnpm_and_builds_only_its_libraries(monorepo):
+    assert monorepo.run(["pnpm", "--version"]).output == "9.15.0\n"
+    assert monorepo.project.setup == (
+        "npm install --global pnpm@9.15.0",
+        "pnpm install --no-frozen-lockfile",
+        "pnpm exec turbo run build --continue --filter=./packages/core",
+    )
+    assert monorepo.project.dependencies == {"turbo": "2.5.8", "esbuild": "0.25.10"}
+
+
+def test_built_code_is_traced_back_to_its_source(monorepo):
+    run = run_new(monorepo, TEST, "packages/app/index.js")
+    assert " ".join(run.command) == "pnpm --dir=packages/app exec node --test test/new-case.test.js"
+    assert run.case("quadruples").lines == {
+        "packages/app/index.js": {2, 3},
+        "packages/core/src/index.ts": {3, 4, 7},
+    }
+    innermost = run.case("throws").failure.frames[-1]
+    assert (innermost.path, innermost.line) == ("packages/core/src/index.ts", 5)
+
+
+def test_a_throwaway_fix_is_built_before_the_test(monorepo):
+    def run_with(source):
+        changes = {"packages/core/src/index.ts": source}
+        return run_new(monorepo, TEST, "packages/app/index.js", changes)
+
+    assert run_with(DOUBLE.replace("* 3", "* 2")).case("quadruples").outcome == "passed"
+    assert run_with("export {").problem == "the project could not be built with the changed files"
+
+
+@pytest.mark.parametrize(
+    ("named", "lockfile", "frozen"),
+    [
+        ("", "package-lock.json", "npm ci"),
+        ("pnpm@10.18.0", "pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+        ("yarn@1.22.22", "yarn.lock", "yarn install --frozen-lockfile"),
+        ("yarn@4.9.2", "yarn.lock", "yarn install --immutable"),
+    ],
+)
+def test_pins_and_lockfiles_hold_an_old_version(install, named, lockfile, frozen):
+    def files(wanted):
+        manager = {"packageManager": named} if named else {}
+        return {
+            "package.json": manifest(name="root", private=True, workspaces=["app"], **manager),
+            "pnpm-workspace.yaml" if "pnpm" in named else "README.md": "packages: [app]\n",
+            "app/package.json": manifest(
+                name="app",
+                version="1.0.0",
+                scripts={"test": "node --test"},
+                dependencies={"is-number": wanted},
+            ),
+        }
+
+    # What the lockfile would say, had the open range been resolved before 7.0.0 came out.
+    bounded = install(files(">=6.0.0 <7")).project.pins
+    pins = bounded.replace(">=6.0.0 <7", ">=6.0.0")
+
+    pinned = install(files(">=6.0.0"), pins)
+    assert pinned.project.dependencies == {"is-number": "6.0.0"}
+    assert not pinned.toolchain.locked
+
+    bench = install({lockfile: pinned.project.pins})
+    assert bench.project.setup[-1].startswith(frozen)
+    assert (bench.project.lockfile, bench.project.pins) == (lockfile, None)
+    run = run_new(bench, USES_DEPENDENCY, "app/index.js")
+    assert run.tally == "1 passed", run.output
+
+
+def test_a_lockfile_that_is_out_of_date_names_the_remedy(install):
+    lock = manifest(lockfileVersion=3, packages={"": {}})
+    files = {"package.json": manifest(dependencies={"is-number": "7"}), "package-lock.json": lock}
+    with pytest.raises(InstallError) as raised:
+        install(files)
+    assert raised.value.problem == "`package-lock.json` does not match `package.json`."
+    assert "`toolchain.install`" in raised.value.remedy
+    assert "Missing: is-number@7.0.0" in raised.value.output
+
+
+def test_a_failing_install_script_is_left_out_with_a_note(install):
+    text = manifest(dependencies={"is-number": "7"}, scripts={"postinstall": "exit 1"})
+    project = install({"package.json": text}).project
+    assert project.setup == ("npm install --ignore-scripts",)
+    assert "install script failed" in project.notes[0]
+
+
+def test_a_build_that_makes_nothing_is_an_install_error(install):
+    text = manifest(main="dist/index.js", scripts={"build": "echo no compiler && exit 1"})
+    with pytest.raises(InstallError, match="`npm run build` failed") as raised:
+        install({"package.json": text})
+    assert "no compiler" in raised.value.output
+    assert "`toolchain.build`" in raised.value.remedy
+
+
+def test_without_turbo_each_package_is_built_after_those_that_it_needs(install):
+    def package(name, build, **fields):
+        return manifest(name=name, version="1.0.0", main="out", scripts={"build": build}, **fields)
+
+    files = {
+        "package.json": package("root", "cp a/out out", workspaces=["a", "b"]),
+        "a/package.json": package("a", "cp ../b/out out", dependencies={"b": "*"}),
+        "b/package.json": package("b", "echo built > out"),
+    }
+    assert install(files).run(["cat", "out"]).output == "built\n"
+
+
+def test_configured_commands_replace_the_detected_steps_and_follow_a_bisection(install):
+    text = manifest(main="out.js", scripts={"build": "exit 1"}, dependencies={"a": "file:missing"})
+    files = {"package.json": text, "source.js": "old"}
+    old = install(files, install="touch installed", build="cp source.js out.js")
+    assert old.project.setup == ("touch installed", "cp source.js out.js")
+    assert old.move_to(install({"source.js": "new"}, install="true", build="true").tree)
+    assert old.run(["cat", "installed", "out.js"]).output == "new"
+    assert not old.move_to(install({"package.json": "{}"}).tree)
+
+
+def test_a_missing_node_version_is_noted(install):
+    project = install({"package.json": "{}", ".nvmrc": "v4.2\n"}).project
+    assert project.notes == (
+        f"`.nvmrc` asks for Node `v4.2`, but this worker ran {project.runtime}.",
+    )
+
+
+def test_a_version_managers_node_is_mounted_without_its_settings(install, tmp_path, monkeypatch):
+    real = Path(shutil.which("node")).resolve()
+    prefix = tmp_path / "nvm/versions/node/v99.0.0"
+    for folder in ("bin", "etc"):
+        (prefix / folder).mkdir(parents=True)
+    (prefix / "etc/npmrc").write_text("_authToken=secret")
+    (prefix / "bin/npm").touch()
+    shutil.copy(real, prefix / "bin/real")
+    (prefix / "bin/node").write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && echo v99.0.0 || exec "${0%/*}/real" "$@"\n'
+    )
+    subprocess.run(["chmod", "-R", "a+rx", prefix], check=True)
+    monkeypatch.setenv("NVM_DIR", str(tmp_path / "nvm"))
+
+    bench = install({"package.json": manifest(engines={"node": ">=99"})})
+    assert (bench.project.runtime, bench.project.notes) == ("Node 99.0.0", ())
+    assert bench.run(["sh", "-c", 'ls "$(dirname "$(command -v node)")/.."']).output == "bin\n"
+    assert run_new(bench, 'require("node:test")("a", () => {});').tally == "1 passed"
+
+
+def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(install):
+    bench = install({"package.json": manifest(packageManager="pnpm@11.1.0")})
+    used = bench.run(["pnpm", "--version"]).output.strip()
+    can_run = versions.parse(bench.project.runtime) >= (22, 13)
+    assert used.startswith("11.1.0" if can_run else "10.")
+    assert (f"so pnpm {used} was used." in "".join(bench.project.notes)) != can_run
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("process.exit(0)", "the process ended in the middle of a test"),
+        ('process.on("exit", () => process.exit(1))', "the runner failed outside any test"),
+    ],
+)
+def test_a_process_that_ends_badly_is_no_pass(install, body, problem):
+    text = f'require("node:test")("a", () => {{ {body} }});'
+    assert run_new(install({"package.json": "{}"}), text).problem == problem

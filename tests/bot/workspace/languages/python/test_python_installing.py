@@ -1,0 +1,202 @@
+"""Real installs from the registry, one for each way that a project may be built."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from uv import find_uv_bin
+
+from bot.config.options import ToolchainConfig
+from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.languages.python.interpreters import installed
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.repos import Repo, pyproject
+
+PATH = "tests/test_new.py"
+DETECTED = ToolchainConfig()
+PACKAGE = {"src/shop/__init__.py": "def total():\n    return 1\n"}
+SETUPTOOLS = '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'
+EXTENSION = """
+#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "_fast"};
+PyMODINIT_FUNC PyInit__fast(void) { return PyModule_Create(&module); }
+"""
+# A back end from before editable installs, which also fails under uv.
+BACKEND = """
+import os
+from flit_core import buildapi
+def build_wheel(*arguments, **options):
+    assert "UV" not in os.environ, "too old for uv"
+    return buildapi.build_wheel(*arguments, **options)
+"""
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def opened(repo, tmp_path):
+    return lambda: open_workspace(tmp_path / "data", Origin.local(repo.path))
+
+
+def run_body(bench, body, files=None):
+    test = f"import shop\ndef test_new():\n    {body}\n"
+    return bench.run_tests(TestRequest(PATH, {PATH: test, **(files or {})}))
+
+
+def test_setup_py_with_a_c_extension_a_lib_layout_and_a_version_from_a_tag(repo, opened):
+    script = """
+        from setuptools import Extension, setup
+        setup(
+            name="shop", use_scm_version=True, package_dir={"": "lib"}, py_modules=["single"],
+            packages=["shop", "space.part"], ext_modules=[Extension("shop._fast", ["fast.c"])],
+            extras_require={"test": ["pytest", "six==1.15.0"]},
+        )
+    """
+    sources = dict.fromkeys(["lib/shop/__init__.py", "lib/single.py", "lib/space/part/a.py"], "")
+    files = {"setup.py": script, "pyproject.toml": SETUPTOOLS, "fast.c": EXTENSION, **sources}
+    repo.commit(files | {"scripts/release.py": ""}, tag="v2.5.0")
+    with opened() as space:
+        bench = space.install(space.base.commit, DETECTED)
+        body = "import shop._fast, importlib.metadata as m; assert m.version('shop') == '2.5.0'"
+        assert run_body(bench, body).tally == "1 passed"
+    assert bench.project.modules == ("shop", "single", "space")
+    assert bench.project.dependencies["six"] == "1.15.0"
+
+
+def test_pip_installs_a_copy_where_uv_fails_and_lines_and_fixes_still_map(make_bench):
+    manifest = pyproject("shop").replace('"flit_core.buildapi"', '"old"\nbackend-path = ["."]')
+    bench = make_bench({"pyproject.toml": manifest, "old.py": BACKEND, **PACKAGE})
+    assert "pip install ." in bench.project.setup
+    assert "Successfully installed shop-1.0" in "".join(bench.checkout.log)
+    assert bench.project.modules == ("shop",)
+
+    case = run_body(bench, "assert shop.total() == 20").case("test_new")
+    assert (case.outcome, case.lines) == ("failed", {"src/shop/__init__.py": {2}})
+    fix = {"src/shop/__init__.py": "def total():\n    return 20\n"}
+    assert run_body(bench, "assert shop.total() == 20", fix).tally == "1 passed"
+    assert not bench.toolchain.follow(bench.checkout, ["src/shop/__init__.py"])
+
+
+def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(repo, opened):
+    repo.commit({"pyproject.toml": pyproject("shop", 'dependencies = ["six"]'), **PACKAGE})
+    with opened() as space:
+        first = space.install(space.base.commit, DETECTED, pins="six==1.14.0\n")
+        spoil = "import os, six; open(six.__file__, 'w'); assert not os.path.exists('/cache')"
+        assert run_body(first, spoil).tally == "1 passed"
+        second = space.install(space.base.commit, DETECTED, pins=first.project.pins)
+        assert run_body(second, "import six; assert six.PY3").tally == "1 passed"
+    assert first.project.dependencies["six"] == "1.14.0"
+    assert second.project.dependencies == first.project.dependencies
+
+
+def test_pins_that_cannot_be_met_are_an_install_error(repo, opened):
+    repo.commit({"requirements.txt": "six==1.15.0\n"})
+    with opened() as space, pytest.raises(InstallError, match=r"did not get `six==1\.14\.0`"):
+        space.install(space.base.commit, DETECTED, pins="six==1.14.0\n")
+
+
+def test_an_old_setup_py_may_import_what_the_requirements_bring(make_bench):
+    script = "import six, setuptools\nsetuptools.setup(name='shop', py_modules=['shop'])\n"
+    bench = make_bench({"setup.py": script, "shop.py": "", "requirements-dev.txt": "six\npytest\n"})
+    assert bench.project.modules == ("shop",)
+    assert run_body(bench, "pass").tally == "1 passed"
+
+
+def test_a_checkout_follows_a_change_of_code_but_not_of_dependencies(repo, opened):
+    before = repo.commit({"pyproject.toml": pyproject("shop"), **PACKAGE})
+    code = repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})
+    dependencies = repo.commit({"requirements-dev.txt": "six\n"})
+    with opened() as space:
+        bench = space.install(before, DETECTED)
+        assert "__init__" in bench.run(["ls", "src/shop/__pycache__"]).output
+        assert bench.move_to(space.mirror.tree(code))
+        assert bench.run(["ls", "src/shop/__pycache__"]).output == ""
+        assert run_body(bench, "assert shop.total() == 2").tally == "1 passed"
+        assert not bench.move_to(space.mirror.tree(dependencies))
+
+
+def test_notes_say_what_is_missing_and_the_setup_lines_work_with_no_tool_on_path(
+    repo, opened, monkeypatch, tmp_path
+):
+    files = {".python-version": "3.99\n", "requirements-dev.txt": "six<0\n", **PACKAGE}
+    repo.commit({"pyproject.toml": pyproject("shop"), **files})
+    monkeypatch.setenv("PATH", os.defpath)
+    with opened() as space:
+        bench = space.install(space.base.commit, DETECTED)
+        command = run_body(bench, "pass").command
+    python, requirements = bench.project.notes
+    assert python.startswith("`.python-version` asks for Python 3.99.")
+    assert requirements.startswith("The packages in `requirements-dev.txt` would not install")
+
+    repo.commit({PATH: "import shop\ndef test_new():\n    assert shop.total() == 1\n"})
+    folders = [str(each.program.parent) for each in installed()]
+    monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.defpath]))
+    script = "\n".join([*bench.project.setup, " ".join(command)])
+    pasted = subprocess.run(["sh", "-ec", script], cwd=repo.path, capture_output=True, text=True)
+    assert "1 passed" in pasted.stdout, pasted.stderr
+
+
+def test_configured_steps_replace_the_detected_ones(make_bench):
+    options = """
+        toolchain:
+          install: |
+            pip install --no-compile six==1.13.0
+            uv pip install pytest
+          build: python -c "import six; print(f'v = {six.__version__!r}')" > shop.py
+    """
+    bench = make_bench({"setup.py": "raise SystemExit(1)", ".github/verdict.yml": options})
+    assert run_body(bench, "assert shop.v == '1.13.0'").tally == "1 passed"
+    assert bench.project.setup[1:3] == (
+        "pip install --no-compile six==1.13.0",
+        "uv pip install pytest",
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "remedy"),
+    [
+        ("seq 100; echo the cause; false", "`toolchain.install`"),
+        ("echo '#include <the cause.h>' | gcc -E -", "system library"),
+    ],
+)
+def test_a_broken_install_gives_the_end_of_the_log_and_the_remedy(repo, opened, script, remedy):
+    repo.commit({"requirements.txt": ""})
+    with opened() as space, pytest.raises(InstallError) as raised:
+        space.install(space.base.commit, ToolchainConfig(install=script))
+    assert "the cause" in raised.value.output
+    assert len(raised.value.output.splitlines()) <= 40
+    assert remedy in raised.value.remedy
+
+
+@pytest.mark.parametrize(
+    ("tool", "lock", "setup"),
+    [
+        ("uv", ["lock"], "uv sync --frozen --group test"),
+        ("poetry", ["tool", "run", "poetry", "lock"], "poetry install --with test"),
+        ("pdm", ["tool", "run", "--from", "pdm[locked]", "pdm", "lock"], "pdm sync --group test"),
+    ],
+)
+def test_a_lockfile_is_followed(repo, opened, tmp_path, tool, lock, setup):
+    manifest = pyproject(
+        "shop",
+        'requires-python = ">=3.11"\ndependencies = ["six==1.14.0"]\n'
+        '[dependency-groups]\ntest = ["pytest"]',
+    )
+    repo.commit({"pyproject.toml": manifest, **PACKAGE})
+    env = os.environ | {"UV_PYTHON": sys.executable, "HOME": str(tmp_path)}
+    for version in ("==1.14.0", ""):  # The second lock keeps the old version, though any would do.
+        repo.commit({"pyproject.toml": manifest.replace("==1.14.0", version)})
+        keep = ["--update-reuse"] if tool == "pdm" else []
+        subprocess.run([find_uv_bin(), *lock, *keep], cwd=repo.path, env=env, check=True)
+    repo.commit({".gitignore": ".venv\n.pdm-python\n"})
+    with opened() as space:
+        bench = space.install(space.base.commit, DETECTED)
+        assert run_body(bench, "assert shop.total() == 1").tally == "1 passed"
+    assert bench.toolchain.locked
+    assert (bench.project.lockfile, bench.project.setup[1:]) == (f"{tool}.lock", (setup,))
+    assert bench.project.dependencies["six"] == "1.14.0"

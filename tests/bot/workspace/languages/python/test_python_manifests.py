@@ -1,0 +1,141 @@
+"""What is read from a repository before anything is installed."""
+
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from bot.config.options import ToolchainConfig
+from bot.workspace.languages import python
+from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.python import placement, requirements
+from bot.workspace.languages.python.manifest import Manifest, poetry_specifier
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.repos import Repo
+
+
+@pytest.fixture
+def space_of(tmp_path):
+    with ExitStack() as stack:
+
+        def make(files):
+            repo = Repo(tmp_path / "repo")
+            repo.commit(files)
+            return stack.enter_context(open_workspace(tmp_path / "data", Origin.local(repo.path)))
+
+        yield make
+
+
+GROUPS = """
+[dependency-groups]
+base = ["six", {include-group = "test"}]
+test = ["pytest>=8", {include-group = "base"}]
+"""
+POETRY = """
+[tool.poetry.group.dev.dependencies]
+pytest = "^7.1"
+coverage = {version = "*", extras = ["toml"]}
+local = {path = "../local"}
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted"),
+    [
+        ({"pyproject.toml": GROUPS}, ("pytest>=8", "six")),
+        ({"pyproject.toml": POETRY}, ("pytest<8,>=7.1", "coverage[toml]")),
+        ({"pyproject.toml": '[tool.pdm.dev-dependencies]\ntest = ["pytest"]'}, ("pytest",)),
+        ({"pyproject.toml": '[project.optional-dependencies]\ntests = ["pytest"]'}, "tests"),
+        ({"setup.cfg": "[options.extras_require]\ntesting = pytest"}, "testing"),
+        ({"setup.py": "setup(extras_require={'dev': ['pytest']})"}, "dev"),
+        ({"tox.ini": "[testenv]\ndeps =\n  pytest\n  py27: mock"}, ("pytest",)),
+        (
+            {"requirements-dev.txt": "ruff==1 # no pytest", "pyproject.toml": GROUPS},
+            ("pytest>=8", "six"),
+        ),
+        (
+            {"requirements-dev.txt": "pytest==8.0", "tests/requirements.txt": "pytest"},
+            ("-r", "requirements-dev.txt"),
+        ),
+        (
+            {
+                "requirements/dev.txt": "-r a.txt",
+                "requirements/a.txt": "pytest",
+                "test-requirements.txt": "x",
+            },
+            ("-r", "requirements/dev.txt"),
+        ),
+    ],
+)
+def test_one_list_of_test_requirements_is_chosen(space_of, files, wanted):
+    found = requirements.for_tests(Manifest(space_of(files).base))
+    assert (found.extra or found.arguments) == wanted
+
+
+@pytest.mark.parametrize(
+    ("constraint", "standard"),
+    [
+        ("^3.8", ">=3.8,<4"),
+        ("^0.2.3", ">=0.2.3,<0.3"),
+        ("~1.2.3", ">=1.2.3,<1.3"),
+        ("1.2", "==1.2"),
+        (">= 2", ">=2"),
+        ("^1 || ^2", ""),
+    ],
+)
+def test_poetry_constraints_are_translated(constraint, standard):
+    assert poetry_specifier(constraint) == standard
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[project]\nrequires-python = "<3.6"'},
+        {"pyproject.toml": '[tool.poetry.dependencies]\npython = "^2.7"'},
+        {"setup.cfg": "[options]\npython_requires = <3.6"},
+        {"setup.py": "setup(python_requires='<3.6')"},
+    ],
+)
+def test_a_python_that_is_missing_is_named(space_of, files):
+    space = space_of(files)
+    with pytest.raises(InstallError, match=r"needs Python `<3.*`, which is not on the worker"):
+        space.install(space.base.commit, ToolchainConfig())
+
+
+def test_invalid_toml_is_an_install_error(space_of):
+    with pytest.raises(InstallError, match="not valid TOML") as raised:
+        python.detect(space_of({"pyproject.toml": "[project"}).base, ToolchainConfig())
+    assert "end of document" in raised.value.output
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "project = 3\ntool = []\ndependency-groups = 1",
+        '[project]\nname = 1\nrequires-python = "new"\ndependencies = 2\noptional-dependencies = 3',
+        "[dependency-groups]\ntest = [1, {}, []]\n[tool.poetry.dev-dependencies]\na = [1]",
+    ],
+)
+def test_values_of_the_wrong_type_read_as_missing(space_of, text):
+    manifest = Manifest(space_of({"pyproject.toml": text, "setup.cfg": "no section"}).base)
+    assert manifest.required_python.contains(f"3.{sys.version_info.minor}")
+    assert (manifest.name, requirements.for_application(manifest)) == ("", [])
+
+
+@pytest.mark.parametrize(
+    ("paths", "near", "folder"),
+    [
+        (["shop/test_utils.py"], None, "tests"),
+        (["shop/admin/tests.py"], "shop/admin/views.py", "tests"),
+        (["shop/admin/tests.py", "manage.py"], "shop/admin/views.py", "shop/admin"),
+        (["shop/cart.py", "shop/cart_test.py"], None, "shop"),
+        (["test_shop.py"], None, "."),
+        (["tests/data/test_a.py", "tests/unit/test_a.py"], None, "tests/unit"),
+        (["shop/a/tests/test_x.py", "shop/b/tests/test_y.py"], "shop/b/x.py", "shop/b/tests"),
+        (["tests/test_a.py", "tests/db/test_b.py"], "src/shop/db/query.py", "tests/db"),
+        (["tests/test_a.py", "tests/db/test_cart.py"], "src/shop/cart.py", "tests"),
+    ],
+)
+def test_the_best_folder_for_a_test(space_of, paths, near, folder):
+    assert placement.folders(space_of(dict.fromkeys(paths, "")).base, near)[0] == folder
