@@ -22,6 +22,7 @@ ClaimStatus = Literal["verified", "refuted", "unverified"]
 class Verdict(StrEnum):
     REPRODUCED = "reproduced"
     PARTIALLY_REPRODUCED = "partially_reproduced"
+    AS_DESCRIBED = "as_described"
     ALREADY_FIXED = "already_fixed"
     NOT_REPRODUCED = "not_reproduced"
     INCONCLUSIVE = "inconclusive"
@@ -34,6 +35,11 @@ class Verdict(StrEnum):
     @property
     def confirms_bug(self) -> bool:
         return self in (Verdict.REPRODUCED, Verdict.PARTIALLY_REPRODUCED)
+
+    @property
+    def shows_behaviour(self) -> bool:
+        """Whether a test fails at the base in the reported way, be that a fault or not."""
+        return self.confirms_bug or self is Verdict.AS_DESCRIBED
 
 
 class Section(BaseModel):

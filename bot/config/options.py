@@ -128,6 +128,7 @@ class Labels(_Options):
 
     reproduced: _Label = "confirmed-repro"
     partially_reproduced: _Label = "partial-repro"
+    as_described: _Label = "needs-decision"
     already_fixed: _Label = "already-fixed"
     not_reproduced: _Label = "no-repro"
     needs_info: _Label = "needs-info"

@@ -26,6 +26,9 @@ def _labels(names: Labels) -> dict[Verdict, VerdictLabel]:
         Verdict.PARTIALLY_REPRODUCED: VerdictLabel(
             names.partially_reproduced, "d93f0b", "A test confirms part of the report"
         ),
+        Verdict.AS_DESCRIBED: VerdictLabel(
+            names.as_described, "5319e7", "It does what the report says. Is that a fault?"
+        ),
         Verdict.ALREADY_FIXED: VerdictLabel(
             names.already_fixed, "0e8a16", "The bug is fixed on the default branch"
         ),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bot.config.options import RepositoryConfig
+from bot.issue.conditions import Conditions
 from bot.issue.reading import Reading
 from bot.issue.snapshot import IssueSnapshot
 from bot.verify.candidate import Candidate
@@ -54,6 +55,7 @@ class Brief:
     reading: Reading
     bench: Bench  # The base commit, installed.
     config: RepositoryConfig
+    conditions: Conditions = field(default_factory=Conditions)
     hint: str = ""  # What followed `/triage`. As untrusted as the issue.
     earlier: Investigation | None = None  # What the investigator before this one found.
     # Tag to a function that installs it, newest first. The function raises `InstallError`.

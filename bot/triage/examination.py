@@ -8,6 +8,7 @@ from functools import partial
 
 from bot.investigators.builtin import BuiltinInvestigator
 from bot.investigators.protocol import Brief, Investigation, Investigator
+from bot.issue.conditions import read_conditions
 from bot.search.likely import nearest_tests
 from bot.support.errors import CancelledError, VerdictError
 from bot.triage.cause.locate import fix_works, locate_cause
@@ -49,7 +50,13 @@ class Examination:
         self._stages.begin("Investigating")
         releases = {r.name: partial(benches.at, r.commit) for r in self._past.releases}
         brief = Brief(
-            dossier.issue, dossier.reading, benches.first, dossier.options, hint, releases=releases
+            dossier.issue,
+            dossier.reading,
+            benches.first,
+            dossier.options,
+            read_conditions(dossier.reading),
+            hint,
+            releases=releases,
         )
         dossier.investigation = built_in = _ask(BuiltinInvestigator(), brief)
         if model:

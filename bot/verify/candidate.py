@@ -1,7 +1,7 @@
 """A test that an investigator proposes, and what it is meant to show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -10,6 +10,25 @@ class Symptom:
 
     kind: str  # An exception's class name. "AssertionError" for a wrong value.
     text: str = ""  # The failure's message holds this, give or take addresses and white space.
+    assumed: bool = False  # The report says only that it crashes. This error came from a run.
+
+
+@dataclass(frozen=True)
+class Argument:
+    parameter: str  # Its name, or its position as digits if the name is not known.
+    kinds: tuple[str, ...]  # The names of the value's types, its own class first.
+    source: str = ""  # The value as code.
+    misfit: str | None = None  # The parameter's annotation, if the value certainly goes against it.
+
+
+@dataclass(frozen=True)
+class ProjectCall:
+    """A call that the test itself makes into the project's code."""
+
+    name: str
+    path: str | None = None  # Where the function is defined, if that is known.
+    line: int | None = None
+    arguments: tuple[Argument, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -19,6 +38,10 @@ class Check:
     claim: str  # One sentence: "`parse('')` raises `IndexError`."
     test: str  # A `CaseResult.name`.
     symptom: Symptom
+    expected: str | None = None  # The wanted value as code, if the test asserts one.
+    actual: str | None = None  # The wrong value, as the report gives it or as a run showed it.
+    reference: str | None = None  # The other call whose result the test compares with, as code.
+    calls: tuple[ProjectCall, ...] = ()  # In order. The last is the one that misbehaves.
 
 
 @dataclass(frozen=True)
@@ -28,19 +51,19 @@ class Candidate:
     path: str  # The test file to run.
     files: Mapping[str, str]  # New files only. Empty when `path` is one of the project's tests.
     checks: tuple[Check, ...]
-    control: str | None  # A test in the file that passes with and without the bug.
+    control: str | None  # A test that passes with and without the bug.
     expected: str  # One sentence on what should happen.
+    # One path and its text, if the control has a file of its own. That file is never published.
+    control_file: Mapping[str, str] = field(default_factory=dict)
     # The test follows the reported steps with nothing guessed, so that a pass speaks against the
     # report. Without this a pass is never NOT REPRODUCED.
     faithful: bool = False
-    reporters_word: bool = False  # Nothing but the report says what the result should be.
-    deliberate: str | None = None  # The evidence, if the project means to behave this way.
+    reporters_word: bool = False
+    deliberate: str | None = None
     untested: tuple[str, ...] = ()  # Material claims of misbehaviour that no check covers.
     intermittent: bool = False  # Said to fail only sometimes, so it is run repeatedly.
     only: tuple[str, ...] = ()  # Run just these tests of the file. For the project's own tests.
     failed_at: str | None = None  # One of `Brief.releases` that is worth trying first.
-    # For a test that lets any other error pass, since a fix may raise one: the same files without
-    # that allowance. Older code that fails another way must not be taken for code that works.
     strict_files: Mapping[str, str] | None = None
     inputs_from_issue: bool = False
     warnings: tuple[str, ...] = ()  # For those about to paste the test.

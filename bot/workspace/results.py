@@ -26,6 +26,9 @@ class Failure:
     kind: str  # The exception's class, without its module: "KeyError", "AssertionError".
     message: str
     frames: tuple[Frame, ...] = ()  # Outermost first.
+    # Set by the verifier, from the source: the project raised it on purpose, or it comes of
+    # something that the sandbox lacks. None for any other failure.
+    origin: Literal["refusal", "setting"] | None = None
 
     @property
     def headline(self) -> str:
