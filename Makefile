@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup test test-tools check demo lock
+.PHONY: setup quick test test-tools check demo lock
 
 setup: .venv/.ready
 	@scripts/install-system-packages run
@@ -22,6 +22,9 @@ check: .venv/.ready
 	$(BIN)/mypy --strict
 	$(BIN)/mypy --strict --no-namespace-packages --exclude '^$$' $$(find bot -path '*/sandboxed/*.py')
 	$(BIN)/lint-imports
+
+quick: setup check
+	$(BIN)/pytest --quiet --numprocesses $$(nproc) --dist loadfile -m "not slow"
 
 test-tools: setup
 	@scripts/install-system-packages test

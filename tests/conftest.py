@@ -11,6 +11,16 @@ from bot.workspace.workspace import open_workspace
 from tests.support.postgres import running_postgres
 from tests.support.repos import Repo
 
+_SLOW_FIXTURES = {"browser", "image", "make_bench", "postgres"}
+
+
+def pytest_itemcollected(item):
+    """A test that uses a heavy shared fixture is slow without saying so."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    on_postgres = parameters.get("database_settings") == "postgresql"
+    if on_postgres or _SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_from_outside(tmp_path_factory):

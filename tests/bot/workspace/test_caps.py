@@ -8,6 +8,8 @@ from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import MIB, Command, Limits, Mount
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def sandbox(tmp_path_factory):

@@ -15,6 +15,8 @@ from bot.workspace.sandbox import SandboxError, probe
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo, pyproject
 
+pytestmark = pytest.mark.slow
+
 WORKER = """
 import pathlib, sys
 from bot.workspace.sandbox import probe

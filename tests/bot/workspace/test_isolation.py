@@ -17,6 +17,8 @@ from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.protocol import MIB, Command, Limits, Mount
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 SECRET = "a-secret-of-the-worker"
 
 

@@ -15,6 +15,8 @@ from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
 
+pytestmark = pytest.mark.slow
+
 DOUBLE = """
     type Amount = number;
 

@@ -14,6 +14,8 @@ from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo, pyproject
 
+pytestmark = pytest.mark.slow
+
 PATH = "tests/test_new.py"
 DETECTED = ToolchainConfig()
 PACKAGE = {"src/shop/__init__.py": "def total():\n    return 1\n"}
