@@ -16,10 +16,9 @@ from pathlib import Path
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.cause.locate import locate_cause
-from bot.triage.dossier import Dossier
+from bot.triage.results import Conclusion, History
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
-from report_formats.model import Base
 
 SETS = ("python.jsonl", "npm.jsonl")
 
@@ -31,8 +30,7 @@ def places(issue: IssueSnapshot, repo: Path) -> tuple[list[str], float]:
         open_workspace(Path(data), Origin.local(repo)) as space,
     ):
         started = time.monotonic()
-        dossier = Dossier(issue, read(issue), "bug", Base(commit=space.base.commit))
-        cause = locate_cause(space, dossier)
+        cause = locate_cause(space, read(issue), Conclusion(), History())
         seconds = time.monotonic() - started
     return [place.path for place in cause.locations] if cause else [], seconds
 

@@ -30,7 +30,7 @@ def render(
 
     With `withhold`, only the verdict is shown. `page_url` is where the whole report is served.
     """
-    document = withheld_outline(report) if withhold else outline(report)
+    document = withheld_outline(report) if withhold else outline(_without_guesses(report))
     page = link("Full report", None if withhold else page_url)
     if isinstance(page, Link):
         document = replace(document, page=page)
@@ -38,6 +38,15 @@ def render(
     if limit is None or _fits(whole, limit):
         return whole
     return _shortened(document, limit)
+
+
+def _without_guesses(report: Report) -> Report:
+    """Shared words are a hint for whoever opens the whole report, and too little to post."""
+    cause = report.root_cause
+    if not cause or cause.confidence == "low":
+        return report.model_copy(update={"root_cause": None})
+    kept = [place for place in cause.locations if not place.text_match_only]
+    return report.model_copy(update={"root_cause": cause.model_copy(update={"locations": kept})})
 
 
 def _fits(text: str, limit: int) -> bool:

@@ -76,6 +76,20 @@ class Location(Section):
     reason: str = ""
     excerpt: str = ""  # Taken from the file, beginning at `start_line`.
     commit: str | None = None  # Set when the lines are not the base commit's.
+    text_match_only: bool = False  # No run points here, so a comment leaves it out.
+
+
+class Statement(Section):
+    """Something that the project or its maintainers say, and where."""
+
+    text: str
+    location: Location | None = None
+
+
+class Ground(Statement):
+    """Why the behaviour is a fault."""
+
+    kind: Literal["documentation", "crash", "regression", "contradiction", "maintainer", "model"]
 
 
 class Claim(Section):
@@ -201,7 +215,9 @@ class Report(Section):
     # The first screen.
     verdict: Verdict | None  # None for feature requests and questions.
     summary: str
-    caveats: list[str] = []  # Such as: only the reporter's word says what the result should be.
+    ground: Ground | None = None  # Set whenever a bug is confirmed.
+    project_says: Statement | None = None  # Under AS DESCRIBED, what there is in place of a ground.
+    caveats: list[str] = []  # Such as a condition of the reporter's that the test lacks.
     next_step: str = ""
     questions: list[str] = []  # What the reporter can supply. Any at all means `needs-info`.
     supersedes: Verdict | None = None

@@ -78,6 +78,8 @@ def _opening(report: Report) -> list[Block]:
     caveats = lines_of(report.caveats)
     return [
         *paragraphs(report.summary),
+        *sections.statement(report, report.ground, "Why it is a fault:"),
+        *sections.statement(report, report.project_says, "What the project says:"),
         *([Callout(caveats)] if caveats else []),
         *paragraphs(report.next_step, "Next step:"),
         *sections.draft(report),

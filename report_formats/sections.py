@@ -24,7 +24,7 @@ from report_formats.document import (
     printable,
     words,
 )
-from report_formats.model import Change, Claim, Cost, Location, Report, Run
+from report_formats.model import Change, Claim, Cost, Location, Report, Run, Statement
 
 _INPUTS_FROM_ISSUE = (
     "Verdict wrote this test, but its inputs came from the issue. Read it before you run it."
@@ -57,6 +57,14 @@ def claims(report: Report) -> Part:
 def _evidence(report: Report, claim: Claim) -> Line:
     places = joined([_place(report, location) for location in claim.locations], ", ")
     return joined([words(claim.evidence), ["See ", *places, "."] if places else []], " ")
+
+
+def statement(report: Report, said: Statement | None, label: str) -> list[Block]:
+    if not said:
+        return []
+    place = said.location
+    source: Line = ["(", link(_lines(place), report.permalink(place)), ")"] if place else []
+    return [Paragraph(joined([[Strong(label)], words(said.text), source], " "))]
 
 
 def tried(report: Report) -> Part:
@@ -213,9 +221,9 @@ def verification(report: Report) -> Part | None:
 
 
 def _run(report: Report, run: Run) -> list[Line]:
-    name = " ".join(printable(run.name).split())
     result = joined([words(run.result), [code(run.failure)] if run.failure else []], ": ")
-    return [[link(name, run.log)], [commit_link(report, run.commit)], result, [_time(run.seconds)]]
+    name: Line = [link(it, run.log) if isinstance(it, str | Code) else it for it in words(run.name)]
+    return [name, [commit_link(report, run.commit)], result, [_time(run.seconds)]]
 
 
 def environment(report: Report) -> Part | None:

@@ -10,7 +10,7 @@ from bot.issue.reading import Reading
 from bot.issue.snapshot import IssueSnapshot
 from bot.verify.candidate import Candidate
 from bot.workspace.bench import Bench
-from report_formats.model import Claim, Cost, Location, Recommendation, Verdict
+from report_formats.model import Claim, Cost, Location, Recommendation, Statement, Verdict
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Explanation:
     summary: str = ""
     # The verdicts that the summary was written for. Under any other it is left out.
     verdicts: tuple[Verdict, ...] = ()
-    intended: bool = False  # `locations` show that the project means to behave as reported.
+    objection: Statement | None = None  # Shows that the project means to behave as reported.
     claims: tuple[Claim, ...] = ()  # Beyond the checks. Each is tied to recorded evidence.
     cause: str = ""
     locations: tuple[Location, ...] = ()

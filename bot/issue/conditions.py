@@ -64,7 +64,7 @@ _OWN_DATA = re.compile(
     r"|[\w-]{1,40}\.[a-z]{2,7})\b",
     re.IGNORECASE,
 )
-_WITHOUT = re.compile(r"(?:without|no module named|not|n't|uninstall\w*|ohne)\W(?:\w+\W+){0,2}$")
+_WITHOUT = re.compile(r"(?:without|no module named|not|n't|uninstall\w*|ohne)\W+(?:\w+\W+){0,2}$")
 _FOR_DEVELOPERS = re.compile(r"dev\w*|tests?|testing|docs?|lint\w*|typ(?:es|ing)|bench\w*|all|ci")
 
 
@@ -135,7 +135,7 @@ def _time_zones(reading: Reading, failing: str) -> Iterator[str]:
         if _SPEAKS_OF_ZONE.search(clause) and not _ALL_IS_WELL.search(clause)
     )
     for pattern in (_ZONE_NAME, _PLACE, re.compile(r"\b\w+\b")):
-        yield from (zones[name] for name in pattern.findall(said) if name in zones)
+        yield from (zones[name] for name in pattern.findall(_OFFSET.sub("", said)) if name in zones)
     for sign, hours, minutes in _OFFSET.findall(" ".join([said, *_PRINTED_DATE.findall(failing)])):
         offset = timedelta(hours=int(f"{sign}{hours}"), minutes=int(f"{sign}{minutes or 0}"))
         yield from (name for name in _by_constancy() if _offsets(name) == {offset})

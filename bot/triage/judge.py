@@ -1,20 +1,23 @@
 """Tries the investigators' candidates in turn, and keeps the one whose evidence says most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from bot.investigators.protocol import Investigation
 from bot.issue.reading import Reading
 from bot.search.locations import resolve
-from bot.triage.dossier import Dossier
-from bot.triage.history import past as history
+from bot.triage.context import TriageContext
+from bot.triage.history import past
 from bot.triage.history.landed import landed_fixes, regression_tests
-from bot.triage.stages import Stages
-from bot.verify.benches import Benches
+from bot.triage.history.regression import with_regression
 from bot.verify.candidate import Candidate
 from bot.verify.evidence import EarlierTrial, Evidence
+from bot.verify.grounds import weigh
+from bot.verify.mismatches import is_described, mismatches
+from bot.verify.observation import Shown
 from bot.verify.trials import misplaced, run_at, run_once, verify
-from bot.verify.verdict import decide, passes_at_base
+from bot.verify.verdict import decide, is_gone_at_base
 from bot.workspace.layout import is_production
 from bot.workspace.tree import Tree
 from report_formats.model import Verdict
@@ -22,23 +25,21 @@ from report_formats.model import Verdict
 _MAX_CANDIDATES = 4
 
 
-def best_evidence(
-    benches: Benches, past: history.Past, dossier: Dossier, stages: Stages
-) -> Evidence | None:
+def best_evidence(context: TriageContext, investigation: Investigation) -> Evidence | None:
     gathered = []
-    for evidence in _at_base(benches, dossier, stages):
+    for evidence in _at_base(context, investigation):
         if decide(evidence).shown:
-            return evidence
+            return with_regression(context, evidence)
         gathered.append(evidence)
-    passing = [index for index, evidence in enumerate(gathered) if passes_at_base(evidence)]
-    fixes = landed_fixes(past, dossier)
-    if passing or fixes:
-        stages.begin("Searching history")
-    for index in passing:
-        gathered[index] = history.search(benches, past, gathered[index])
+    gone = [index for index, evidence in enumerate(gathered) if is_gone_at_base(evidence)]
+    fixes = landed_fixes(context)
+    if gone or fixes:
+        context.stages.begin("Searching history")
+    for index in gone:
+        gathered[index] = past.search(context.installed, context.past, gathered[index])
         if decide(gathered[index]).verdict is Verdict.ALREADY_FIXED:
             return gathered[index]
-    for evidence in regression_tests(benches, fixes, dossier):
+    for evidence in regression_tests(context, fixes):
         if decide(evidence).verdict is Verdict.ALREADY_FIXED:
             return evidence
     # A lesser candidate's pass can't dismiss a report that the best one left open.
@@ -46,38 +47,54 @@ def best_evidence(
 
 
 def proof_of_fix(
-    benches: Benches, candidates: Sequence[Candidate], before: EarlierTrial
+    context: TriageContext, candidates: Sequence[Candidate], before: EarlierTrial
 ) -> Evidence | None:
     """For tests that were written at an earlier commit: the first that shows a fix since then."""
-    for candidate in candidates[:_MAX_CANDIDATES]:
-        if not _only_adds_files(candidate, benches.space.base):
-            continue
-        evidence = Evidence(*verify(benches, candidate))
-        if passes_at_base(evidence):
-            runs = run_at(partial(benches.at, before.commit), evidence.candidate)
+    for candidate in _usable(candidates, context.base):
+        evidence = _evidence(context, candidate, {})
+        if is_gone_at_base(evidence):
+            runs = run_at(partial(context.installed.at, before.commit), evidence.candidate)
             evidence = replace(evidence, earlier=(replace(before, runs=runs),))
             if decide(evidence).verdict is Verdict.ALREADY_FIXED:
                 return evidence
     return None
 
 
-def _at_base(benches: Benches, dossier: Dossier, stages: Stages) -> Iterator[Evidence]:
-    tree, investigation = benches.space.base, dossier.investigation
-    candidates = [one for one in investigation.candidates if _only_adds_files(one, tree)]
-    if candidates:
-        stages.begin("Verifying in two clean checkouts")
-    reported_files = _reported_files(dossier.reading, tree)
+def _at_base(context: TriageContext, investigation: Investigation) -> Iterator[Evidence]:
     fix = investigation.explanation.fixed_files if investigation.explanation else {}
-    for candidate in candidates[:_MAX_CANDIDATES]:
-        evidence = Evidence(*verify(benches, candidate), reported_files=reported_files)
-        if fix and candidate is investigation.candidates[0]:
-            evidence = replace(evidence, with_fix=run_once(benches.first, candidate, fix))
-        yield evidence
+    for candidate in _usable(investigation.candidates, context.base):
+        context.stages.begin("Verifying in two clean checkouts")
+        yield _evidence(context, candidate, fix if candidate is investigation.candidates[0] else {})
 
 
-def _only_adds_files(candidate: Candidate, tree: Tree) -> bool:
-    runnable = candidate.path in candidate.files or candidate.path in tree
-    return runnable and not any(misplaced(path, tree) for path in candidate.files)
+def _evidence(context: TriageContext, proposed: Candidate, fix: Mapping[str, str]) -> Evidence:
+    """All that the base can say of a test."""
+    bench, reading = context.installed.first, context.reading
+    candidate, trials = verify(context.installed, proposed)
+    evidence = Evidence(
+        candidate,
+        trials,
+        reported_files=_reported_files(reading, context.base),
+        mismatches=tuple(mismatches(context.conditions, candidate, trials[0], bench)),
+        undescribed=frozenset(c.test for c in candidate.checks if not is_described(c, reading)),
+        with_fix=run_once(bench, candidate, fix) if fix else None,
+    )
+    standings = {
+        one.check.test: weigh(context.base, context.issue, candidate, one.check, shown.cases[0])
+        for one in decide(evidence).findings
+        if isinstance(shown := one.observed, Shown)
+    }
+    return replace(evidence, standings=standings)
+
+
+def _usable(candidates: Sequence[Candidate], tree: Tree) -> list[Candidate]:
+    """Those that only add files."""
+    return [
+        one
+        for one in candidates
+        if (one.path in one.files or one.path in tree)
+        and not any(misplaced(path, tree) for path in (*one.files, *one.control_file))
+    ][:_MAX_CANDIDATES]
 
 
 def _reported_files(reading: Reading, tree: Tree) -> frozenset[str]:

@@ -3,29 +3,32 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bot.config import options as config
+from bot.config.options import PATH, ConfigError, RepositoryConfig
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.investigators.protocol import Investigator
-from bot.issue.reading import read
+from bot.issue.conditions import read_conditions
+from bot.issue.reading import Reading, read
 from bot.issue.snapshot import IssueSnapshot
-from bot.triage.cause.locate import locate_cause
+from bot.triage.cause.locate import locate_cause, run_nearby_tests
+from bot.triage.cause.simple_fix import offer_fix
 from bot.triage.citations import check_citations
-from bot.triage.dossier import Blocker, Dossier
-from bot.triage.examination import Examination
+from bot.triage.context import TriageContext
+from bot.triage.history.origins import CommitTester, bisect_history, can_bisect, landed_history
 from bot.triage.history.past import Past
+from bot.triage.investigate import fixed_since, investigate
+from bot.triage.results import Blocked, Conclusion, Ending, Examined, History, NotABug
 from bot.triage.stages import Stages
 from bot.triage.writeup.compose import compose, logs
-from bot.triage.writeup.pull_requests import review_pull_requests
-from bot.verify.benches import Benches
+from bot.verify.installations import Installations
 from bot.workspace.git import GitError
-from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.protocol import InstallError, Project
 from bot.workspace.mirror import Origin
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.workspace import Workspace, open_workspace
-from report_formats.model import Base, IssueType, Report
+from report_formats.model import Base, Claim, IssueType, Report
 
 _ASKED_BISECT_MINUTES = 30
 
@@ -38,7 +41,7 @@ class Outcome:
     logs: Mapping[str, str]  # A path beside `report.json`, to its text.
     # The test and the fix, path to whole text, if they meet every condition for a draft PR.
     draft: Mapping[str, str] = field(default_factory=dict)
-    options: config.RepositoryConfig = field(default_factory=config.RepositoryConfig)
+    options: RepositoryConfig = field(default_factory=RepositoryConfig)
 
 
 def triage(
@@ -61,16 +64,40 @@ def triage(
     `on_verdict` gets the outcome so far if a bisection is about to start. `fix` asks for a draft
     pull request's files even where the repository's options don't, and `bisect` for a bisection.
     `hint` is for the model. The test in `earlier`, a report on the same issue, is tried first.
-    `issue_type` stands in for what the issue's own text suggests. `remember` wraps the model
-    investigator, for a caller that keeps its findings across a restart.
+    `remember` wraps the model investigator, for a caller that keeps its findings across a restart.
     """
-    asked = _Asked(fix, hint, bisect, earlier, issue_type, remember)
-    job = _Job(
-        issue, origin, settings, Stages(progress), on_verdict, stop or threading.Event(), asked
+    stages, stop = Stages(progress), stop or threading.Event()
+    stages.begin("Reading the issue")
+    reading, model = read(issue), model_investigator(settings, stop)
+    request = _TriageRequest(
+        issue, reading, origin, settings, stages, on_verdict, fix, hint, bisect, earlier
     )
-    outcome = job.run(look_again=True) or job.run(look_again=False)
-    assert outcome
-    return outcome
+    for may_start_over in (True, False):
+        stages.begin("Fetching the repository")
+        with (
+            open_workspace(
+                settings.data_dir,
+                origin,
+                stop,
+                image=settings.sandbox,
+                budget=settings.disk_budget,
+                job_memory=settings.job_memory,
+                job_disk=settings.job_disk,
+            ) as space,
+            ThreadPoolExecutor(2) as pool,
+        ):
+            try:
+                ending: Ending | None = (
+                    _examine(request, space, pool, model and remember(model), may_start_over)
+                    if issue_type == "bug"
+                    else NotABug(issue_type)
+                )
+            except BaseException:
+                stop.set()  # Or an install in the pool would have to finish first.
+                raise
+            if ending:
+                return _write_up(request, space, ending)
+    raise AssertionError("The second attempt always ends.")
 
 
 def model_investigator(settings: Settings, stop: threading.Event) -> Investigator | None:
@@ -83,130 +110,115 @@ def model_investigator(settings: Settings, stop: threading.Event) -> Investigato
 
 
 @dataclass(frozen=True)
-class _Asked:
-    fix: bool
-    hint: str
-    bisect: bool
-    earlier: Report | None
-    issue_type: IssueType
-    remember: Callable[[Investigator], Investigator]
-
-
-@dataclass(frozen=True)
-class _Job:
+class _TriageRequest:
     issue: IssueSnapshot
+    reading: Reading
     origin: Origin
     settings: Settings
     stages: Stages
     on_verdict: Callable[[Outcome], None] | None
-    stop: threading.Event
-    asked: _Asked
+    fix: bool
+    hint: str
+    bisect: bool
+    earlier: Report | None
 
-    def run(self, *, look_again: bool) -> Outcome | None:
-        """None if the default branch gained a fix meanwhile, so that the work is out of date."""
-        self.stages.begin("Reading the issue")
-        settings = self.settings
-        model = model_investigator(settings, self.stop)
-        model = model and self.asked.remember(model)
-        reading = read(self.issue)
-        self.stages.begin("Fetching the repository")
-        with (
-            open_workspace(
-                settings.data_dir,
-                self.origin,
-                self.stop,
-                image=settings.sandbox,
-                budget=settings.disk_budget,
-                job_memory=settings.job_memory,
-                job_disk=settings.job_disk,
-            ) as space,
-            ThreadPoolExecutor(2) as pool,
-        ):
-            base = Base(commit=space.base.commit, branch=self.origin.branch)
-            issue_type = self.asked.issue_type
-            dossier = Dossier(self.issue, reading, issue_type, base)
-            try:
-                if dossier.issue_type == "bug":
-                    return self._examine(dossier, space, pool, model, look_again=look_again)
-                return self._outcome(dossier, space)
-            except BaseException:
-                self.stop.set()  # Or an install in the pool would have to finish first.
-                raise
 
-    def _examine(
-        self,
-        dossier: Dossier,
-        space: Workspace,
-        pool: Executor,
-        model: Investigator | None,
-        *,
-        look_again: bool,
-    ) -> Outcome | None:
-        self.stages.begin("Installing")
-        try:
-            dossier.options = options = config.RepositoryConfig.parse(space.base.read(config.PATH))
-            dossier.sandbox = space.sandbox.description
-            benches = Benches(space, options.toolchain, pool)
-        except (config.ConfigError, SandboxError, InstallError) as error:
-            dossier.blocker = _blocker(error)
-            self._study(dossier, space)
-            dossier.root_cause = locate_cause(space, dossier)
-            return self._outcome(dossier, space)
-        dossier.project, dossier.model = benches.first.project, self.settings.model
-        dossier.logs["logs/install.log"] = "\n".join(benches.first.checkout.log)
+def _examine(
+    request: _TriageRequest,
+    space: Workspace,
+    pool: Executor,
+    model: Investigator | None,
+    may_start_over: bool,
+) -> Blocked | Examined | None:
+    """None if the default branch gained a fix meanwhile, so that the work is out of date."""
+    issue, reading, stages = request.issue, request.reading, request.stages
+    stages.begin("Installing")
+    try:
+        options = RepositoryConfig.parse(space.base.read(PATH))
+        sandbox = space.sandbox.description
+        conditions = read_conditions(reading)
+        installed = Installations(space, options.toolchain, pool)
+    except (ConfigError, SandboxError, InstallError) as error:
+        return _blocked(request, space, error)
+    project, install_log = installed.first.project, "\n".join(installed.first.checkout.log)
+    past, citations = _study(request, space, project)
+    context = TriageContext(issue, reading, conditions, options, installed, past, stages)
 
-        examination = Examination(dossier, benches, self._study(dossier, space), self.stages)
-        examination.reach_verdict(model, self.asked.hint, self.asked.earlier)
-        examination.explain()
-        newer = self._newer_commit(dossier, space) if look_again and dossier.confirms_bug else None
-        if newer and not examination.holds_at(newer):
+    conclusion = fixed_since(context, request.earlier) or replace(
+        investigate(context, model, request.hint, request.earlier), model=request.settings.model
+    )
+    history = landed_history(context, conclusion)
+    stages.begin("Locating the cause")
+    cause = locate_cause(space, reading, conclusion, history)
+    nearby = run_nearby_tests(context, cause) if conclusion.verdict.confirms_bug else None
+    if may_start_over and conclusion.verdict.shows_behaviour:
+        if (notes := _look_at_newest(context, request.origin, conclusion)) is None:
             return None
-        wants_fix = self.asked.fix or (options.simple_fix and dossier.confirms_bug)
-        draft = examination.weigh_fix() if wants_fix else {}
-        minutes = options.budgets.bisect_minutes
-        if self.asked.bisect:
-            minutes = max(minutes, _ASKED_BISECT_MINUTES)
-        if minutes and examination.can_bisect:
-            if self.on_verdict:
-                self.on_verdict(self._outcome(dossier, space, draft))
-            examination.bisect(minutes)
-        return self._outcome(dossier, space, draft)
+        history = History(notes=notes)
+    offer = offer_fix(context, conclusion, nearby, asked=request.fix)
+    found = Examined(
+        project, sandbox, install_log, citations, conclusion, cause, nearby, history, offer
+    )
 
-    def _study(self, dossier: Dossier, space: Workspace) -> Past:
-        """Place the report in the project's history, and check what it says of the code."""
-        issue, project = self.issue, dossier.project
-        self.stages.begin("Checking the report against the code")
-        names = [*project.modules, *project.programs] if project else []
-        names += (issue.repository or "").split("/")[1:]
-        versions = dossier.reading.versions(names)
-        past = Past(space.mirror, space.base.commit, names, versions, issue.created_at)
-        named = past.reporters_release
-        reporters = space.mirror.tree(named.commit) if named else None
-        dossier.citations = check_citations(
-            issue, dossier.reading, space.base, reporters, issue.repository_url
-        )
-        return past
-
-    def _newer_commit(self, dossier: Dossier, space: Workspace) -> str | None:
-        try:
-            newest = space.mirror.sync(self.origin)
-        except GitError:
-            dossier.history.append("The default branch could not be fetched again before posting.")
-            return None
-        return newest if newest != space.base.commit else None
-
-    def _outcome(
-        self, dossier: Dossier, space: Workspace, draft: Mapping[str, str] | None = None
-    ) -> Outcome:
-        self.stages.begin("Writing the report")
-        report = compose(dossier, review_pull_requests(dossier, space.mirror), self.stages)
-        scrubber = Scrubber.for_settings(self.settings, secrets=filter(None, [self.origin.token]))
-        scrubbed = {path: scrubber.text(text) for path, text in logs(dossier).items()}
-        return Outcome(scrubber.report(report), scrubbed, draft or {}, dossier.options)
+    minutes = max(options.budgets.bisect_minutes, _ASKED_BISECT_MINUTES if request.bisect else 0)
+    if not (minutes and can_bisect(context, conclusion, history)):
+        return found
+    if request.on_verdict:
+        request.on_verdict(_write_up(request, space, found))
+    traced = bisect_history(context, conclusion, minutes)
+    if traced.introduced_by or traced.fixed_by:
+        cause = locate_cause(space, reading, conclusion, traced)
+    history = replace(traced, notes=(*history.notes, *traced.notes))
+    return replace(found, root_cause=cause, history=history)
 
 
-def _blocker(error: config.ConfigError | SandboxError | InstallError) -> Blocker:
+def _blocked(
+    request: _TriageRequest, space: Workspace, error: ConfigError | SandboxError | InstallError
+) -> Blocked:
+    _, citations = _study(request, space, None)
+    cause = locate_cause(space, request.reading, Conclusion(), History())
     if isinstance(error, InstallError):
-        return Blocker(error.problem, error.remedy, error.output)
+        return Blocked(error.problem, error.remedy, error.output, citations, cause)
     problem, _, remedy = str(error).rpartition(". ")
-    return Blocker(f"{problem}.", remedy)
+    return Blocked(f"{problem}.", remedy, "", citations, cause)
+
+
+def _study(
+    request: _TriageRequest, space: Workspace, project: Project | None
+) -> tuple[Past, list[Claim]]:
+    """Place the report in the project's history, and check what it says of the code."""
+    issue, reading = request.issue, request.reading
+    request.stages.begin("Checking the report against the code")
+    names = [*project.modules, *project.programs] if project else []
+    names += (issue.repository or "").split("/")[1:]
+    past = Past(space.mirror, space.base.commit, names, reading.versions(names), issue.created_at)
+    theirs = past.reporters_release
+    reporters = space.mirror.tree(theirs.commit) if theirs else None
+    return past, check_citations(issue, reading, space.base, reporters)
+
+
+def _look_at_newest(
+    context: TriageContext, origin: Origin, conclusion: Conclusion
+) -> tuple[str, ...] | None:
+    """Notes on where the default branch is by now. None if the behaviour has gone from it."""
+    try:
+        newest = context.past.mirror.sync(origin)
+    except GitError:
+        return ("The default branch could not be fetched again before posting.",)
+    if newest == context.base.commit:
+        return ()
+    context.stages.begin("Checking the newest commit")
+    has_bug = CommitTester(context.installed, conclusion).has_bug(newest)
+    result = "fails the same way" if has_bug else "could not be run"
+    note = f"The default branch moved to `{newest[:7]}` during this run. There the test {result}."
+    return None if has_bug is False else (note,)
+
+
+def _write_up(request: _TriageRequest, space: Workspace, ending: Ending) -> Outcome:
+    request.stages.begin("Writing the report")
+    base = Base(commit=space.base.commit, branch=request.origin.branch)
+    report = compose(request.issue, request.reading, base, ending, space.mirror, request.stages)
+    scrubber = Scrubber.for_settings(request.settings, secrets=filter(None, [request.origin.token]))
+    scrubbed = {path: scrubber.text(text) for path, text in logs(ending).items()}
+    draft = ending.fix.draft if isinstance(ending, Examined) else {}
+    return Outcome(scrubber.report(report), scrubbed, draft)

@@ -12,6 +12,8 @@ class Stages:
 
     def begin(self, name: str) -> None:
         """End the stage before, and start this one."""
+        if self._starts and self._starts[-1][0] == name:
+            return
         self._starts.append((name, time.monotonic()))
         self._progress(name)
 

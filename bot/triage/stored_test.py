@@ -1,4 +1,4 @@
-"""Keeps a confirmed bug's test in its report, so that a later run can repeat it."""
+"""Keeps a failing test in its report, so that a later run can repeat it."""
 
 from typing import Any
 
@@ -19,10 +19,12 @@ def recipe(candidate: Candidate) -> dict[str, Any]:
 
 
 def stored_candidate(report: Report | None) -> Candidate | None:
-    if not (report and report.reproduction and report.verdict and report.verdict.confirms_bug):
+    if not (report and report.reproduction and report.verdict and report.verdict.shows_behaviour):
         return None
     test = report.reproduction
+    # Tests stored by the first release let any other error pass. This key has them without that.
+    files = test.recipe.get("strict_files") or test.files
     try:
-        return _CANDIDATE.validate_python({**test.recipe, "files": test.files})
+        return _CANDIDATE.validate_python({**test.recipe, "files": files})
     except ValidationError:
         return None  # The investigators then write the test anew.

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from report_formats.model import Ground, Statement
+
 
 @dataclass(frozen=True)
 class Symptom:
@@ -58,6 +60,9 @@ class Candidate:
     # The test follows the reported steps with nothing guessed, so that a pass speaks against the
     # report. Without this a pass is never NOT REPRODUCED.
     faithful: bool = False
+    # What a model found for and against calling it a fault. The verifier looks for its own first.
+    ground: Ground | None = None
+    objection: Statement | None = None
     reporters_word: bool = False
     deliberate: str | None = None
     untested: tuple[str, ...] = ()  # Material claims of misbehaviour that no check covers.

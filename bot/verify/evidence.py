@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.verify.candidate import Candidate
 from bot.workspace.results import TestRun
+from report_formats.model import Ground, Statement
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Trial:
     name: str  # "first checkout", "release v1.2.0"
     commit: str
     runs: tuple[TestRun, ...]  # Empty if the commit could not be installed.
+    control: TestRun | None = None  # The run of `Candidate.control_file`.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,24 @@ class LandedFix:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """What speaks for and against calling a shown behaviour a fault."""
+
+    ground: Ground | None = None
+    objection: Statement | None = None  # Shows that it is deliberate, or that the call is a misuse.
+    context: Statement | None = None  # What the project does say, which settles nothing.
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A condition of the reporter's that the test lacks, and that could matter."""
+
+    text: str  # A clause.
+    blamed: bool = False  # The report itself ties the bug to it.
+    question: str | None = None  # Set if the reporter's answer would let Verdict match it.
+
+
+@dataclass(frozen=True)
 class Evidence:
     candidate: Candidate
     base: tuple[Trial, ...]
@@ -46,6 +66,10 @@ class Evidence:
     # The version that the reporter named, unless it is the base commit itself.
     reporters_version: str | None = None
     reported_files: frozenset[str] = frozenset()  # The project's files in the quoted traceback.
+    standings: Mapping[str, Standing] = field(default_factory=dict)  # By the name of the test.
+    mismatches: tuple[Mismatch, ...] = ()
+    # The tests whose error or wrong value the report does not give, so that any might pass for it.
+    undescribed: frozenset[str] = frozenset()
     with_fix: TestRun | None = None  # The base with a throwaway fix applied.
     landed: LandedFix | None = None  # Set when the test is this change's own regression test.
     # The base's copy of the project's own test files, to put over those of any other commit.

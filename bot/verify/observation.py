@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.verify.candidate import Candidate, Check, Symptom
+from bot.verify.candidate import Candidate, Check
 from bot.verify.signature import production_frames, shows
 from bot.workspace.layout import is_production
 from bot.workspace.results import CaseResult, Failure, TestRun
+
+# Code raises these on purpose when a name has gone or was never written, which mends nothing.
+_NO_REFUSAL = ("AttributeError", "NotImplementedError", "AssertionError")
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,18 @@ class Absent:
 
 
 @dataclass(frozen=True)
+class Refused:
+    """The project turned the input down on purpose, with another error than the reported one."""
+
+    failure: Failure
+
+
+@dataclass(frozen=True)
 class Unclear:
     reason: str  # A clause, to follow "because".
 
 
-Observation = Shown | Absent | Unclear
+Observation = Shown | Absent | Refused | Unclear
 
 
 def observe(
@@ -42,83 +52,104 @@ def observe(
     check: Check,
     runs: Sequence[TestRun],
     *,
+    control_run: TestRun | None = None,
     must_reach: frozenset[str] = frozenset(),
     outcome_follows_code: bool = False,
     elsewhere: bool = False,
 ) -> Observation:
-    """Judge `check` by `runs`.
+    """Judge `check` by `runs`, and by `control_run` if the control has a file of its own.
 
-    A pass counts only if it ran one of the files `must_reach`, when there are any. Where the
-    toolchain can't tell which lines ran, `outcome_follows_code` stands in: the same test bytes
-    were seen to give the other result once only the project's code had changed.
+    A pass counts only if it ran one of the files `must_reach`, when there are any.
+
+    `outcome_follows_code` says that the same test bytes were seen to give the other result once
+    only the project's code had changed. That proves that the test reaches the code where the
+    toolchain can't tell which lines ran, and that a missing file or module is the code's own doing.
 
     `elsewhere` marks a commit other than the base, and implies that. The control was chosen at the
     base, so there it may turn out to meet the same bug.
     """
     if not runs:
         return Unclear("the project could not be installed there")
-    failed = []
+    follows_code = outcome_follows_code or elsewhere
+    failed, refusals = [], []
     for run in runs:
         case = run.case(check.test)
-        if reason := _run_fault(
-            candidate, run, check.symptom if elsewhere else None
-        ) or _case_fault(check, case):
+        if reason := _run_fault(run) or _case_fault(check, case, follows_code):
             return Unclear(reason)
         assert case
-        if not _reached(case, outcome_follows_code or elsewhere):
+        if not _reached(case, follows_code):
             return Unclear("the test was not seen to run any of the project's code")
-        if case.outcome == "failed":
+        if case.failure and not shows(case.failure, check.symptom):
+            refusals.append(case.failure)
+        elif case.failure:
             failed.append((case, run))
         elif must_reach and case.lines and not must_reach & case.lines.keys():
             return Unclear("the test passed without running the code in the reported traceback")
-    if not failed:
-        return Absent(len(runs))
-    return Shown(tuple(case for case, _ in failed), failed[0][1], len(runs))
+    if reason := _control_fault(candidate, check, runs, control_run, elsewhere=elsewhere):
+        return Unclear(reason)
+    if failed:
+        return Shown(tuple(case for case, _ in failed), failed[0][1], len(runs))
+    return Refused(refusals[0]) if refusals else Absent(len(runs))
 
 
 def passes(candidate: Candidate, run: TestRun | None) -> bool:
-    """Whether the control and every check's test passed in `run`."""
-    if run is None or _run_fault(candidate, run):
+    """Whether every check's test passed in `run`, and the control too if it is in that file."""
+    if run is None or _run_fault(run):
         return False
-    cases = [run.case(check.test) for check in candidate.checks]
-    return all(case and case.outcome == "passed" for case in cases)
+    names = [check.test for check in candidate.checks]
+    names += [candidate.control] if candidate.control and not candidate.control_file else []
+    return all((case := run.case(name)) and case.outcome == "passed" for name in names)
 
 
-def _run_fault(candidate: Candidate, run: TestRun, excused: Symptom | None = None) -> str | None:
+def _run_fault(run: TestRun) -> str | None:
     if run.problem:
         return f"the run gave no result ({run.problem})"
     if changed := [path for path in run.changed if is_production(path)]:
         return f"the test changed the production file `{changed[0]}`"
-    if candidate.control is None:
-        # One of the project's own tests has imported the code under test, the last-resort control.
-        return None if not candidate.files else "the test has no control"
-    control = run.case(candidate.control)
-    # Any two wrong values look alike, so only a named error can be told to be the same bug.
-    if (
-        excused
-        and excused.kind != "AssertionError"
-        and control
-        and control.failure
-        and control.failure.kind == excused.kind
-    ):
-        return None
-    if control is None or control.outcome != "passed":
-        detail = f" (`{control.failure.headline}`)" if control and control.failure else ""
-        return f"the control did not pass{detail}"
     return None
 
 
-def _case_fault(check: Check, case: CaseResult | None) -> str | None:
+def _control_fault(
+    candidate: Candidate,
+    check: Check,
+    runs: Sequence[TestRun],
+    control_run: TestRun | None,
+    *,
+    elsewhere: bool,
+) -> str | None:
+    if candidate.control is None:
+        # One of the project's own tests has imported the code under test, the last-resort control.
+        return None if not candidate.files else "the test has no control"
+    if candidate.control_file and not control_run:
+        return None  # It is run only where the test fails at the base.
+    controls = [run.case(candidate.control) for run in ([control_run] if control_run else runs)]
+    # One pass is enough: an intermittent bug may well hit a near input too.
+    if any(case and case.outcome == "passed" for case in controls):
+        return None
+    failure = controls[0] and controls[0].failure
+    # Any two wrong values look alike, so only a named error can be told to be the same bug.
+    if elsewhere and failure and failure.kind == check.symptom.kind != "AssertionError":
+        return None
+    return "the control did not pass" + (f" (`{failure.headline}`)" if failure else "")
+
+
+def _case_fault(check: Check, case: CaseResult | None, follows_code: bool) -> str | None:
     if case is None:
         return f"no test named `{check.test}` ran"
     if case.outcome == "skipped":
         return "the test was skipped"
-    detail = f"`{case.failure.headline}`" if case.failure else "no error recorded"
+    failure = case.failure
+    detail = f"`{failure.headline}`" if failure else "no error recorded"
     if case.outcome == "error":
         return f"the test failed in its set-up or tear-down ({detail})"
-    if case.outcome == "failed" and not (case.failure and shows(case.failure, check.symptom)):
-        return f"the test failed, but not in the reported way ({detail})"
-    return None
+    if case.outcome == "passed":
+        return None
+    is_reported = failure and shows(failure, check.symptom)
+    if failure and failure.origin == "setting" and not (is_reported and follows_code):
+        return f"the test failed for want of something that the sandbox lacks ({detail})"
+    if is_reported or (failure and failure.origin == "refusal" and failure.kind not in _NO_REFUSAL):
+        return None
+    return f"the test failed, but not in the reported way ({detail})"
 
 
 def _reached(case: CaseResult, outcome_follows_code: bool) -> bool:

@@ -1,12 +1,13 @@
 """Runs a candidate in two clean checkouts of the base and records what happened."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.support.files import is_plain_path
-from bot.verify.benches import Benches
 from bot.verify.candidate import Candidate
 from bot.verify.evidence import Trial
+from bot.verify.failures import run_tests
+from bot.verify.installations import Installations
 from bot.verify.observation import Absent, Shown, observe
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, TestRequest
@@ -14,6 +15,8 @@ from bot.workspace.results import TestRun
 from bot.workspace.tree import Tree
 
 _REPEATS = 10  # In each checkout, for an intermittent failure.
+# While none has failed. A bug that shows in one run of four slips through ten runs too often.
+_MAX_REPEATS = 40
 _REPEAT_SECONDS = 240
 
 
@@ -32,7 +35,7 @@ def misplaced(path: str, tree: Tree) -> str | None:
 def run_once(bench: Bench, candidate: Candidate, over: Mapping[str, str] | None = None) -> TestRun:
     """`over` is put over the checkout's own files."""
     files = {**candidate.files, **(over or {})}
-    return bench.run_tests(TestRequest(candidate.path, files, candidate.only))
+    return run_tests(bench, TestRequest(candidate.path, files, candidate.only))
 
 
 def run_at(
@@ -44,25 +47,37 @@ def run_at(
     except InstallError:
         return ()
     runs = [run_once(bench, candidate, over)]
-    while candidate.intermittent and len(runs) < _REPEATS and not runs[-1].problem:
-        if sum(run.seconds for run in runs) > _REPEAT_SECONDS:
-            break
+    while candidate.intermittent and _needs_more(runs):
         runs.append(run_once(bench, candidate, over))
     return tuple(runs)
 
 
-def verify(benches: Benches, candidate: Candidate) -> tuple[Candidate, tuple[Trial, ...]]:
+def verify(installed: Installations, candidate: Candidate) -> tuple[Candidate, tuple[Trial, ...]]:
     """Return the trials, and the candidate, marked intermittent if the checkouts disagreed."""
-    commit = benches.space.base.commit
-    second = benches.pool.submit(run_at, benches.second, candidate)
-    trials = (
-        Trial("first checkout", commit, run_at(lambda: benches.first, candidate)),
-        Trial("second checkout", commit, second.result()),
-    )
+
+    def trial(name: str, install: Callable[[], Bench]) -> Trial:
+        runs, control = run_at(install, candidate), None
+        if candidate.control_file and _has_failure(runs):
+            files = {**candidate.files, **candidate.control_file}
+            control = run_tests(install(), TestRequest(next(iter(candidate.control_file)), files))
+        return Trial(name, installed.space.base.commit, runs, control)
+
+    second = installed.pool.submit(trial, "second checkout", installed.second)
+    trials = (trial("first checkout", lambda: installed.first), second.result())
     disagree = any(
-        {type(observe(candidate, check, trial.runs)) for trial in trials} == {Shown, Absent}
+        {type(observe(candidate, check, one.runs)) for one in trials} == {Shown, Absent}
         for check in candidate.checks
     )
     if disagree and not candidate.intermittent:
-        return verify(benches, replace(candidate, intermittent=True))
+        return verify(installed, replace(candidate, intermittent=True))
     return candidate, trials
+
+
+def _needs_more(runs: Sequence[TestRun]) -> bool:
+    if runs[-1].problem or sum(run.seconds for run in runs) > _REPEAT_SECONDS:
+        return False
+    return len(runs) < (_REPEATS if _has_failure(runs) else _MAX_REPEATS)
+
+
+def _has_failure(runs: Sequence[TestRun]) -> bool:
+    return any(case.failure for run in runs for case in run.cases)

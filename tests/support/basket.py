@@ -60,6 +60,7 @@ TEST = f"""{CONTROL}def test_bug():
     assert original.items == []
 """
 FIX = {"path": CORE, "old": "other.items = self.items", "new": "other.items = list(self.items)"}
+GROUND = {"kind": "judgement", "reason": "A copy is its own.", "looked_for_intent": "The tests."}
 
 
 def settings_for(model, data_dir, /, **more):
@@ -87,9 +88,9 @@ def submit(*, error="AssertionError", quote="the original gains the item", repro
             "misbehaviours": [misbehaviour],
             "control": "test_control",
             "expected": "The original stays empty.",
-            "expected_because": "project",
             **dict(reproduction),
         },
+        "ground": GROUND,
         "cause": "The list is assigned and not copied.",
         "locations": [
             {"path": CORE, "start_line": 10, "end_line": 13, "reason": "It assigns the list."}

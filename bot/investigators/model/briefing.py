@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.investigators.model.experiments import Experiments
-from bot.investigators.model.notebook import Entry, Notebook
+from bot.investigators.model.notebook import Notebook, NotebookEntry
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.protocol import Brief, Investigation
 from bot.search.likely import likely_files, nearest_tests
+from bot.verify.failures import run_tests
 from bot.workspace.languages.protocol import TestRequest
 
 _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "CONTRIBUTING.rst")
@@ -39,9 +40,9 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Ex
     if built_in:
         notebook.files |= built_in.files
         request = TestRequest(built_in.path, built_in.files, built_in.only)
-        run = bench.run_tests(request)
+        run = run_tests(bench, request)
         description = f"`{built_in.path}` at the base: {run.tally}"
-        built_in_run = experiments.record(Entry(description, request, run))
+        built_in_run = experiments.record(NotebookEntry(description, request, run))
     guides = bench.tree.read_many(_GUIDES)
     return render(
         "briefing.md.jinja",
@@ -50,6 +51,7 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Ex
         issue=issue,
         pull_requests=brief.issue.pull_requests,
         project=bench.project,
+        conditions=brief.conditions,
         releases=[*brief.releases][:8],
         built_in=built_in,
         built_in_run=built_in_run,

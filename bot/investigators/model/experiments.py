@@ -7,9 +7,10 @@ from textwrap import indent
 from pydantic import BaseModel, Field
 
 from bot.investigators.model.browsing import ToolError, tidy
-from bot.investigators.model.notebook import Entry, Notebook
+from bot.investigators.model.notebook import Notebook, NotebookEntry
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.protocol import Brief
+from bot.verify.failures import run_tests
 from bot.verify.trials import misplaced
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, TestRequest
@@ -68,9 +69,11 @@ class Experiments:
             release: An earlier release's tag, to run there and not at the base.
         """
         request = self._request(path, only)
-        run = (self._at(release) if release else self._bench).run_tests(request)
+        run = run_tests(self._at(release) if release else self._bench, request)
         where = f"at {release}" if release else "at the base"
-        return self.record(Entry(f"`{request.path}` {where}: {run.tally}", request, run, release))
+        return self.record(
+            NotebookEntry(f"`{request.path}` {where}: {run.tally}", request, run, release)
+        )
 
     def try_fix(
         self, edits: list[Edit], path: str, only: Sequence[str] = (), also: Sequence[str] = ()
@@ -86,9 +89,9 @@ class Experiments:
         requests = [self._request(path, only), *(self._request(other, ()) for other in also[:2])]
         fix, results = self._apply(edits), []
         for request in requests:
-            run = self._bench.run_tests(replace(request, files={**request.files, **fix}))
+            run = run_tests(self._bench, replace(request, files={**request.files, **fix}))
             description = f"`{request.path}` with a throwaway fix: {run.tally}"
-            results.append(self.record(Entry(description, request, run, fix=fix)))
+            results.append(self.record(NotebookEntry(description, request, run, fix=fix)))
         return "\n\n".join(results)
 
     def run_command(self, command: str) -> str:
@@ -102,10 +105,10 @@ class Experiments:
         ending = (
             f"stopped at the {done.exceeded} limit" if done.exceeded else f"exit {done.exit_code}"
         )
-        number = self._notebook.record(Entry(f"a command in the sandbox: {ending}"))
+        number = self._notebook.record(NotebookEntry(f"a command in the sandbox: {ending}"))
         return f"Run {number}: {ending}\n{done.output}"
 
-    def record(self, entry: Entry) -> str:
+    def record(self, entry: NotebookEntry) -> str:
         """Enter a test run in the notebook, and say what it showed."""
         assert entry.run
         heading = f"Run {self._notebook.record(entry)}: {entry.description}"

@@ -10,7 +10,7 @@ Sentence = Annotated[str, Field(max_length=600)]
 Paragraphs = Annotated[str, Field(max_length=2500)]
 
 
-class Citation(BaseModel):
+class CodeCitation(BaseModel):
     """Lines of a file at the base commit."""
 
     path: str
@@ -27,9 +27,31 @@ class Misbehaviour(BaseModel):
     message: Sentence = Field(
         "", description="A short, stable part of the failure's message that shows this symptom."
     )
+    actual: Sentence = Field(
+        "", description="For a wrong result: as the issue gives it, if it does."
+    )
 
 
-class Reproduction(BaseModel):
+class GroundGiven(BaseModel):
+    """Why the behaviour is a fault. The reporter's word alone is no reason."""
+
+    kind: Literal["documentation", "contradiction", "crash", "judgement"] = Field(
+        description="documentation: the project's docs, types or tests promise otherwise. "
+        "contradiction: the code contradicts itself, or a standard that it says it follows. "
+        "crash: an accidental error or hang, on input that the signature and docs allow. "
+        "judgement: none of these, but no maintainer would want it."
+    )
+    reason: Sentence = Field(description="One sentence.")
+    lines: CodeCitation | None = Field(
+        None, description="Needed for documentation and contradiction: the lines that say so."
+    )
+    quote: Sentence = Field("", description="With `lines`: the words in them, verbatim.")
+    looked_for_intent: Sentence = Field(
+        description="The docs, tests and history that you searched for a sign that it is meant."
+    )
+
+
+class SubmittedTest(BaseModel):
     run: int = Field(description="The id of the `run_test` of the final test file, at the base.")
     misbehaviours: list[Misbehaviour] = Field(min_length=1, max_length=5)
     control: str | None = Field(
@@ -37,11 +59,6 @@ class Reproduction(BaseModel):
         "Null only if the file is one of the project's own."
     )
     expected: Sentence = Field(description="What should happen, as one sentence.")
-    expected_because: Literal["crash", "project", "reporter"] = Field(
-        description="crash: an unintended error speaks for itself. project: its documentation, "
-        "tests, plain arithmetic or a standard it implements say so. "
-        "reporter: only the issue says so."
-    )
     departures: list[Sentence] = Field(
         [],
         max_length=3,
@@ -62,10 +79,10 @@ class OtherClaim(BaseModel):
     status: ClaimStatus
     evidence: Sentence
     runs: list[int] = Field([], description="Ids of the runs that show it.")
-    code: list[Citation] = Field([], max_length=3)
+    code: list[CodeCitation] = Field([], max_length=3)
 
 
-class Remark(BaseModel):
+class DiffRemark(BaseModel):
     path: str
     line: int = Field(description="On the new side of the diff.")
     text: Sentence
@@ -74,19 +91,22 @@ class Remark(BaseModel):
 class PullRequestOpinion(BaseModel):
     number: int
     recommendation: Recommendation
-    findings: list[Remark] = Field([], max_length=5)
+    findings: list[DiffRemark] = Field([], max_length=5)
 
 
-class Findings(BaseModel):
+class Submission(BaseModel):
     """Hand in your findings. Code checks them, and sends back what does not hold."""
 
-    conclusion: Literal["reproduced", "already_fixed", "not_reproduced", "intended", "inconclusive"]
+    conclusion: Literal[
+        "reproduced", "as_described", "intended", "already_fixed", "not_reproduced", "inconclusive"
+    ]
     summary: Paragraphs = Field(
         description="The TL;DR, 2 to 4 sentences: what goes wrong, when, and why. No run ids."
     )
-    reproduction: Reproduction | None = Field(
-        None, description="Needed for reproduced, already_fixed and not_reproduced."
+    reproduction: SubmittedTest | None = Field(
+        None, description="Needed for every conclusion but inconclusive. For intended, if you can."
     )
+    ground: GroundGiven | None = Field(None, description="Needed for reproduced.")
     claims: list[OtherClaim] = Field(
         [],
         max_length=8,
@@ -94,10 +114,12 @@ class Findings(BaseModel):
         "One without a run or code is recorded as unverified.",
     )
     cause: Paragraphs = Field(
-        "", description="The root cause. For intended: what shows that it is deliberate."
+        "", description="The root cause. For intended: one sentence that quotes what shows it."
     )
-    locations: list[Citation] = Field(
-        [], max_length=5, description="The cause's places, best first."
+    locations: list[CodeCitation] = Field(
+        [],
+        max_length=5,
+        description="The cause's places, best first. For intended: the lines that show it.",
     )
     fix: Paragraphs = Field("", description="The proposed fix, or else the next experiment.")
     fix_run: int | None = Field(None, description="The id of the `try_fix` that turned it green.")
@@ -114,5 +136,6 @@ class Findings(BaseModel):
     questions: list[Sentence] = Field(
         [],
         max_length=2,
-        description="If inconclusive: specific things only the reporter can supply.",
+        description="If inconclusive: only what the issue lacks, and whose answer would let you "
+        "settle it. Nothing about limits of this sandbox.",
     )

@@ -14,10 +14,10 @@ from bot.config.settings import Settings
 from bot.investigators.model.briefing import briefing, render
 from bot.investigators.model.browsing import Browsing, ToolError
 from bot.investigators.model.experiments import Experiments
-from bot.investigators.model.findings import Findings
+from bot.investigators.model.findings import Submission
 from bot.investigators.model.notebook import Notebook
 from bot.investigators.model.quoting import IssueText
-from bot.investigators.model.review import RejectedError, Review
+from bot.investigators.model.review import RejectedError, SubmissionReview
 from bot.investigators.model.transcript import transcript
 from bot.investigators.protocol import Brief, Investigation
 from bot.llm.budget import Budget
@@ -43,9 +43,9 @@ class ModelInvestigator:
         issue = IssueText(brief.issue, brief.hint)
         notebook, budget = Notebook(), Budget(self._settings)
         browsing, experiments = Browsing(brief.bench), Experiments(brief, notebook, issue)
-        review = Review(brief, notebook, issue)
+        review = SubmissionReview(brief, notebook, issue)
 
-        def submit(findings: Findings) -> Investigation:
+        def submit(findings: Submission) -> Investigation:
             try:
                 return review.accept(findings)
             except RejectedError as error:

@@ -8,7 +8,7 @@ from bot.workspace.results import TestRun
 
 
 @dataclass(frozen=True)
-class Entry:
+class NotebookEntry:
     description: str  # What was run and how it ended, in our words.
     request: TestRequest | None = None  # None for a plain command.
     run: TestRun | None = None
@@ -19,9 +19,9 @@ class Entry:
 @dataclass
 class Notebook:
     files: dict[str, str] = field(default_factory=dict)  # New files, there in every later run.
-    entries: dict[int, Entry] = field(default_factory=dict)
+    entries: dict[int, NotebookEntry] = field(default_factory=dict)
 
-    def record(self, entry: Entry) -> int:
+    def record(self, entry: NotebookEntry) -> int:
         number = len(self.entries) + 1
         self.entries[number] = entry
         return number

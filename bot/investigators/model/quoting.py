@@ -33,13 +33,12 @@ class IssueText:
         self.comments = list(_comments(issue))
         self.comments_left_out = len(issue.comments) - len(self.comments)
         whole = "\n".join([self.title, self.body, self.hint, *(text for _, text in self.comments)])
-        self._words = _words(whole)
+        self._whole = whole
         self._lines = {_squeeze(_PROMPT.sub("", line)) for line in whole.splitlines()}
         self._lines |= {_squeeze(span) for span in re.findall(r"`([^`\n]+)`", whole)}
 
     def says(self, quote: str) -> bool:
-        """Whether the words of `quote` stand in the issue, whatever the punctuation."""
-        return bool(_words(quote).strip()) and _words(quote) in self._words
+        return quotes(quote, self._whole)
 
     def holds_command(self, command: str) -> bool:
         return len(command) >= _MIN_COMMAND_CHARACTERS and _squeeze(command) in self._lines
@@ -48,6 +47,11 @@ class IssueText:
         """Whether `code` is the issue's, with nothing added but a test's scaffolding."""
         lines = [line for line in code.splitlines() if not _SCAFFOLD.match(line.strip())]
         return len(lines) >= _MIN_PASTED_LINES and all(_squeeze(n) in self._lines for n in lines)
+
+
+def quotes(quote: str, text: str) -> bool:
+    """Whether the words of `quote` stand in `text`, whatever the punctuation."""
+    return bool(_words(quote)) and _words(quote) in _words(text)
 
 
 def _comments(issue: IssueSnapshot) -> Iterator[tuple[str, str]]:

@@ -50,6 +50,11 @@ def objections(
         yield from _about_the_error(check, case.failure, line, issue)
 
 
+def asserts(candidate: Candidate, test: str) -> bool:
+    source = source_of_test(candidate.path, candidate.files[candidate.path], test)
+    return source is None or bool(re.search(r"(?i)assert|expect|raises|should|\bt\.\w+\(", source))
+
+
 def _about_the_error(check: Check, failure: Failure, line: str, issue: IssueText) -> Iterator[str]:
     if production_frames(failure):
         return

@@ -6,27 +6,30 @@ from dataclasses import replace
 
 from bot.investigators.model.browsing import tidy
 from bot.investigators.model.findings import (
-    Citation,
-    Findings,
+    CodeCitation,
+    GroundGiven,
+    Misbehaviour,
     OtherClaim,
     PullRequestOpinion,
-    Reproduction,
+    Submission,
+    SubmittedTest,
 )
-from bot.investigators.model.notebook import Entry, Notebook
-from bot.investigators.model.quoting import IssueText
-from bot.investigators.model.rejections import objections
+from bot.investigators.model.notebook import Notebook, NotebookEntry
+from bot.investigators.model.quoting import IssueText, quotes
+from bot.investigators.model.rejections import asserts, objections
 from bot.investigators.protocol import Brief, Explanation, Investigation, Opinion
 from bot.search.diffs import hunks
-from bot.search.locations import locate
+from bot.search.locations import locate, source_lines
 from bot.verify.candidate import Candidate, Check, Symptom
-from bot.verify.observation import Absent, Shown, Unclear, observe, passes
-from report_formats.model import Claim, Location, Verdict
+from bot.verify.observation import Absent, Refused, Shown, Unclear, observe, passes
+from report_formats.model import Claim, Ground, Location, Statement, Verdict
 
 _VERDICTS = {
     "reproduced": (Verdict.REPRODUCED, Verdict.PARTIALLY_REPRODUCED),
+    "as_described": (Verdict.AS_DESCRIBED,),
     "already_fixed": (Verdict.ALREADY_FIXED,),
     "not_reproduced": (Verdict.NOT_REPRODUCED, Verdict.INCONCLUSIVE),
-    "intended": (Verdict.INCONCLUSIVE,),
+    "intended": (Verdict.AS_DESCRIBED, Verdict.INCONCLUSIVE),
     "inconclusive": (Verdict.INCONCLUSIVE,),
 }
 _READ_FIRST = (
@@ -41,14 +44,14 @@ class RejectedError(Exception):
     """The findings don't hold. The message goes back to the model."""
 
 
-class Review:
+class SubmissionReview:
     def __init__(self, brief: Brief, notebook: Notebook, issue: IssueText) -> None:
         self._brief = brief
         self._notebook = notebook
         self._issue = issue
         self._earlier = brief.earlier or Investigation()
 
-    def accept(self, findings: Findings) -> Investigation:
+    def accept(self, findings: Submission) -> Investigation:
         """Raises `RejectedError`."""
         locations = tuple(map(self._locate, findings.locations))
         candidates = self._earlier.candidates
@@ -61,17 +64,17 @@ class Review:
             raise RejectedError(
                 f"`{findings.conclusion}` needs a `reproduction` that you have run."
             )
+        objection = None
         if findings.conclusion == "intended":
-            if not locations:
-                raise RejectedError(
-                    "`intended` needs `locations`: the test or check that shows it."
-                )
-            deliberate = f"See `{locations[0].path}`, line {locations[0].start_line}."
-            candidates = tuple(replace(one, deliberate=deliberate) for one in candidates)
+            if not (locations and findings.cause):
+                raise RejectedError("`intended` needs `locations` that show it, and a `cause`.")
+            text = f"As the model reads it: {findings.cause}"
+            objection = Statement(text=text, location=locations[0])
+            candidates = tuple(replace(one, objection=objection) for one in candidates)
         explanation = Explanation(
             summary=findings.summary,
             verdicts=_VERDICTS[findings.conclusion],
-            intended=findings.conclusion == "intended",
+            objection=objection,
             claims=tuple(map(self._claim, findings.claims)),
             cause=findings.cause,
             locations=locations,
@@ -87,7 +90,7 @@ class Review:
             explanation=explanation,
         )
 
-    def _locate(self, cited: Citation) -> Location:
+    def _locate(self, cited: CodeCitation) -> Location:
         tree, path = self._brief.bench.tree, tidy(cited.path)
         location = locate(tree, path, cited.start_line, cited.end_line, cited.reason)
         if location is None:
@@ -96,6 +99,25 @@ class Review:
                 "base commit. Cite tracked files, by the line numbers that `read` shows."
             )
         return location
+
+    def _ground(self, given: GroundGiven | None) -> Ground:
+        """A quotation is checked against the file. Anything else is the model's judgement."""
+        if given is None:
+            raise RejectedError(
+                "`reproduced` needs a `ground`. If only the reporter says that it is wrong, the "
+                "conclusion is `as_described`."
+            )
+        place = self._locate(given.lines) if given.lines else None
+        if given.kind in ("crash", "judgement"):
+            text = f"In the model's judgement: {given.reason}"
+            return Ground(kind="model", text=text, location=place)
+        lines = source_lines(self._brief.bench.tree.read(place.path) or "") if place else []
+        if not (
+            place and quotes(given.quote, "\n".join(lines[place.start_line - 1 : place.end_line]))
+        ):
+            raise RejectedError(f"A ground of `{given.kind}` needs `lines`, and a `quote` in them.")
+        text = f"The project says: “{given.quote}” As the model reads that: {given.reason}"
+        return Ground(kind=given.kind, text=text, location=place)
 
     def _opinion(self, given: PullRequestOpinion) -> Opinion:
         patches = {
@@ -123,7 +145,7 @@ class Review:
         return Claim(text=claim.text, status=status, evidence=evidence, locations=places)
 
     def _candidate(
-        self, findings: Findings, given: Reproduction, locations: tuple[Location, ...]
+        self, findings: Submission, given: SubmittedTest, locations: tuple[Location, ...]
     ) -> Candidate:
         entry = self._notebook.entries.get(given.run)
         if not (entry and entry.request and entry.run) or entry.release or entry.fix:
@@ -136,14 +158,12 @@ class Review:
             path=entry.request.path,
             files=files,
             only=tuple(entry.request.only),
-            checks=tuple(
-                Check(one.claim, one.test, Symptom(one.error.rpartition(".")[2], one.message))
-                for one in given.misbehaviours
-            ),
-            control=given.control,
+            checks=tuple(map(self._check, given.misbehaviours)),
+            control=built_in.control if built_in else given.control,
+            control_file=built_in.control_file if built_in else {},
             expected=given.expected,
             faithful=findings.conclusion == "not_reproduced" and not given.departures,
-            reporters_word=given.expected_because == "reporter",
+            ground=self._ground(findings.ground) if findings.conclusion == "reproduced" else None,
             untested=tuple(given.not_covered),
             intermittent=given.intermittent,
             inputs_from_issue=bool(built_in and built_in.inputs_from_issue),
@@ -163,18 +183,25 @@ class Review:
             return replace(candidate, failed_at=self._release_that_fails(candidate))
         return candidate
 
+    def _check(self, given: Misbehaviour) -> Check:
+        symptom = Symptom(given.error.rpartition(".")[2], given.message)
+        # The built-in investigator has recorded the report's own call, and so any misuse in it.
+        known = (check for one in self._earlier.candidates for check in one.checks)
+        calls = next((check.calls for check in known if check.symptom.kind == symptom.kind), ())
+        return Check(given.claim, given.test, symptom, actual=given.actual or None, calls=calls)
+
     def _faults(
         self,
-        findings: Findings,
+        findings: Submission,
         candidate: Candidate,
-        entry: Entry,
+        entry: NotebookEntry,
         subjects: set[str],
         *,
         is_own: bool,
     ) -> Iterator[str]:
         run = entry.run
         assert run
-        wants_failure = findings.conclusion in ("reproduced", "intended")
+        wants_failure = findings.conclusion in ("reproduced", "as_described", "intended")
         follows_code = not wants_failure or findings.fix_run is not None
         seen = []
         for check in candidate.checks:
@@ -188,9 +215,9 @@ class Review:
         if (
             wants_failure
             and not candidate.intermittent
-            and all(isinstance(s, Absent) for s in seen)
+            and all(isinstance(s, Absent | Refused) for s in seen)
         ):
-            yield "No test failed in that run, so it reproduces nothing."
+            yield "No test failed with its `error` and `message`, so that run reproduces nothing."
         if not wants_failure and any(isinstance(one, Shown) for one in seen):
             yield f"A test fails at the base, which contradicts `{findings.conclusion}`."
         named = {candidate.control, *(check.test for check in candidate.checks)}
@@ -199,8 +226,10 @@ class Review:
         control = run.case(candidate.control or "")
         if control and candidate.control in {check.test for check in candidate.checks}:
             yield "The control has to be a test of its own."
+        elif control and is_own and candidate.files and not asserts(candidate, control.name):
+            yield f"The control, `{control.name}`, asserts nothing. Assert its result."
 
-    def _same_test(self, candidate: Candidate, entry: Entry) -> bool:
+    def _same_test(self, candidate: Candidate, entry: NotebookEntry) -> bool:
         request = entry.request
         return bool(request and request.path == candidate.path and request.files == candidate.files)
 
@@ -217,8 +246,8 @@ class Review:
             "each test fails with the `error` and `message` that you gave, and the control passes."
         )
 
-    def _fix(self, findings: Findings, candidate: Candidate) -> Mapping[str, str]:
-        if findings.fix_run is None or findings.conclusion != "reproduced":
+    def _fix(self, findings: Submission, candidate: Candidate) -> Mapping[str, str]:
+        if findings.fix_run is None or findings.conclusion not in ("reproduced", "as_described"):
             return {}
         entry = self._notebook.entries.get(findings.fix_run)
         if not (entry and entry.fix):

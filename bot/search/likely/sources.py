@@ -1,11 +1,21 @@
-"""The files in which a maintainer would make a fix: no built copies and no vendored code."""
+"""The files in which a maintainer would make a fix: nothing built, generated or vendored."""
 
 import re
+
+from pathspec import GitIgnoreSpec
 
 from bot.workspace.layout import source_files
 from bot.workspace.tree import Tree
 
-_GENERATED = re.compile(r"[.-](min|bundle|umd)\.[cm]?js$|\.d\.[cm]?ts$|_pb2\.py$|\.pb\.go$")
+_GENERATED = re.compile(
+    r"[.-](min|bundle|umd)\.[cm]?js$|\.d\.[cm]?ts$|_pb2\w*\.py$|\.pb\.go$"
+    r"|(^|[/._-])generated[._/]|\.gen\.|\.(stories|story|fixtures?|mocks?|bench)\.|(^|/)_*stories_*/"
+)
+_GENERATED_NOTICE = re.compile(
+    r"(?im)^\W{1,8}.{0,60}?(?:@generated|do not (?:edit|modify)"
+    r"|\b(?:auto-?|automatically )generated|generated (?:by|from|file|automatically))"
+)
+_NOTICE_CHARACTERS = 400  # It stands at the head of the file.
 _VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party)/|-\d+\.\d+\.\d+\.js$")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _OUTPUT = re.compile(r"(?P<root>(?:[^/]+/)*?)(?P<folder>dist|build|out|lib|esm?|cjs|umd)/.*js")
@@ -14,6 +24,8 @@ _MINIFIED_LINE = 300  # Characters in the average line.
 
 def read_sources(tree: Tree) -> dict[str, str]:
     paths = [p for p in source_files(tree) if not (_GENERATED.search(p) or _VENDORED.search(p))]
+    marked = _marked_generated(tree)
+    paths = [path for path in paths if not marked.match_file(path)]
     scripts = [path for path in paths if _SCRIPT.search(path)]
     in_src = {(f"/{path}".partition("/src/")[0], _stem(path)) for path in scripts if _in_src(path)}
     originals = [path for path in paths if not _is_copy(tree, path, in_src)]
@@ -22,7 +34,14 @@ def read_sources(tree: Tree) -> dict[str, str]:
         path: text
         for path, text in texts.items()
         if 0 < len(text) <= _MINIFIED_LINE * (text.count("\n") + 1)
+        and not _GENERATED_NOTICE.search(text[:_NOTICE_CHARACTERS])
     }
+
+
+def _marked_generated(tree: Tree) -> GitIgnoreSpec:
+    """The files that the repository tells GitHub not to count as its own."""
+    rule = r"(?m)^(\S+)\s.*(?<![-!])\blinguist-(?:generated|vendored)(?!=false)"
+    return GitIgnoreSpec.from_lines(re.findall(rule, tree.read(".gitattributes") or ""))
 
 
 def is_built(path: str) -> bool:

@@ -4,46 +4,44 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from bot.investigators.protocol import Explanation
-from bot.search.likely import Clue, Source, Suspect, rank
+from bot.issue.reading import Reading
+from bot.search.likely import Clue, Source, Suspect, nearest_tests, rank
 from bot.search.locations import around, function_lines
 from bot.triage.cause.observed import from_commit, from_run
 from bot.triage.cause.patch import changed_places
-from bot.triage.dossier import Dossier, Judgement
-from bot.verify.observation import passes
+from bot.triage.context import TriageContext
+from bot.triage.results import Conclusion, History, NearbyTests
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.tree import Tree
 from bot.workspace.workspace import Workspace
-from report_formats.model import Confidence, Location, RootCause
+from report_formats.model import Confidence, Location, RootCause, Verdict
 
 _MAX_LOCATIONS = 5
 _MAX_REASONS = 3
+_NEARBY_SECONDS = 60
 _MAX_FILES_APART = 3  # A test that parts from its control in more files points at none of them.
 _POINTING = {Source.STACK, Source.NOT_IN_CONTROL}
 _RUN = {*_POINTING, Source.RAN}
 
 
-def fix_works(judgement: Judgement | None) -> bool:
-    """Whether the test was red at the base and green with the throwaway fix."""
-    if judgement is None or not judgement.decision.verdict.confirms_bug:
-        return False
-    return passes(judgement.evidence.candidate, judgement.evidence.with_fix)
-
-
-def locate_cause(space: Workspace, dossier: Dossier) -> RootCause | None:
+def locate_cause(
+    space: Workspace, reading: Reading, conclusion: Conclusion, history: History
+) -> RootCause | None:
     """The likeliest places. The confidence is that of the first."""
-    account = dossier.explanation or Explanation()
-    judgement = dossier.judgement
-    if fix_works(judgement) and (proven := _proven(space.base, account)):
+    if conclusion.verdict is Verdict.NOT_REPRODUCED or conclusion.objection:
+        return None
+    account = conclusion.explanation
+    if conclusion.fix_works and (proven := _proven(space.base, account)):
         text = account.cause or f"A throwaway fix in {_name(proven[0])} turns the test green."
         return RootCause(confidence="high", locations=proven, explanation=text)
 
-    earlier = judgement.decision.failed_at if judgement else None
-    tree = space.mirror.tree(earlier.commit) if earlier else space.base
-    clues = list(_observed(space, dossier, tree))
+    earlier = conclusion.decision.failed_at
     commit = earlier.commit if earlier else None
-    ranked = _places(tree, rank(tree, dossier.reading, clues), commit)
-    # A bug that is fixed, or no bug at all, has no place that is worth a guess.
-    may_guess = not dossier.fixed_by and not (judgement and judgement.evidence.candidate.deliberate)
-    locations = _distinct(chain(account.locations, ranked if clues or may_guess else ()))
+    tree = space.mirror.tree(commit) if commit else space.base
+    clues = list(_observed(space, conclusion, history, tree))
+    # A bug that is fixed has no place that is worth a guess.
+    suspects = rank(tree, reading, clues) if clues or not history.fixed_by else []
+    locations = _distinct(chain(account.locations, _places(tree, suspects, commit)))
     if not locations:
         return None
     first = locations[0]
@@ -55,18 +53,28 @@ def locate_cause(space: Workspace, dossier: Dossier) -> RootCause | None:
     )
 
 
+def run_nearby_tests(context: TriageContext, cause: RootCause | None) -> NearbyTests | None:
+    if not cause or not (paths := nearest_tests(context.base, cause.locations[0].path)):
+        return None
+    context.stages.begin("Running the nearest existing tests")
+    request = TestRequest(paths[0], seconds=_NEARBY_SECONDS, needs_lines=False)
+    return NearbyTests(paths[0], context.installed.first.run_tests(request))
+
+
 def _proven(base: Tree, account: Explanation) -> list[Location]:
     changed = list(changed_places(base, account.fixed_files))
     cited = [p for p in account.locations if any(_overlap(p, other) for other in changed)]
     return _distinct([*(cited or changed), *account.locations]) if changed else []
 
 
-def _observed(space: Workspace, dossier: Dossier, tree: Tree) -> Iterator[Clue]:
-    judgement = dossier.judgement
-    if judgement and judgement.decision.shown and not judgement.evidence.candidate.deliberate:
-        yield from from_run(judgement.decision.shown, judgement.evidence.candidate.control, tree)
-    if change := dossier.fixed_by or dossier.introduced_by:
-        yield from from_commit(space.mirror, change.commit, tree, is_fix=bool(dossier.fixed_by))
+def _observed(
+    space: Workspace, conclusion: Conclusion, history: History, tree: Tree
+) -> Iterator[Clue]:
+    if (evidence := conclusion.evidence) and (shown := conclusion.decision.shown):
+        control = (evidence.base[0].control or shown.run).case(evidence.candidate.control or "")
+        yield from from_run(shown, control)
+    if change := history.fixed_by or history.introduced_by:
+        yield from from_commit(space.mirror, change.commit, tree, is_fix=bool(history.fixed_by))
 
 
 def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iterator[Location]:
@@ -74,7 +82,11 @@ def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iter
     worthy = [s for s in suspects if s.is_telling and s.score >= suspects[0].score / 2]
     for suspect in worthy:
         if place := around(tree, suspect.path, suspect.line, _reason(suspect)):
-            yield place.model_copy(update={"commit": commit})
+            yield place.model_copy(update={"commit": commit, "text_match_only": _is_guess(suspect)})
+
+
+def _is_guess(suspect: Suspect) -> bool:
+    return not {clue.source for clue in suspect.clues} & {*_RUN, Source.BISECTION}
 
 
 def _reason(suspect: Suspect) -> str:
@@ -85,7 +97,7 @@ def _reason(suspect: Suspect) -> str:
     if suspect.words and len(reasons) < 2:
         words = ", ".join(f"`{word}`" for word in suspect.words)
         reasons.append(f"It shares the report's words: {words}.")
-    mark = [] if sources & {*_RUN, Source.BISECTION} else ["Text match only."]
+    mark = ["Text match only."] if _is_guess(suspect) else []
     return " ".join([*mark, *reasons[:_MAX_REASONS]])
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from bot.search.diffs import hunks
 from bot.search.likely.clues import Clue, Source
-from bot.search.locations import follow_lines, source_lines
+from bot.search.locations import follow_lines
 from bot.verify.observation import Shown
 from bot.verify.signature import production_frames
 from bot.workspace.git import GitError
 from bot.workspace.layout import source_files
 from bot.workspace.mirror import Mirror
-from bot.workspace.results import Frame
+from bot.workspace.results import CaseResult
 from bot.workspace.tree import Tree
 
 _MAX_FRAMES = 20
@@ -21,19 +21,18 @@ _MAX_CHANGED_FILES = 8
 _MAX_CHANGED_LINES = 300
 
 
-def from_run(shown: Shown, control: str | None, tree: Tree) -> Iterator[Clue]:
-    yield from _stack(shown, tree)
-    passing = shown.run.case(control or "")
-    covered = (passing and passing.lines) or {}
+def from_run(shown: Shown, control: CaseResult | None) -> Iterator[Clue]:
+    yield from _stack(shown)
+    covered = (control and control.lines) or {}
     for path, lines in (shown.cases[0].lines or {}).items():
         if lines:
             yield Clue(Source.RAN, path, lines, 1, "The failing test ran this.")
-        if only := lines - covered.get(path, frozenset()):
+        if covered and (only := lines - covered.get(path, frozenset())):
             reason = "The failing test ran this, and the control did not."
             yield Clue(Source.NOT_IN_CONTROL, path, only, 0.5, reason)
 
 
-def _stack(shown: Shown, tree: Tree) -> Iterator[Clue]:
+def _stack(shown: Shown) -> Iterator[Clue]:
     failure = shown.failures[0]
     frames = Counter(production_frames(failure))
     cycle = [frame for frame, count in frames.items() if count >= _RECURSION]
@@ -44,18 +43,13 @@ def _stack(shown: Shown, tree: Tree) -> Iterator[Clue]:
         return
     stack = list(frames)[:_MAX_FRAMES]
     ranked = stack.copy()
-    if stack and _is_guard(tree, stack[0]):
+    if failure.origin == "refusal" or (stack and failure.kind == "AssertionError"):
+        # Code that raises on purpose is more often right than the callers that set it off.
         ranked.insert(2, ranked.pop(0))
     for depth, frame in enumerate(ranked):
         is_origin = frame == stack[0]
         reason = f"The `{failure.kind}` comes from here." if is_origin else "On the failing stack."
         yield Clue(Source.STACK, frame.path, {frame.line}, 1.5 / (depth + 1) ** 0.5, reason)
-
-
-def _is_guard(tree: Tree, frame: Frame) -> bool:
-    """Code that raises on purpose is more often right than the callers that set it off."""
-    lines = source_lines(tree.read(frame.path) or "")[frame.line - 1 : frame.line]
-    return any(line.lstrip().startswith(("raise ", "throw ", "assert ")) for line in lines)
 
 
 def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Iterator[Clue]:

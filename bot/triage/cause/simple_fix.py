@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 
 from bot.search.locations import source_lines
 from bot.search.symbols import outline
-from bot.triage.dossier import Dossier
-from bot.workspace.bench import Bench
+from bot.triage.cause.patch import unified_diff
+from bot.triage.context import TriageContext
+from bot.triage.results import Conclusion, FixOffer, NearbyTests
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.layout import source_files
 from bot.workspace.results import TestRun
@@ -25,31 +26,42 @@ _EXPORT = re.compile(
 )
 
 
-def failed_condition(dossier: Dossier, bench: Bench, nearby_path: str | None) -> str | None:
-    """The first condition that the fix does not meet, as a clause. The costly one comes last."""
-    return next(_failed_conditions(dossier, bench, nearby_path), None)
+def offer_fix(
+    context: TriageContext, conclusion: Conclusion, nearby: NearbyTests | None, *, asked: bool
+) -> FixOffer:
+    fixed = conclusion.explanation.fixed_files
+    patch = unified_diff(context.base, fixed) if conclusion.fix_works else ""
+    if not (asked or (context.options.simple_fix and conclusion.verdict.confirms_bug)):
+        return FixOffer(patch)
+    if reason := next(_failed_conditions(context, conclusion, patch, nearby), None):
+        return FixOffer(patch, why_not=f"No pull request was opened, because {reason}.")
+    assert conclusion.evidence
+    return FixOffer(patch, draft={**conclusion.evidence.candidate.files, **fixed})
 
 
-def _failed_conditions(dossier: Dossier, bench: Bench, nearby_path: str | None) -> Iterator[str]:
-    if not dossier.model:
+def _failed_conditions(
+    context: TriageContext, conclusion: Conclusion, patch: str, nearby: NearbyTests | None
+) -> Iterator[str]:
+    """Each condition that the fix does not meet, as a clause. The costly one comes last."""
+    account = conclusion.explanation
+    if not conclusion.model:
         yield "writing a fix needs a model, and none is configured"
-    if dossier.verdict is not Verdict.REPRODUCED:
+    if conclusion.verdict is not Verdict.REPRODUCED:
         yield "the verdict is not REPRODUCED"
-    account, judgement = dossier.explanation, dossier.judgement
-    if not (account and judgement and dossier.patch):
+    if not patch:
         yield "no throwaway fix turned the test from red to green"
-        return
-    if any(linked.state == "open" for linked in dossier.issue.pull_requests):
+    if any(linked.state == "open" for linked in context.issue.pull_requests):
         yield "an open pull request is linked already"
-    if account.needs_decision or judgement.evidence.candidate.reporters_word:
+    if account.needs_decision:
         yield "what should happen is a product decision"
-    yield from objections_to_change(bench.tree, account.fixed_files, dossier.patch)
-    if not (nearby_path and dossier.nearby) or dossier.nearby.problem:
+    yield from objections_to_change(context.base, account.fixed_files, patch)
+    if not nearby or nearby.run.problem:
         yield "no nearby existing tests could be run to show that nothing else breaks"
         return
-    after = bench.run_tests(TestRequest(nearby_path, account.fixed_files, needs_lines=False))
-    if after.problem or not _passing(dossier.nearby) <= _passing(after):
-        yield f"the fix makes `{nearby_path}` worse ({after.tally})"
+    request = TestRequest(nearby.path, account.fixed_files, needs_lines=False)
+    after = context.installed.first.run_tests(request)
+    if after.problem or not _passing(nearby.run) <= _passing(after):
+        yield f"the fix makes `{nearby.path}` worse ({after.tally})"
 
 
 def objections_to_change(tree: Tree, fixed: Mapping[str, str], patch: str) -> Iterator[str]:

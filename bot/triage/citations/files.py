@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bot.search.locations import follow_lines, source_lines
 from bot.triage.citations.cited import Citation, span
-from bot.triage.citations.versions import Version, Versions, line_of
+from bot.triage.citations.versions import CodeVersion, CodeVersions, line_of
 from bot.workspace.git import GitError
 from bot.workspace.layout import is_production, source_files
 from report_formats.model import Claim, Location
@@ -26,11 +26,11 @@ _BLAME = re.compile(r"\b(?:root cause|caused?|culprit|bug is|defined|implemented
 
 
 @dataclass(frozen=True)
-class File:
+class CitedFile:
     """A citation, and the one file that it means."""
 
     cited: Citation
-    version: Version
+    version: CodeVersion
     path: str
 
     @property
@@ -38,22 +38,24 @@ class File:
         return self.version.text(self.path)
 
 
-class Files:
-    def __init__(self, versions: Versions, cited: Sequence[Citation], reporters_code: str) -> None:
+class CitedFiles:
+    def __init__(
+        self, versions: CodeVersions, cited: Sequence[Citation], reporters_code: str
+    ) -> None:
         self._versions = versions
         self._reporters_code = reporters_code
         # A report gives a path in full once, and its last part from then on.
         matches = (version.ending_in(one.path) for one in cited for version in versions)
         self._settled = {paths[0] for paths in matches if len(paths) == 1}
 
-    def find(self, cited: Citation) -> File | None:
+    def find(self, cited: Citation) -> CitedFile | None:
         for version in self._versions:
             paths = self._narrow(cited, version, version.ending_in(cited.path))
             if paths:
-                return File(cited, version, paths[0]) if len(paths) == 1 else None
+                return CitedFile(cited, version, paths[0]) if len(paths) == 1 else None
         return None
 
-    def _narrow(self, cited: Citation, version: Version, paths: list[str]) -> list[str]:
+    def _narrow(self, cited: Citation, version: CodeVersion, paths: list[str]) -> list[str]:
         name = cited.name.rpartition(".")[2]
         first = cited.lines[0] if cited.lines else 0
         for fits in (
@@ -134,19 +136,13 @@ class Files:
             return None
 
 
-def check_file(file: File, versions: Versions) -> Claim | None:
-    """That the file exists, and has the cited lines."""
+def check_lines(file: CitedFile, lines: range, versions: CodeVersions) -> Claim:
+    """That the file has the cited lines."""
     cited, version = file.cited, file.version
     text = f"`{cited.label}` is in the repository."
-    if cited.lines is None:
-        evidence = f"It is `{file.path}` at {version.name}."
-        locations = version.place(file.path, 1)
-        return Claim(text=text, status="verified", evidence=evidence, locations=locations)
-    if cited.ref:
-        return None  # Its line numbers belong to a commit that isn't at hand.
     for holder in versions:
         length = len(source_lines(holder.text(file.path)))
-        if places := holder.place(file.path, cited.lines[0], min(cited.lines[-1], length)):
+        if places := holder.place(file.path, lines[0], min(lines[-1], length)):
             inside = f", in `{places[0].symbol}`" if places[0].symbol else ""
             evidence = f"The lines exist at {holder.name}{inside}."
             if versions.is_elsewhere:
@@ -162,7 +158,7 @@ def check_file(file: File, versions: Versions) -> Claim | None:
     return versions.against(text, evidence, is_sure=is_sure, locations=last_line)
 
 
-def at_base(place: Location, version: Version, base: Version) -> tuple[str, list[Location]]:
+def at_base(place: Location, version: CodeVersion, base: CodeVersion) -> tuple[str, list[Location]]:
     """What has become of lines of the reporter's version: a sentence to append, and the place."""
     if version is base:
         return "", []

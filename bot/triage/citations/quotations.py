@@ -1,18 +1,15 @@
-"""Checks quoted code and quoted messages."""
+"""Checks quoted code."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
 
-from bot.issue.reading import Reading
 from bot.search.locations import source_lines
-from bot.triage.citations.files import File, at_base
+from bot.triage.citations.files import CitedFile, at_base
 from bot.triage.citations.sentences import Sentence
-from bot.triage.citations.versions import Version, Versions
+from bot.triage.citations.versions import CodeVersion, CodeVersions
 from report_formats.model import Claim, Location
 
-_MAX_MESSAGES = 10
 _MAX_HOLDERS = 50
 _SHORTEST_LINE = 8  # Letters and digits. A shorter line is in every file.
 _MOST = 0.8
@@ -28,9 +25,6 @@ _NOT_VERBATIM = re.compile(
     re.IGNORECASE,
 )
 _NOT_SOURCE = re.compile(r"^\s*(?:>>> |\$ |[+-]|@@ |Traceback|File \"|at .*:\d+:\d+)", re.MULTILINE)
-_MESSAGE = re.compile(r'"([^"]*+)"|`([^`]*+)`')
-_SAYS_MESSAGE = re.compile(r"\b(?:rais|throw|error|message|fails? with|warn|logs?\b)", re.I)
-_VALUES = re.compile(r"'[^']*+'|<[^>]*+>|\{[^}]*+\}|\.\.\.|…|: |(?<!\S)(?=\S*?[\d/])\S++")
 
 
 class _Squeezed:
@@ -56,7 +50,7 @@ def _squeeze(text: str) -> str:
     return re.sub(r"\b[fr](?=[\"'])|\W+", "", text)
 
 
-def check_excerpt(file: File, versions: Versions) -> Claim | None:
+def check_excerpt(file: CitedFile, versions: CodeVersions) -> Claim | None:
     """The lines below the citing sentence. None if they turn out to be no quotation of the file."""
     sentence = file.cited.sentence
     plain = (_DECORATION.sub("", line) for line in sentence.quoted)
@@ -90,7 +84,7 @@ def check_excerpt(file: File, versions: Versions) -> Claim | None:
     return versions.against(text, evidence, is_sure=is_sure, locations=elsewhere or cited)
 
 
-def _matches(version: Version, file: File, lines: list[str]) -> list[range]:
+def _matches(version: CodeVersion, file: CitedFile, lines: list[str]) -> list[range]:
     source = _Squeezed(version.text(file.path))
     position = file.cited.lines[0] if file.cited.lines else 1
     # The longest line is the least likely to occur twice.
@@ -99,7 +93,7 @@ def _matches(version: Version, file: File, lines: list[str]) -> list[range]:
     return [found for line in lines if (found := source.find(line, position))]
 
 
-def _extent(version: Version, path: str, found: list[range]) -> list[Location]:
+def _extent(version: CodeVersion, path: str, found: list[range]) -> list[Location]:
     if not found:
         return []
     first = found[0][0]
@@ -129,39 +123,7 @@ def _is_offered_as_source(sentence: Sentence) -> bool:
     return bool(says_so) and not _NOT_SOURCE.search("\n".join(sentence.quoted))
 
 
-def check_messages(
-    sentences: Iterable[Sentence], reading: Reading, versions: Versions
-) -> Iterator[Claim]:
-    """A message may be put together at run time, or be a dependency's, so none is refuted."""
-    is_asserted = dict.fromkeys((error.message.strip("\"'") for error in reading.errors), False)
-    for sentence in sentences:
-        says_so = bool(_SAYS_MESSAGE.search(sentence.words)) and not sentence.may_be_foreign
-        for quoted in _MESSAGE.findall(sentence.text):
-            is_asserted["".join(quoted)] = says_so
-    phrases = {_fixed_part(message): says_so for message, says_so in is_asserted.items()}
-    for phrase in islice(filter(None, phrases), _MAX_MESSAGES):
-        text = f"The text `{phrase}` comes from this repository."
-        for version in versions:
-            if places := _anywhere(version, phrase):
-                evidence = f"It is in `{places[0].path}` at {version.name}."
-                yield Claim(text=text, status="verified", evidence=evidence, locations=places)
-                break
-        else:
-            if phrases[phrase]:
-                evidence = (
-                    f"No source file has it at {versions.names}. "
-                    "It may be put together at run time, or be a dependency's."
-                )
-                yield versions.against(text, evidence, is_sure=False)
-
-
-def _fixed_part(message: str) -> str:
-    """The longest stretch with no value filled in, if that is a phrase of four words or more."""
-    phrase = max(_VALUES.split(message[:300].replace("`", "'")), key=len).strip()
-    return phrase if len(re.findall(r"(?<!\S)[A-Za-z]+[.,]?(?!\S)", phrase)) >= 4 else ""
-
-
-def _anywhere(version: Version, quoted: str) -> list[Location]:
+def _anywhere(version: CodeVersion, quoted: str) -> list[Location]:
     words = sorted(set(re.findall(r"\w+", quoted)), key=len, reverse=True)[:8]
     holders = (path for path, text in version.sources.items() if all(w in text for w in words))
     for path in islice(holders, _MAX_HOLDERS):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.triage.citations.sentences import Sentence
-from bot.triage.citations.versions import Version, Versions
+from bot.triage.citations.versions import CodeVersion, CodeVersions
 from bot.workspace.git import GitError
 from bot.workspace.tree import Match
 from report_formats.model import Claim
@@ -46,14 +46,14 @@ _PATTERN_SYNTAX = re.compile(r"[\\|*+?^$\[]")
 
 
 @dataclass(frozen=True)
-class Search:
+class ClaimedSearch:
     term: str
     scope: str  # A folder or a file, perhaps only its last parts. Empty for everywhere.
     ignore_case: bool
     is_plain: bool  # No word narrows the search, or excepts some of its hits.
 
 
-def searches(sentence: Sentence) -> list[Search]:
+def searches(sentence: Sentence) -> list[ClaimedSearch]:
     found = []
     for match in (match for form in _SEARCHES for match in form.finditer(sentence.text)):
         term, scope = match["term"], (match["scope"] or "").removeprefix("./").strip("/.")
@@ -66,16 +66,20 @@ def searches(sentence: Sentence) -> list[Search]:
             is_plain = _PLAIN_BETWEEN.fullmatch(match["between"]) and not _EXCEPTION.match(
                 sentence.text, match.end()
             )
-            found.append(Search(term[:200], scope, "i" in match["options"], bool(is_plain)))
+            found.append(ClaimedSearch(term[:200], scope, "i" in match["options"], bool(is_plain)))
     return found
 
 
-def check_search(search: Search, versions: Versions) -> Claim:
+def check_search(search: ClaimedSearch, versions: CodeVersions, *, is_this_code: bool) -> Claim:
+    """`is_this_code` is False if most of the files that the report cites are absent."""
     where = f" in `{search.scope}`" if search.scope else ""
     text = f"A search for `{search.term}`{where} finds nothing."
     version = versions.all[0]
     if not any(_in_scope(path, search.scope) for path in version.tree.paths):
         return versions.against(text, f"There is no such path at {version.name}.", is_sure=False)
+    if not is_this_code:
+        evidence = "Most of the cited files are absent, so a search here would show nothing."
+        return Claim(text=text, status="unverified", evidence=evidence)
     try:
         hits = _hits(version, search)
         later = [] if hits or version is versions.base else _hits(versions.base, search)
@@ -97,7 +101,7 @@ def check_search(search: Search, versions: Versions) -> Claim:
     return versions.against(text, evidence, is_sure=is_sure, locations=places)
 
 
-def _hits(version: Version, search: Search) -> list[Match]:
+def _hits(version: CodeVersion, search: ClaimedSearch) -> list[Match]:
     matches = version.tree.search(search.term, ignore_case=search.ignore_case)
     return [match for match in matches if _in_scope(match.path, search.scope)]
 

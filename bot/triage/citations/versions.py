@@ -12,7 +12,7 @@ from bot.workspace.tree import Tree
 from report_formats.model import Claim, ClaimStatus, Location
 
 
-class Version:
+class CodeVersion:
     def __init__(self, tree: Tree, name: str, *, is_base: bool) -> None:
         self.tree = tree
         self.name = name  # To follow "at".
@@ -48,19 +48,19 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Versions:
+class CodeVersions:
     """The reporter's version first, where it is known and is not the base."""
 
-    all: tuple[Version, ...]
+    all: tuple[CodeVersion, ...]
     # The report is about a version that isn't here, so what is missing may well be in that one.
     is_elsewhere: bool
     is_exact: bool  # The first is known to be the one that the reporter read.
 
-    def __iter__(self) -> Iterator[Version]:
+    def __iter__(self) -> Iterator[CodeVersion]:
         return iter(self.all)
 
     @property
-    def base(self) -> Version:
+    def base(self) -> CodeVersion:
         return self.all[-1]
 
     @property

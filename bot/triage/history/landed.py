@@ -11,9 +11,7 @@ from functools import partial
 from bot.issue.reading import Reading
 from bot.issue.snapshot import IssueSnapshot
 from bot.search.symbols import source_of_test
-from bot.triage.dossier import Dossier
-from bot.triage.history.past import Past
-from bot.verify.benches import Benches
+from bot.triage.context import TriageContext
 from bot.verify.candidate import Candidate, Check, Symptom
 from bot.verify.evidence import EarlierTrial, Evidence, LandedFix
 from bot.verify.signature import production_frames
@@ -32,26 +30,27 @@ _FIXED_IN = re.compile(
 
 
 @dataclass(frozen=True)
-class Span:
+class FixSpan:
     fix: LandedFix
     before: str
 
 
-def landed_fixes(past: Past, dossier: Dossier) -> list[Span]:
+def landed_fixes(context: TriageContext) -> list[FixSpan]:
     """The fixes that the base has and the reporter lacks."""
-    if dossier.issue.reopened:  # Someone has said that what closed it was not enough.
+    if context.issue.reopened:  # Someone has said that what closed it was not enough.
         return []
-    mirror, base = past.mirror, dossier.base.commit
-    spans: dict[str, Span] = {}
-    for fix, files in _fixes(mirror, base, dossier.issue):
+    past, base = context.past, context.base.commit
+    mirror = past.mirror
+    spans: dict[str, FixSpan] = {}
+    for fix, files in _fixes(mirror, base, context.issue):
         is_news = mirror.contains(base, fix.commit) and not past.reporter_has(fix.commit)
         if is_news and (before := _before(mirror, fix.commit, files)):
-            spans.setdefault(fix.commit, Span(fix, before))
+            spans.setdefault(fix.commit, FixSpan(fix, before))
     return [*spans.values()][:_MAX_FIXES]
 
 
-def regression_tests(benches: Benches, spans: list[Span], dossier: Dossier) -> Iterator[Evidence]:
-    mirror, base = benches.space.mirror, benches.space.base
+def regression_tests(context: TriageContext, spans: list[FixSpan]) -> Iterator[Evidence]:
+    mirror, base = context.past.mirror, context.base
     for span in spans:
         before, after = mirror.tree(span.before), mirror.tree(span.fix.commit)
         # The old code gets today's copy of each, so that both sides run the same test bytes.
@@ -60,29 +59,31 @@ def regression_tests(benches: Benches, spans: list[Span], dossier: Dossier) -> I
             old, new = before.read(path) or "", after.read(path) or ""
             names = [
                 case.name
-                for case in benches.first.run_tests(TestRequest(path)).cases
+                for case in context.installed.first.run_tests(TestRequest(path)).cases
                 if source_of_test(path, new, case.name) != source_of_test(path, old, case.name)
             ]
-            if names and (found := _try(benches, span, TestRequest(path, tests, names), dossier)):
+            if names and (found := _try(context, span, TestRequest(path, tests, names))):
                 yield found
 
 
-def _try(benches: Benches, span: Span, tests: TestRequest, dossier: Dossier) -> Evidence | None:
+def _try(context: TriageContext, span: FixSpan, tests: TestRequest) -> Evidence | None:
     expected = f"The regression tests of {span.fix.name} pass."
     candidate = Candidate(tests.path, {}, (), None, expected, only=tuple(tests.only))
-    old_runs = run_at(partial(benches.at, span.before), candidate, tests.files)
+    old_runs = run_at(partial(context.installed.at, span.before), candidate, tests.files)
     kinds = dict.fromkeys(tests.only, "AssertionError")
     if old_runs:
         kinds = {
             case.name: case.failure.kind
             for case in old_runs[0].cases
-            if case.outcome == "failed" and case.failure and _fits(case.failure, dossier.reading)
+            if case.outcome == "failed" and case.failure and _fits(case.failure, context.reading)
         }
     kept = [*kinds][:_MAX_TESTS]
     if not kept:
         return None
-    checks = tuple(Check(dossier.issue.title, name, Symptom(kinds[name])) for name in kept)
-    candidate, trials = verify(benches, replace(candidate, checks=checks, only=tuple(kept)))
+    checks = tuple(Check(context.issue.title, name, Symptom(kinds[name])) for name in kept)
+    candidate, trials = verify(
+        context.installed, replace(candidate, checks=checks, only=tuple(kept))
+    )
     earlier = EarlierTrial(f"the commit before {span.fix.name}", span.before, old_runs)
     return Evidence(candidate, trials, (earlier,), landed=span.fix, tests=tests.files)
 

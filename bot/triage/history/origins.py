@@ -3,32 +3,30 @@
 import math
 import re
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bot.triage.dossier import Dossier, Judgement
-from bot.triage.history.bisection import Boundary, OutOfTimeError, Side, bisect
-from bot.triage.history.past import Past
-from bot.verify.benches import Benches
-from bot.verify.observation import Absent, Shown, observe
+from bot.triage.context import TriageContext
+from bot.triage.history.bisection import OutOfTimeError, Side, bisect
+from bot.triage.history.past import MAX_UNTESTABLE, growing_steps
+from bot.triage.results import Conclusion, History
+from bot.verify.installations import Installations
+from bot.verify.observation import Absent, Refused, Shown, observe
 from bot.verify.trials import run_once
 from bot.verify.verdict import MAX_CHANCE
 from bot.workspace.languages.protocol import InstallError
-from report_formats.model import Change
+from report_formats.model import Change, Verdict
 
 _MAX_RUNS_PER_COMMIT = 50
-_MAX_UNTESTABLE = 3  # In a row, going back. By then the test is older than what it tests.
 _PULL_REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)$")
 
 
-@dataclass
-class Tester:
+@dataclass(frozen=True)
+class CommitTester:
     """Tells whether a commit has the bug: True, False, or None if the test can't say."""
 
-    benches: Benches
-    judgement: Judgement
-    deadline: float
-    strict: bool = False  # Use `Candidate.strict_files`.
+    installed: Installations
+    conclusion: Conclusion
+    deadline: float = math.inf
     seen: dict[str, bool | None] = field(default_factory=dict)
 
     def has_bug(self, commit: str) -> bool | None:
@@ -37,27 +35,55 @@ class Tester:
         return self.seen[commit]
 
     def _test(self, commit: str) -> bool | None:
-        candidate, decision = self.judgement.evidence.candidate, self.judgement.decision
+        evidence, decision = self.conclusion.evidence, self.conclusion.decision
+        assert evidence
         assert decision.shown
-        over = (self.strict and candidate.strict_files) or self.judgement.evidence.tests
-        failing = decision.shown.cases[0].name
-        check = next(check for check in candidate.checks if check.test == failing)
-        if (needed := runs_to_trust_a_pass(decision.shown)) > _MAX_RUNS_PER_COMMIT:
+        if (needed := _runs_to_trust_a_pass(decision.shown)) > _MAX_RUNS_PER_COMMIT:
             return None
         for _ in range(needed):
             if time.monotonic() > self.deadline:
                 raise OutOfTimeError
             try:
-                run = run_once(self.benches.roam(commit), candidate, over)
+                run = run_once(self.installed.moved_to(commit), evidence.candidate, evidence.tests)
             except InstallError:
                 return None
-            seen = observe(candidate, check, [run], elsewhere=True)
-            if not isinstance(seen, Absent):
+            seen = observe(evidence.candidate, decision.findings[0].check, [run], elsewhere=True)
+            if not isinstance(seen, Absent | Refused):
                 return True if isinstance(seen, Shown) else None
         return False
 
 
-def runs_to_trust_a_pass(shown: Shown) -> int:
+def landed_history(context: TriageContext, conclusion: Conclusion) -> History:
+    """What is known without bisection: the fix whose own test gave the verdict."""
+    landed = conclusion.evidence and conclusion.evidence.landed
+    if not landed or conclusion.verdict is not Verdict.ALREADY_FIXED:
+        return History()
+    return History(fixed_by=_change(context, landed.commit, landed.commit))
+
+
+def can_bisect(context: TriageContext, conclusion: Conclusion, known: History) -> bool:
+    if conclusion.verdict.confirms_bug:
+        return bool(context.past.mirror.commit(context.base.commit).parents)
+    return bool(conclusion.decision.failed_at and not known.fixed_by)
+
+
+def bisect_history(context: TriageContext, conclusion: Conclusion, minutes: float) -> History:
+    context.stages.begin("Bisecting")
+    tester = CommitTester(context.installed, conclusion, time.monotonic() + minutes * 60)
+    base = context.base.commit
+    if failed_at := conclusion.decision.failed_at:
+        tester.seen.update({failed_at.commit: True, base: False})
+        fix, notes = _narrow(context, tester, failed_at.commit, base, "The fix")
+        found = History(fixed_by=fix, notes=notes)
+    else:
+        tester.seen[base] = True
+        found = _introduction(context, tester)
+    words = {None: "skipped", True: "fails", False: "passes"}
+    log = "".join(f"{commit} {words[has_bug]}\n" for commit, has_bug in tester.seen.items())
+    return replace(found, log=log)
+
+
+def _runs_to_trust_a_pass(shown: Shown) -> int:
     if len(shown.cases) == shown.runs <= 2:
         return 1
     # A few runs can flatter the rate, so one more pass than was seen is assumed.
@@ -65,84 +91,62 @@ def runs_to_trust_a_pass(shown: Shown) -> int:
     return math.ceil(math.log(MAX_CHANCE) / math.log(1 - rate))
 
 
-def find_fix(dossier: Dossier, tester: Tester, past: Past) -> None:
-    failed_at = tester.judgement.decision.failed_at
-    assert failed_at
-    tester.seen |= {failed_at.commit: True, dossier.base.commit: False}
-    found = _bisect(tester, failed_at.commit, dossier.base.commit, new_has_bug=False)
-    dossier.fixed_by = _conclude(dossier, found, past, "The fix")
-
-
-def find_introduction(dossier: Dossier, tester: Tester, past: Past) -> None:
-    bad, oldest, untestable = dossier.base.commit, None, 0
-    tester.seen[bad], tester.strict = True, True
+def _introduction(context: TriageContext, tester: CommitTester) -> History:
+    bad, oldest, untestable, notes = context.base.commit, None, 0, []
     try:
-        for name, commit in _going_back(tester.benches, past):
+        for name, commit in _going_back(context):
             match tester.has_bug(commit):
                 case True:
                     bad, oldest, untestable = commit, name, 0
                 case False:
-                    dossier.history.append(f"The test passes at {name}.")
-                    found = _bisect(tester, commit, bad, new_has_bug=True)
-                    dossier.introduced_by = _conclude(dossier, found, past, "The bug's origin")
-                    return
-                case None if (untestable := untestable + 1) == _MAX_UNTESTABLE:
+                    origin, why_not = _narrow(context, tester, commit, bad, "The bug's origin")
+                    return History(origin, notes=(f"The bug is not there at {name}.", *why_not))
+                case None if (untestable := untestable + 1) == MAX_UNTESTABLE:
                     break
     except OutOfTimeError:
-        dossier.history.append("The search for the commit that introduced it ran out of time.")
+        notes.append("The search for the commit that introduced it ran out of time.")
     if oldest:
-        dossier.history.append(f"The test fails the same way as far back as {oldest}.")
+        notes.append(f"The test fails the same way as far back as {oldest}.")
     if untestable:
-        dossier.history.append("The older code that was tried can't run this test.")
+        notes.append("The older code that was tried can't run this test.")
+    return History(notes=tuple(notes))
 
 
-def can_go_back(benches: Benches) -> bool:
-    return bool(benches.space.mirror.commit(benches.space.base.commit).parents)
-
-
-def _going_back(benches: Benches, past: Past) -> Iterator[tuple[str, str]]:
+def _going_back(context: TriageContext) -> list[tuple[str, str]]:
     """Ever longer steps into the base's history, by release where there are any."""
-    mirror, base = benches.space.mirror, benches.space.base.commit
-    merged = {tag.name for tag in mirror.tags(within=base)}
-    stops = [(f"release `{r.name}`", r.commit) for r in past.releases if r.name in merged]
-    stride = 2 if stops else 4
-    stops = stops or [(f"commit `{c.sha[:7]}`", c.sha) for c in mirror.mainline(base)[1:]]
-    position = 1
-    while position < len(stops):
-        yield stops[position - 1]
-        position *= stride
-    yield from stops[-1:]
+    if releases := context.past.ancestors:
+        return [(f"release `{one.name}`", one.commit) for one in growing_steps(releases)]
+    commits = context.past.mirror.mainline(context.base.commit)[1:]
+    return [(f"commit `{one.sha[:7]}`", one.sha) for one in growing_steps(commits, factor=4)]
 
 
-def _bisect(tester: Tester, old: str, new: str, *, new_has_bug: bool) -> Boundary | None:
+def _narrow(
+    context: TriageContext, tester: CommitTester, old: str, new: str, what: str
+) -> tuple[Change | None, tuple[str, ...]]:
+    """The commit between the two at which the result changes, or a note on why none is named."""
+
     def judge(commit: str) -> Side:
         has_bug = tester.has_bug(commit)
-        return "skip" if has_bug is None else "new" if has_bug == new_has_bug else "old"
+        return "skip" if has_bug is None else "new" if has_bug == tester.seen[new] else "old"
 
-    return bisect(tester.benches.space.mirror, old, new, judge)
-
-
-def _conclude(dossier: Dossier, found: Boundary | None, past: Past, what: str) -> Change | None:
+    found = bisect(context.past.mirror, old, new, judge)
     if found is None:
-        dossier.history.append(f"{what} could not be narrowed down by bisection.")
-        return None
+        return None, (f"{what} could not be narrowed down by bisection.",)
     first, last = found.suspects[0], found.suspects[-1]
-    if first != last:
-        why = "Bisection ran out of time" if found.out_of_time else "Some of them can't be tested"
-        dossier.history.append(
-            f"{what} is among the {len(found.suspects)} commits from `{first.sha[:7]}` to "
-            f"`{last.sha[:7]}`. {why}."
-        )
-        return None
-    return describe_change(dossier, past, first.sha, (found.merge or first).sha)
+    if first == last:
+        return _change(context, first.sha, (found.merge or first).sha), ()
+    why = "Bisection ran out of time" if found.out_of_time else "Some of them can't be tested"
+    among = f"the {len(found.suspects)} commits from `{first.sha[:7]}` to `{last.sha[:7]}`"
+    return None, (f"{what} is among {among}. {why}.",)
 
 
-def describe_change(dossier: Dossier, past: Past, sha: str, landed_as: str) -> Change:
-    linked = (pr.number for pr in dossier.issue.pull_requests if pr.merge_commit == landed_as)
-    named = _PULL_REQUEST.search(past.mirror.commit(landed_as).subject)
+def _change(context: TriageContext, sha: str, landed_as: str) -> Change:
+    mirror = context.past.mirror
+    linked = (pr.number for pr in context.issue.pull_requests if pr.merge_commit == landed_as)
+    named = _PULL_REQUEST.search(mirror.commit(landed_as).subject)
     return Change(
         commit=sha,
-        subject=past.mirror.commit(sha).subject,
+        subject=mirror.commit(sha).subject,
         pull_request=next(linked, int(named[1] or named[2]) if named else None),
-        first_release=past.first_release_with(landed_as),
+        first_release=context.past.first_release_with(landed_as),
     )

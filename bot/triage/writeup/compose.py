@@ -1,24 +1,29 @@
-"""Writes a dossier up as the report."""
+"""Writes up how a triage ended, as the report and its logs."""
 
 import platform
 import re
 import shlex
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
+from bot.issue.reading import Reading
 from bot.issue.sensitivity import suspects_vulnerability
-from bot.triage.dossier import Dossier, Judgement
+from bot.issue.snapshot import IssueSnapshot
+from bot.triage.results import Blocked, Conclusion, Ending, Examined, NotABug
 from bot.triage.stages import Stages
 from bot.triage.stored_test import recipe
 from bot.triage.writeup import summary
 from bot.triage.writeup.claims import claims
+from bot.triage.writeup.pull_requests import review_pull_requests
+from bot.workspace.mirror import Mirror
 from bot.workspace.results import TestRun
 from report_formats.model import (
     Appendix,
+    Base,
     Environment,
     Excerpt,
     ProposedFix,
-    PullRequestReview,
     Report,
     Reproduction,
     Run,
@@ -29,75 +34,104 @@ from report_formats.model import (
 
 _OUTPUT_LINES = 60
 _OUTPUT_WIDTH = 400
+_TYPES = {"feature": "a feature request", "question": "a question"}
 
 
-def compose(dossier: Dossier, reviews: list[PullRequestReview], stages: Stages) -> Report:
-    issue, judgement, blocker = dossier.issue, dossier.judgement, dossier.blocker
-    settled = dossier.verdict is not Verdict.INCONCLUSIVE
+def compose(
+    issue: IssueSnapshot, reading: Reading, base: Base, end: Ending, mirror: Mirror, stages: Stages
+) -> Report:
+    conclusion = end.conclusion if isinstance(end, Examined) else Conclusion()
+    cause = None if isinstance(end, NotABug) else end.root_cause
+    spent = {name: round(seconds, 2) for name, seconds in stages.seconds().items()}
+    timing = {"seconds": round(sum(spent.values()), 1), "stage_seconds": spent}
+    opinions = conclusion.explanation.pull_requests
+    by_model = conclusion.by_model or conclusion.explanation.verdicts
     return Report(
         issue=Subject(**issue.model_dump(include=set(Subject.model_fields))),
         created_at=datetime.now(UTC).replace(microsecond=0),
-        base=dossier.base,
-        issue_type=dossier.issue_type,
-        verdict=dossier.verdict,
-        summary=summary.summary(dossier),
-        caveats=summary.caveats(dossier),
-        next_step=summary.next_step(dossier),
-        questions=summary.questions(dossier),
-        claims=claims(dossier),
-        tried=list(dossier.investigation.tried),
-        excerpts=[Excerpt(caption="The end of the log", text=_shorten(blocker.output, head=0))]
-        if blocker and blocker.output
-        else [],
-        environment=_environment(dossier),
-        reproduction=_reproduction(dossier, judgement, settled=settled) if judgement else None,
-        root_cause=dossier.root_cause,
-        proposed_fix=_proposed_fix(dossier),
-        introduced_by=dossier.introduced_by,
-        fixed_by=dossier.fixed_by,
-        history=dossier.history,
-        pull_requests=reviews,
-        verification=_verification(dossier, judgement) if judgement else None,
-        appendix=_appendix(dossier, stages),
+        base=base,
+        issue_type=end.issue_type if isinstance(end, NotABug) else "bug",
+        root_cause=cause,
+        pull_requests=review_pull_requests(issue, base.commit, mirror, cause, opinions),
+        appendix=Appendix(
+            investigator="model" if by_model else "built-in",
+            model=conclusion.model,
+            commands=_commands(base, end) if isinstance(end, Examined) else [],
+            not_seen=[*issue.not_seen, *reading.cut],
+            cost=conclusion.investigation.cost.model_copy(update=timing),
+        ),
         suspected_vulnerability=suspects_vulnerability(issue),
+        **_findings(issue, base, end),
     )
 
 
-def logs(dossier: Dossier) -> dict[str, str]:
-    found = {f"logs/{name}": text for name, text in dossier.investigation.logs.items()}
-    if dossier.blocker and dossier.blocker.output:
-        found["logs/install.log"] = dossier.blocker.output
-    for name, _, run in _named_runs(dossier):
-        if run:
-            found[_log_path(name)] = f"$ {shlex.join(run.command)}\n{run.output}"
-    return found | dossier.logs
+def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
+    """The fields of the report that differ with the ending."""
+    if isinstance(end, NotABug):
+        said = (
+            f"This reads as {_TYPES[end.issue_type]}, so nothing was run and there is no verdict."
+        )
+        return {"verdict": None, "summary": said}
+    if isinstance(end, Blocked):
+        log = Excerpt(caption="The end of the log", text=_shorten(end.output, head=0))
+        return {
+            "verdict": Verdict.INCONCLUSIVE,
+            "summary": f"Nothing was run, so this says nothing about the report. {end.problem}",
+            "next_step": end.remedy,
+            "claims": [*claims(issue.title, Conclusion()), *end.citations],
+            "excerpts": [log] if end.output else [],
+        }
+    conclusion, offer = end.conclusion, end.fix
+    fix = ProposedFix(text=conclusion.explanation.fix, patch=offer.patch, decision=offer.why_not)
+    return {
+        "verdict": conclusion.verdict,
+        "summary": summary.summary(conclusion, base),
+        "ground": summary.ground(conclusion),
+        "project_says": summary.project_says(conclusion),
+        "caveats": summary.caveats(conclusion),
+        "next_step": summary.next_step(issue, end),
+        "questions": summary.questions(conclusion),
+        "claims": [*claims(issue.title, conclusion), *end.citations],
+        "tried": conclusion.investigation.tried,
+        "environment": _environment(end),
+        "reproduction": _reproduction(end),
+        "proposed_fix": fix if fix.text or fix.patch or fix.decision else None,
+        "introduced_by": end.history.introduced_by,
+        "fixed_by": end.history.fixed_by,
+        "history": end.history.notes,
+        "verification": _verification(end),
+    }
 
 
-def _named_runs(dossier: Dossier) -> Iterator[tuple[str, str, TestRun | None]]:
-    if not dossier.judgement:
+def logs(end: Ending) -> dict[str, str]:
+    named = {"install.log": end.output} if isinstance(end, Blocked) else {}
+    if isinstance(end, Examined):
+        named = {"install.log": end.install_log, "bisection.log": end.history.log}
+        named |= end.conclusion.investigation.logs
+        for name, _, run in _named_runs(end):
+            named[_log_name(name)] = f"$ {shlex.join(run.command)}\n{run.output}" if run else ""
+    return {f"logs/{name}": text for name, text in named.items() if text}
+
+
+def _named_runs(found: Examined) -> Iterator[tuple[str, str, TestRun | None]]:
+    if not (evidence := found.conclusion.evidence):
         return
-    evidence = dossier.judgement.evidence
     for trial in (*evidence.base, *evidence.earlier):
         name = trial.name[0].upper() + trial.name[1:]
         if not trial.runs:
             yield name, trial.commit, None
         for number, run in enumerate(trial.runs, start=1):
             yield f"{name}, run {number}" if trial.runs[1:] else name, trial.commit, run
+    base = evidence.base[0].commit
+    yield from ((f"Control, {t.name}", base, t.control) for t in evidence.base if t.control)
     if evidence.with_fix:
-        yield "With the throwaway fix", dossier.base.commit, evidence.with_fix
-    if dossier.nearby:
-        yield "Nearest existing tests", dossier.base.commit, dossier.nearby
+        yield "With the throwaway fix", base, evidence.with_fix
+    if found.nearby:
+        yield "Nearest existing tests", base, found.nearby.run
 
 
-def _proposed_fix(dossier: Dossier) -> ProposedFix | None:
-    text = dossier.explanation.fix if dossier.explanation else ""
-    if not (text or dossier.patch or dossier.fix_decision):
-        return None
-    return ProposedFix(text=text, patch=dossier.patch, decision=dossier.fix_decision)
-
-
-def _log_path(name: str) -> str:
-    return f"logs/{re.sub(r'[^a-z0-9.]+', '-', name.lower()).strip('-')}.log"
+def _log_name(run_name: str) -> str:
+    return f"{re.sub(r'[^a-z0-9.]+', '-', run_name.lower()).strip('-')}.log"
 
 
 def _shorten(output: str, *, head: int = _OUTPUT_LINES // 3) -> str:
@@ -107,12 +141,11 @@ def _shorten(output: str, *, head: int = _OUTPUT_LINES // 3) -> str:
     return "\n".join(lines)
 
 
-def _environment(dossier: Dossier) -> Environment | None:
-    if not (project := dossier.project):
-        return None
+def _environment(found: Examined) -> Environment:
+    project = found.project
     return Environment(
         system=f"Linux {platform.machine()}",
-        sandbox=dossier.sandbox,
+        sandbox=found.sandbox,
         runtime=project.runtime,
         test_runner=f"{project.runner} {project.runner_version}".strip(),
         dependencies={} if project.lockfile else dict(sorted(project.dependencies.items())),
@@ -121,16 +154,18 @@ def _environment(dossier: Dossier) -> Environment | None:
     )
 
 
-def _reproduction(dossier: Dossier, judgement: Judgement, *, settled: bool) -> Reproduction | None:
-    candidate, runs = judgement.evidence.candidate, judgement.evidence.base[0].runs
-    shown = judgement.decision.shown
-    if not runs or not dossier.project or (runs[0].problem and not settled):
+def _reproduction(found: Examined) -> Reproduction | None:
+    evidence, decision = found.conclusion.evidence, found.conclusion.decision
+    if not evidence or not (runs := evidence.base[0].runs):
         return None
-    run = shown.run if shown and not judgement.decision.failed_at else runs[0]
+    if runs[0].problem and decision.verdict is Verdict.INCONCLUSIVE:
+        return None
+    candidate = evidence.candidate
+    run = decision.shown.run if decision.shown and not decision.failed_at else runs[0]
     return Reproduction(
         files=dict(candidate.files),
         command=list(run.command),
-        setup=list(dossier.project.setup),
+        setup=list(found.project.setup),
         expected=candidate.expected,
         actual=_shorten(run.output),
         inputs_from_issue=candidate.inputs_from_issue,
@@ -139,49 +174,33 @@ def _reproduction(dossier: Dossier, judgement: Judgement, *, settled: bool) -> R
     )
 
 
-def _verification(dossier: Dossier, judgement: Judgement) -> Verification:
-    runs = []
-    for name, commit, run in _named_runs(dossier):
-        if run is None:
-            runs.append(Run(name=name, commit=commit, result="could not be installed"))
-            continue
-        failure = next((case.failure.headline for case in run.cases if case.failure), "")
-        seconds, log = round(run.seconds, 1), _log_path(name)
-        runs.append(
-            Run(
-                name=name,
-                commit=commit,
-                result=run.tally,
-                failure=failure,
-                seconds=seconds,
-                log=log,
-            )
+def _verification(found: Examined) -> Verification | None:
+    if not (evidence := found.conclusion.evidence):
+        return None
+    runs = [
+        Run(
+            name=name,
+            commit=commit,
+            result=run.tally,
+            failure=next((case.failure.headline for case in run.cases if case.failure), ""),
+            seconds=round(run.seconds, 1),
+            log=f"logs/{_log_name(name)}",
         )
+        if run
+        else Run(name=name, commit=commit, result="could not be installed")
+        for name, commit, run in _named_runs(found)
+    ]
     text = "Each checkout was made and installed anew, and each run had the same test bytes."
-    control = judgement.evidence.candidate.control
-    if judgement.decision.verdict.confirms_bug:
+    if found.conclusion.verdict.shows_behaviour:
         text += " The failing test reached the project's code, and no production file changed."
+        control = evidence.candidate.control
         text += f" The control, `{control}`, passed." if control else ""
-    if dossier.nearby:
-        text += f" The nearest existing tests were run with `{shlex.join(dossier.nearby.command)}`."
+    if found.nearby:
+        command = shlex.join(found.nearby.run.command)
+        text += f" The nearest existing tests were run with `{command}`."
     return Verification(summary=text, runs=runs)
 
 
-def _appendix(dossier: Dossier, stages: Stages) -> Appendix:
-    judgement = dossier.judgement
-    commands = [f"git checkout --detach {dossier.base.commit}"] if dossier.project else []
-    commands += dossier.project.setup if dossier.project else ()
-    commands += {shlex.join(run.command): None for *_, run in _named_runs(dossier) if run}
-    spent = stages.seconds()
-    timing = {
-        "seconds": round(sum(spent.values()), 1),
-        "stage_seconds": {name: round(seconds, 2) for name, seconds in spent.items()},
-    }
-    by_model = dossier.explanation or (judgement and judgement.by_model)
-    return Appendix(
-        investigator="model" if by_model else "built-in",
-        model=dossier.model,
-        commands=commands,
-        not_seen=[*dossier.issue.not_seen, *dossier.reading.cut],
-        cost=dossier.investigation.cost.model_copy(update=timing),
-    )
+def _commands(base: Base, found: Examined) -> list[str]:
+    runs = {shlex.join(run.command): None for *_, run in _named_runs(found) if run}
+    return [f"git checkout --detach {base.commit}", *found.project.setup, *runs]

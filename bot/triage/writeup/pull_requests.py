@@ -1,10 +1,10 @@
 """Reviews the pull requests that name the issue, from their diffs. None is ever checked out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from bot.issue.snapshot import LinkedPullRequest
+from bot.investigators.protocol import Opinion
+from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
 from bot.search.diffs import hunks
-from bot.triage.dossier import Dossier
 from bot.workspace.layout import holds_tests
 from bot.workspace.mirror import Mirror
 from report_formats.model import PullRequestReview, RootCause
@@ -12,15 +12,17 @@ from report_formats.model import PullRequestReview, RootCause
 _NEAR_LINES = 10  # The branch's lines may have drifted from the base's.
 
 
-def review_pull_requests(dossier: Dossier, mirror: Mirror) -> list[PullRequestReview]:
-    opinions = dossier.explanation.pull_requests if dossier.explanation else {}
+def review_pull_requests(
+    issue: IssueSnapshot,
+    base: str,
+    mirror: Mirror,
+    cause: RootCause | None,
+    opinions: Mapping[int, Opinion],
+) -> list[PullRequestReview]:
     reviews = []
-    for linked in dossier.issue.pull_requests:
+    for linked in issue.pull_requests:
         opinion = opinions.get(linked.number)
-        facts = [
-            *_standing(linked, mirror, dossier.base.commit),
-            *_diff(linked, dossier.root_cause),
-        ]
+        facts = [*_standing(linked, mirror, base), *_diff(linked, cause)]
         reviews.append(
             PullRequestReview(
                 **linked.model_dump(include={"number", "title", "url", "state"}),

@@ -7,14 +7,13 @@ from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.search.locations import locate
 from bot.triage.cause.locate import locate_cause
-from bot.triage.dossier import Dossier, Judgement
+from bot.triage.results import Conclusion, History
 from bot.verify.candidate import Candidate, Check, Symptom
-from bot.verify.evidence import EarlierTrial, Evidence, Trial
-from bot.verify.verdict import decide
+from bot.verify.evidence import EarlierTrial, Evidence, Standing, Trial
 from bot.workspace.mirror import Origin
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
 from bot.workspace.workspace import open_workspace
-from report_formats.model import Base, Change, Verdict
+from report_formats.model import Change, Ground, Statement, Verdict
 from tests.support.repos import Repo
 
 CART = "def total(cart):\n    return sum(price(item) for item in cart)\n"
@@ -33,6 +32,7 @@ CONTROL = {"shop/cart.py": frozenset({2}), "shop/prices.py": frozenset({4, 6})}
 FAILING = {"shop/cart.py": frozenset({2}), "shop/prices.py": frozenset({4, 5})}
 STACK = (Frame("shop/cart.py", 2, "total"), Frame("shop/prices.py", 5, "price"))
 CRASH = Failure("AttributeError", "rate", (Frame("tests/test_it.py", 1, "test_bug"), *STACK))
+ON_SALE = "The price of an item on sale is off"
 WRONG_VALUE = Failure("AssertionError", "1 != 2")
 
 
@@ -61,24 +61,19 @@ def run(failure=None, lines=FAILING):
     return TestRun((), (bug, CaseResult("test_control", "passed", lines=CONTROL)), "", 0)
 
 
-def dossier(space, failure=None, *, title="It is off", lines=FAILING, **changes):
-    issue = IssueSnapshot(title=title, body="")
-    found = Dossier(issue, read(issue), "bug", Base(commit=space.base.commit), **changes)
-    if failure:
-        check = Check("It fails.", "test_bug", Symptom(failure.kind))
-        candidate = Candidate("tests/test_it.py", {}, (check,), "test_control", "")
-        trial = Trial("checkout", space.base.commit, (run(failure, lines),))
-        judge(found, Evidence(candidate, (trial, trial)))
-    return found
+def evidence(space, failure, lines=FAILING, **changes):
+    check = Check("It fails.", "test_bug", Symptom(failure.kind))
+    candidate = Candidate("tests/test_it.py", {}, (check,), "test_control", "", faithful=True)
+    trial = Trial("checkout", space.base.commit, (run(failure, lines),))
+    standings = {"test_bug": Standing(Ground(kind="crash", text=""))}
+    return replace(Evidence(candidate, (trial, trial), standings=standings), **changes)
 
 
-def judge(found, evidence):
-    found.judgement = Judgement(evidence, decide(evidence))
-
-
-def explain(found, **account):
-    explanation = Explanation(verdicts=(Verdict.REPRODUCED,), **account)
-    found.investigation = Investigation(explanation=explanation)
+def cause_of(space, found=None, *, title="It is off", account=None, **history):
+    explanation = Explanation(verdicts=(Verdict.REPRODUCED,), **account or {})
+    conclusion = Conclusion(Investigation(explanation=explanation), found)
+    reading = read(IssueSnapshot(title=title, body=""))
+    return locate_cause(space, reading, conclusion, History(**history))
 
 
 def summary(cause):
@@ -86,55 +81,58 @@ def summary(cause):
 
 
 def test_text_alone_is_low_and_marked(space):
-    cause = locate_cause(space, dossier(space, title="The price of an item on sale is off"))
+    cause = cause_of(space, title=ON_SALE)
     assert (cause.confidence, cause.locations[0].symbol) == ("low", "price")
     assert all(place.reason.startswith("Text match only.") for place in cause.locations)
+    assert all(place.text_match_only for place in cause.locations)
     assert "item.on_sale" in cause.locations[0].excerpt
 
 
 @pytest.mark.parametrize("title", ["It does not work", "An item is missing from the website", ""])
 def test_a_chance_word_gives_no_place(space, title):
-    assert locate_cause(space, dossier(space, title=title)) is None
+    assert cause_of(space, title=title) is None
 
 
 def test_the_failing_stack_is_medium(space):
-    cause = locate_cause(space, dossier(space, CRASH))
+    cause = cause_of(space, evidence(space, CRASH))
     assert summary(cause) == ("medium", ["price", "total"])
     assert cause.locations[0].reason.startswith("The `AttributeError` comes from here.")
     assert "`price` in `shop/prices.py`" in cause.explanation
 
 
 def test_lines_that_only_the_failing_test_ran_are_medium(space):
-    cause = locate_cause(space, dossier(space, WRONG_VALUE))
+    cause = cause_of(space, evidence(space, WRONG_VALUE))
     assert summary(cause) == ("medium", ["price", "total"])
     assert "the control did not" in cause.locations[0].reason
 
 
 def test_a_control_that_shares_little_with_the_test_points_nowhere(space):
     lines = FAILING | {f"shop/part{n}.py": frozenset({1}) for n in range(3)}
-    assert locate_cause(space, dossier(space, WRONG_VALUE, lines=lines)).confidence == "low"
+    assert cause_of(space, evidence(space, WRONG_VALUE, lines=lines)).confidence == "low"
 
 
 def test_lines_that_the_control_ran_too_are_low(space):
-    assert locate_cause(space, dossier(space, WRONG_VALUE, lines=CONTROL)).confidence == "low"
+    assert cause_of(space, evidence(space, WRONG_VALUE, lines=CONTROL)).confidence == "low"
 
 
 def test_where_a_recursion_ran_out_is_not_blamed(space):
     frames = (*[STACK[0]] * 50, STACK[1])
     overflow = Failure("RecursionError", "maximum recursion depth exceeded", frames)
-    assert locate_cause(space, dossier(space, overflow)).locations[0].symbol == "total"
+    assert cause_of(space, evidence(space, overflow)).locations[0].symbol == "total"
 
 
 def test_the_caller_of_a_deliberate_raise_comes_before_it(space):
-    refusal = Failure("ValueError", "rate", (*STACK, Frame("shop/checks.py", 2, "require")))
+    refusal = Failure(
+        "ValueError", "rate", (*STACK, Frame("shop/checks.py", 2, "require")), "refusal"
+    )
     lines = {**FAILING, "shop/checks.py": frozenset({2})}
-    cause = locate_cause(space, dossier(space, refusal, lines=lines))
+    cause = cause_of(space, evidence(space, refusal, lines=lines))
     assert summary(cause) == ("medium", ["price", "require", "total"])
 
 
 def test_bisection_and_the_run_agree_on_lines_that_have_moved_since(space, history):
     commit = history[1]["breaks"]
-    cause = locate_cause(space, dossier(space, WRONG_VALUE, introduced_by=Change(commit=commit)))
+    cause = cause_of(space, evidence(space, WRONG_VALUE), introduced_by=Change(commit=commit))
     assert (cause.confidence, cause.locations[0].symbol) == ("high", "price")
     assert f"Changed by {commit[:7]}, which introduced the bug." in cause.locations[0].reason
 
@@ -142,41 +140,40 @@ def test_bisection_and_the_run_agree_on_lines_that_have_moved_since(space, histo
 @pytest.mark.parametrize("name", ["release", "unrelated"])
 def test_a_large_commit_or_one_that_the_test_never_reaches_is_not_high(space, history, name):
     change = Change(commit=history[1][name])
-    cause = locate_cause(space, dossier(space, CRASH, introduced_by=change))
+    cause = cause_of(space, evidence(space, CRASH), introduced_by=change)
     assert (cause.confidence, cause.locations[0].symbol) == ("medium", "price")
 
 
 def test_a_fixed_bug_is_located_in_the_commit_where_it_failed(space, history):
     old, fix = history[1]["release"], history[1]["breaks"]
-    found = dossier(space, WRONG_VALUE, fixed_by=Change(commit=fix))
     passing = Trial("checkout", space.base.commit, (run(),))
     failing = EarlierTrial("v1", old, (run(WRONG_VALUE, {"shop/prices.py": frozenset({2, 3})}),))
-    judge(found, replace(found.judgement.evidence, base=(passing, passing), earlier=(failing,)))
-    cause = locate_cause(space, found)
+    found = evidence(space, WRONG_VALUE, base=(passing, passing), earlier=(failing,))
+    cause = cause_of(space, found, fixed_by=Change(commit=fix))
     assert summary(cause) == ("high", ["price"])
     assert cause.locations[0].commit == old
     assert "* 0.9" in cause.locations[0].excerpt
 
 
 def test_a_models_place_stays_first_but_earns_no_confidence(space):
-    found = dossier(space, CRASH)
-    explain(found, cause="Labels.", locations=(locate(space.base, "shop/prices.py", 9, 10, ""),))
-    cause = locate_cause(space, found)
+    account = {"cause": "Labels.", "locations": (locate(space.base, "shop/prices.py", 9, 10, ""),)}
+    cause = cause_of(space, evidence(space, CRASH), account=account)
     assert summary(cause) == ("low", ["label", "price", "total"])
     assert cause.explanation == "Labels."
 
 
 @pytest.mark.parametrize(("with_fix", "confidence"), [(run(), "high"), (run(CRASH), "medium")])
 def test_a_throwaway_fix_counts_only_if_the_test_turns_green(space, with_fix, confidence):
-    found = dossier(space, CRASH)
-    explain(found, fixed_files={"shop/prices.py": "import os\n\n" + PRICES})
-    judge(found, replace(found.judgement.evidence, with_fix=with_fix))
-    cause = locate_cause(space, found)
+    account = {"fixed_files": {"shop/prices.py": "import os\n\n" + PRICES}}
+    cause = cause_of(space, evidence(space, CRASH, with_fix=with_fix), account=account)
     assert (cause.confidence, cause.locations[0].symbol) == (confidence, "price")
 
 
 def test_deliberate_behaviour_has_no_cause(space):
-    found = dossier(space, CRASH, title="The price of an item on sale is off")
-    evidence = found.judgement.evidence
-    judge(found, replace(evidence, candidate=replace(evidence.candidate, deliberate="A test.")))
-    assert locate_cause(space, found) is None
+    meant = {"test_bug": Standing(objection=Statement(text="A test asks for it."))}
+    assert cause_of(space, evidence(space, CRASH, standings=meant), title=ON_SALE) is None
+
+
+def test_what_was_not_reproduced_has_no_cause(space):
+    passing = Trial("checkout", space.base.commit, (run(),))
+    assert cause_of(space, evidence(space, CRASH, base=(passing, passing)), title=ON_SALE) is None

@@ -5,6 +5,7 @@ import pytest
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.citations import check_citations
+from bot.triage.citations.check import each_citation
 from bot.workspace.tree import Tree
 from tests.support.repos import Repo
 
@@ -47,13 +48,16 @@ def trees(tmp_path_factory):
     return Tree(repo.path / ".git", base), Tree(repo.path / ".git", released)
 
 
+def arguments(trees, body, version_known=True):
+    issue = IssueSnapshot(title="Closing fails", body=textwrap.dedent(body), repository_url=URL)
+    return issue, read(issue), trees[0], trees[1] if version_known else None
+
+
 @pytest.fixture
 def check(trees):
     def rows(body, *, version_known=True):
-        issue = IssueSnapshot(title="Closing fails", body=textwrap.dedent(body))
-        return check_citations(
-            issue, read(issue), trees[0], trees[1] if version_known else None, URL
-        )
+        cited, searched = each_citation(*arguments(trees, body, version_known))
+        return cited + searched
 
     return rows
 
@@ -201,8 +205,8 @@ def test_what_is_in_doubt_is_unverified(check, body):
         "```python\n# ledger/journal/mine.py\nimport ledger\n```",
     ],
 )
-def test_an_ordinary_report_gets_no_rows(check, body):
-    assert check(body) == []
+def test_an_ordinary_report_gets_no_rows(trees, body):
+    assert check_citations(*arguments(trees, body)) == []
 
 
 @pytest.mark.parametrize(
@@ -243,20 +247,10 @@ def test_a_search_is_judged_at_the_reporters_version(check):
     assert places(claim) == [("ledger/journal/store.py", 3, 3, None)]
 
 
-def test_a_report_that_argues_from_code_has_its_messages_and_names_checked(check):
-    rows = check("""
-        See store.py:1, :2, :10. It raises "The period is still open or needs attention: May".
-        Then it logs "the books were closed twice". Next take_lock() calls drop_lock().
-        We could add free_lock().
-    """)
-    assert {claim.text: claim.status for claim in rows if "store.py" not in claim.text} == {
-        "The text `The period is still open or needs attention` comes from this repository.": (
-            "verified"
-        ),
-        "The text `the books were closed twice` comes from this repository.": "unverified",
-        "`take_lock` is in the repository.": "verified",
-        "`drop_lock` is in the repository.": "unverified",
-    }
+def test_a_search_verifies_nothing_when_the_cited_files_are_absent(check):
+    rows = check("See other/a.py:1 and other/b.py:2. A grep for `drop_lock` finds nothing.")
+    assert (rows[-1].status, rows[-1].text[:8]) == ("unverified", "A search")
+    assert check("See store.py:1. A grep for `drop_lock` finds nothing.")[-1].status == "verified"
 
 
 def test_nothing_is_refuted_when_the_reporters_version_is_not_at_hand(check):
@@ -264,11 +258,16 @@ def test_nothing_is_refuted_when_the_reporters_version_is_not_at_hand(check):
     rows = check(f"With ledger 9.0.1. {body}", version_known=False)
     assert [claim.status for claim in rows] == ["unverified"] * 3
     rows = check(body, version_known=False)
-    assert [claim.status for claim in rows] == ["refuted", "unverified", "verified"]
+    assert [claim.status for claim in rows] == ["refuted", "verified", "unverified"]
 
 
-def test_rows_are_bounded_and_the_refuted_come_first(check):
-    lines = "\n".join(f"See store.py:1-{n}." for n in range(1, 50))
-    rows = check(f"{lines}\nSee ledger/journal/cache.py:4.\n" + "See a/b.py:1 `x`. " * 10_000)
-    assert len(rows) == 30
-    assert rows[0].status == "refuted"
+def test_citations_that_hold_are_summed_up_and_a_refuted_one_is_listed(trees):
+    lines = "\n".join(f"See store.py:1-{n}." for n in range(1, 10))
+    body = f"{lines}\nSee ledger/journal/cache.py:4.\n" + "Nothing here. " * 10_000
+    refuted, summed = check_citations(*arguments(trees, body))
+    assert (refuted.status, refuted.text[:26]) == ("refuted", "`ledger/journal/cache.py` ")
+    assert (summed.status, summed.evidence) == ("verified", "9 of 9 are as cited.")
+
+
+def test_one_or_two_citations_that_hold_are_not_worth_a_row(trees):
+    assert check_citations(*arguments(trees, "See store.py:1 and store.py:2.")) == []

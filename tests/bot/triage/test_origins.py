@@ -3,23 +3,23 @@
 import math
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
-from bot.triage.dossier import Dossier, Judgement
-from bot.triage.history.origins import Tester, find_introduction
-from bot.triage.history.past import Past
+from bot.triage.history.origins import bisect_history
+from bot.triage.history.past import Past, growing_steps
+from bot.triage.results import Conclusion
+from bot.triage.stages import Stages
 from bot.triage.writeup.summary import summary
 from bot.verify.candidate import Candidate, Check, Symptom
-from bot.verify.evidence import Evidence
-from bot.verify.trials import verify
-from bot.verify.verdict import decide
+from bot.verify.evidence import Evidence, Standing
+from bot.verify.trials import run_at, verify
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.results import CaseResult, Failure, TestRun
-from report_formats.model import Base, Verdict
+from report_formats.model import Base, Ground, Verdict
 from tests.support.repos import Repo
 
 CANDIDATE = Candidate(
@@ -31,6 +31,7 @@ class FlakyBench:
     """Fails at the rate that the commit's file `rate` gives, after any `scripted` results."""
 
     def __init__(self, tree, *scripted):
+        self.tree = tree
         self._rate = float(tree.read("rate"))
         self._luck = random.Random(tree.commit)
         self._scripted = list(scripted)
@@ -49,39 +50,56 @@ def flaky(tmp_path):
     commits = [repo.commit({"rate": "0.3" if n >= 9 else "0"}) for n in range(16)]
     mirror = Mirror(tmp_path / "mirror.git")
     base = mirror.tree(mirror.sync(Origin.local(repo.path)))
-    rovers = {commit: FlakyBench(mirror.tree(commit)) for commit in commits}
+    benches = {commit: FlakyBench(mirror.tree(commit)) for commit in commits}
     second = FlakyBench(base, False)
     with ThreadPoolExecutor(1) as pool:
-        benches = SimpleNamespace(
+        installed = SimpleNamespace(
             space=SimpleNamespace(mirror=mirror, base=base),
             pool=pool,
             first=FlakyBench(base, True),
             second=lambda: second,
-            roam=rovers.get,
+            moved_to=benches.get,
         )
-        evidence = Evidence(*verify(benches, CANDIDATE))
-    issue = IssueSnapshot(title="It races", body="")
-    dossier = Dossier(issue, read(issue), "bug", Base(commit=base.commit))
-    dossier.judgement = Judgement(evidence, decide(evidence))
-    return dossier, benches, Past(mirror, base.commit, [], [], None), commits[9]
+        standings = {"test_x": Standing(Ground(kind="crash", text="It crashes."))}
+        evidence = Evidence(*verify(installed, CANDIDATE), standings=standings)
+    context = SimpleNamespace(
+        issue=IssueSnapshot(title="It races", body=""),
+        installed=installed,
+        past=Past(mirror, base.commit, [], [], None),
+        base=base,
+        stages=Stages(print),
+    )
+    return context, Conclusion(evidence=evidence), commits[9]
 
 
 def test_checkouts_that_disagree_are_run_again_and_counted(flaky):
-    dossier, *_ = flaky
-    failures = len(dossier.judgement.decision.shown.cases)
-    assert dossier.verdict is Verdict.REPRODUCED
+    _, conclusion, _ = flaky
+    failures = len(conclusion.decision.shown.cases)
+    assert conclusion.verdict is Verdict.REPRODUCED
     assert 0 < failures < 20
-    assert f"{failures} of 20 runs" in summary(dossier)
+    assert f"{failures} of 20 runs" in summary(conclusion, Base(commit="abc"))
+
+
+def test_a_flaky_test_that_has_not_failed_in_ten_runs_gets_more(flaky):
+    bench = FlakyBench(flaky[0].base, *[False] * 14, True)
+    runs = run_at(lambda: bench, replace(CANDIDATE, intermittent=True))
+    assert [run.cases[0].outcome for run in runs] == ["passed"] * 14 + ["failed"]
 
 
 def test_a_flaky_test_gets_enough_runs_for_its_rate(flaky):
-    dossier, benches, past, culprit = flaky
-    find_introduction(dossier, Tester(benches, dossier.judgement, math.inf), past)
-    assert dossier.introduced_by.commit == culprit
+    context, conclusion, culprit = flaky
+    assert bisect_history(context, conclusion, math.inf).introduced_by.commit == culprit
 
 
 def test_no_commit_is_named_once_the_time_is_up(flaky):
-    dossier, benches, past, _ = flaky
-    find_introduction(dossier, Tester(benches, dossier.judgement, 0), past)
-    assert dossier.introduced_by is None
-    assert "ran out of time" in dossier.history[0]
+    context, conclusion, _ = flaky
+    history = bisect_history(context, conclusion, -1)
+    assert history.introduced_by is None
+    assert "ran out of time" in history.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("count", "steps"), [(0, []), (1, [0]), (2, [0, 1]), (4, [0, 1, 3]), (20, [0, 1, 3, 7, 15, 19])]
+)
+def test_steps_into_the_past_grow_and_end_at_the_oldest(count, steps):
+    assert growing_steps(range(count)) == steps

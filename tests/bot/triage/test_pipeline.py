@@ -13,6 +13,8 @@ from bot.workspace.mirror import Origin
 from report_formats.model import Verdict
 from tests.support.repos import Repo, pyproject
 
+pytestmark = pytest.mark.slow
+
 CORE = "src/stats/core.py"
 GOOD = """
 def mean(values):
@@ -236,7 +238,7 @@ def test_with_no_working_sandbox_nothing_is_run(repo, run, tmp_path, monkeypatch
 def test_a_feature_request_gets_a_type_and_no_verdict(repo, run):
     repo.commit(PROJECT | {CORE: BUGGY})
     report = run(
-        IssueSnapshot(title="Feature request: add median", body="It would be nice to have.")
+        IssueSnapshot(title="Add median", body="It would be nice to have."), issue_type="feature"
     )
     assert (report.issue_type, report.verdict, report.environment) == ("feature", None, None)
 

@@ -11,6 +11,8 @@ from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, 
 from tests.support.repos import Repo
 from tests.support.scripted_model import ScriptedModel, call
 
+pytestmark = pytest.mark.slow
+
 KEY = "model-key-0123456789abcdef"
 
 
@@ -43,6 +45,7 @@ def test_an_honest_model_reproduces_prose_and_earns_high_confidence(run):
     assert report.verdict is Verdict.REPRODUCED
     assert report.summary.startswith("`Basket.copy` shares its list")
     assert report.reproduction.files == {TEST_PATH: TEST}
+    assert report.ground.text == "In the model's judgement: A copy is its own."
     assert report.root_cause.confidence == "high"
     place = report.root_cause.locations[0]
     assert (place.path, place.symbol) == (CORE, "Basket.copy")
@@ -131,8 +134,9 @@ def test_behaviour_that_the_model_shows_to_be_intended_is_not_confirmed(run, wit
     if not with_test:
         del submission[1]["reproduction"]
     outcome, _ = run([*write_and_run(), submission])
-    assert outcome.report.verdict is Verdict.INCONCLUSIVE
-    assert "looks deliberate" in outcome.report.summary
+    assert outcome.report.verdict is (Verdict.AS_DESCRIBED if with_test else Verdict.INCONCLUSIVE)
+    assert outcome.report.project_says.location.path == CORE
+    assert not outcome.report.ground
     assert not outcome.report.questions
 
 

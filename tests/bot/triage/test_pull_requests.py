@@ -1,11 +1,9 @@
 import pytest
 
-from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
-from bot.triage.dossier import Dossier
 from bot.triage.writeup.pull_requests import review_pull_requests
 from bot.workspace.mirror import Mirror, Origin
-from report_formats.model import Base, Location, RootCause
+from report_formats.model import Location, RootCause
 from tests.support.repos import Repo
 
 
@@ -47,8 +45,8 @@ def test_a_review_states_what_the_diff_and_the_history_show(tmp_path, fields, co
     repo.commit({"core.py": ""})
     linked = LinkedPullRequest(**{"number": 5, "title": "", "url": "", "state": "open"} | fields)
     issue = IssueSnapshot(title="Bug", body="", pull_requests=(linked,))
-    dossier = Dossier(issue, read(issue), "bug", Base(commit=mirror.sync(Origin.local(repo.path))))
+    base = mirror.sync(Origin.local(repo.path))
     place = Location(path="core.py", start_line=50, end_line=55)
-    dossier.root_cause = RootCause(confidence=confidence, locations=[place])
+    cause = RootCause(confidence=confidence, locations=[place])
 
-    assert review_pull_requests(dossier, mirror)[0].findings == [said]
+    assert review_pull_requests(issue, base, mirror, cause, {})[0].findings == [said]

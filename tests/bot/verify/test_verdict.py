@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from bot.verify.candidate import Candidate, Check, Symptom
-from bot.verify.evidence import EarlierTrial, Evidence, LandedFix, Trial
+from bot.verify.evidence import EarlierTrial, Evidence, LandedFix, Mismatch, Standing, Trial
 from bot.verify.verdict import decide
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
-from report_formats.model import Verdict
+from report_formats.model import Ground, Statement, Verdict
 
 CHECK = Check("`parse` raises `KeyError`.", "test_bug", Symptom("KeyError", "'name'"))
 CANDIDATE = Candidate(
@@ -18,10 +18,22 @@ HIT_CONTROL = replace(CONTROL, outcome="failed", failure=Failure("KeyError", "'n
 
 
 def run(
-    outcome, *, kind="KeyError", message="'name'", line=3, lines=LINES, others=(CONTROL,), **rest
+    outcome,
+    *,
+    kind="KeyError",
+    message="'name'",
+    line=3,
+    lines=LINES,
+    others=(CONTROL,),
+    origin=None,
+    step=1,
+    **rest,
 ):
     failure = Failure(
-        kind, message, (Frame("test_x.py", 1, "test_bug"), Frame("pkg/core.py", line, "parse"))
+        kind,
+        message,
+        (Frame("test_x.py", step, "test_bug"), Frame("pkg/core.py", line, "parse")),
+        origin,
     )
     case = CaseResult(
         "test_bug", outcome, failure if outcome in ("failed", "error") else None, lines
@@ -30,10 +42,13 @@ def run(
 
 
 FAIL, PASS = run("failed"), run("passed")
+REFUSAL = run("failed", kind="ValueError", message="A name is needed", origin="refusal")
+CRASH, MEANT = Ground(kind="crash", text="It crashes."), Statement(text="A test asks for it.")
 
 
 def evidence(first, second, candidate=CANDIDATE, **rest):
     runs = [tuple(one) if isinstance(one, list) else (one,) for one in (first, second)]
+    rest.setdefault("standings", {"test_bug": Standing(CRASH)})
     return Evidence(
         candidate, (Trial("first", "b", runs[0]), Trial("second", "b", runs[1])), **rest
     )
@@ -65,6 +80,8 @@ def test_addresses_and_temporary_paths_are_no_part_of_a_signature():
         (run("failed", others=(replace(CONTROL, outcome="skipped"),)), "control did not pass"),
         (run("failed", problem="stopped at the time limit"), "time limit"),
         (run("failed", others=(HIT_CONTROL,)), "control did not pass"),
+        (run("failed", origin="setting"), "the sandbox lacks"),
+        (REFUSAL, "failed differently"),
         (run("error"), "set-up"),
         (run("skipped"), "skipped"),
         (PASS, "passed in the other"),
@@ -86,9 +103,63 @@ def test_a_new_test_needs_a_control():
     assert "no control" in decide(evidence(FAIL, FAIL, replace(CANDIDATE, control=None))).obstacle
 
 
-def test_deliberate_behaviour_is_not_confirmed():
-    decision = decide(evidence(FAIL, FAIL, replace(CANDIDATE, deliberate="A test asks for it.")))
-    assert decision.verdict is Verdict.INCONCLUSIVE
+@pytest.mark.parametrize(
+    ("standing", "verdict"),
+    [
+        (Standing(), Verdict.AS_DESCRIBED),
+        (Standing(context=MEANT), Verdict.AS_DESCRIBED),
+        (Standing(CRASH, objection=MEANT), Verdict.AS_DESCRIBED),
+        (Standing(Ground(kind="model", text=""), objection=MEANT), Verdict.AS_DESCRIBED),
+        (Standing(Ground(kind="maintainer", text=""), objection=MEANT), Verdict.REPRODUCED),
+        (Standing(CRASH, context=MEANT), Verdict.REPRODUCED),
+    ],
+)
+def test_a_bug_needs_a_ground_and_only_a_maintainer_overrules_the_project(standing, verdict):
+    assert decide(evidence(FAIL, FAIL, standings={"test_bug": standing})).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("outcome", "verdict"), [("passed", Verdict.REPRODUCED), ("failed", Verdict.INCONCLUSIVE)]
+)
+def test_a_control_in_a_file_of_its_own_has_to_pass_too(outcome, verdict):
+    apart = replace(CANDIDATE, control_file={"test_control.py": "..."})
+    control = TestRun((), (replace(CONTROL, outcome=outcome),), "", 0)
+    trial = Trial("checkout", "b", (run("failed", others=()),), control)
+    assert decide(replace(evidence(FAIL, FAIL, apart), base=(trial, trial))).verdict is verdict
+
+
+def test_a_control_that_an_intermittent_bug_hits_in_some_runs_still_counts():
+    runs = [run("failed", others=(HIT_CONTROL,)), FAIL]
+    flaky = replace(CANDIDATE, intermittent=True)
+    assert decide(evidence(runs, runs, flaky)).verdict is Verdict.REPRODUCED
+
+
+def test_a_missing_file_is_the_bug_only_once_a_change_to_the_code_cures_it():
+    missing = run("failed", origin="setting")
+    assert decide(evidence(missing, missing)).verdict is Verdict.INCONCLUSIVE
+    assert decide(evidence(missing, missing, with_fix=PASS)).verdict is Verdict.REPRODUCED
+
+
+def test_on_another_system_only_the_very_failure_that_was_reported_counts():
+    elsewhere = evidence(FAIL, FAIL, mismatches=(Mismatch("it is Windows", blamed=True),))
+    assert decide(elsewhere).verdict is Verdict.REPRODUCED
+    vague = decide(replace(elsewhere, undescribed=frozenset({"test_bug"})))
+    assert (vague.verdict, vague.obstacle[:13]) == (Verdict.INCONCLUSIVE, "it is Windows")
+
+
+@pytest.mark.parametrize(
+    ("now", "then", "verdict"),
+    [
+        (REFUSAL, FAIL, Verdict.ALREADY_FIXED),
+        (run("failed", kind="TypeError"), FAIL, Verdict.INCONCLUSIVE),
+        (run("failed", kind="NotImplementedError", origin="refusal"), FAIL, Verdict.INCONCLUSIVE),
+        (REFUSAL, run("failed", step=2), Verdict.INCONCLUSIVE),
+        (REFUSAL, run("failed", origin="refusal"), Verdict.INCONCLUSIVE),
+        (REFUSAL, PASS, Verdict.INCONCLUSIVE),
+    ],
+)
+def test_a_crash_is_fixed_by_a_refusal_of_that_step_and_not_by_another_crash(now, then, verdict):
+    assert decide(evidence(now, now, earlier=earlier(then))).verdict is verdict
 
 
 def test_an_intermittent_failure_is_counted():
@@ -151,6 +222,9 @@ def test_already_fixed_needs_proof_on_the_old_side(details, verdict):
         ),
         ({"reporters_version": "1", "earlier": earlier(is_reporters=True)}, Verdict.INCONCLUSIVE),
         ({"reporters_version": "1"}, Verdict.INCONCLUSIVE),
+        ({"earlier": earlier(PASS) + earlier()}, Verdict.NOT_REPRODUCED),
+        ({"earlier": earlier()}, Verdict.INCONCLUSIVE),
+        ({"mismatches": (Mismatch("it is Windows"),)}, Verdict.INCONCLUSIVE),
         ({"reported_files": frozenset({"pkg/core.py"})}, Verdict.NOT_REPRODUCED),
         ({"reported_files": frozenset({"pkg/elsewhere.py"})}, Verdict.INCONCLUSIVE),
         ({"candidate": replace(CANDIDATE, faithful=False)}, Verdict.INCONCLUSIVE),

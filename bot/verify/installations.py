@@ -1,30 +1,29 @@
 """The installations of one triage: the base twice, and earlier commits on demand."""
 
 from concurrent.futures import Executor, Future
+from functools import partial
 
 from bot.config.options import ToolchainConfig
-from bot.workspace import languages as toolchains
+from bot.workspace import languages
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.workspace import Workspace
 
 
-class Benches:
+class Installations:
     def __init__(self, space: Workspace, config: ToolchainConfig, pool: Executor) -> None:
         """Install the first checkout, or raise `InstallError`. The second follows behind."""
         self.space = space
         self.pool = pool
-        self._config = config
+        self._install = partial(space.install, config=config)
         self._earlier: dict[str, Bench | InstallError] = {}
-        self._rover: Bench | None = None
+        self._movable: Bench | None = None
         base = space.base.commit
         second: Future[Bench] | None = None
-        if toolchains.detect(space.base, config).locked:
-            second = pool.submit(space.install, base, config)
-        self.first = space.install(base, config)
-        self._second = second or pool.submit(
-            space.install, base, config, pins=self.first.project.pins
-        )
+        if languages.detect(space.base, config).locked:
+            second = pool.submit(self._install, base)
+        self.first = self._install(base)
+        self._second = second or pool.submit(self._install, base, pins=self.first.project.pins)
 
     def second(self) -> Bench:
         """Raises `InstallError`."""
@@ -36,7 +35,7 @@ class Benches:
             return self.first
         if commit not in self._earlier:
             try:
-                self._earlier[commit] = self.space.install(commit, self._config)
+                self._earlier[commit] = self._install(commit)
             except InstallError as error:
                 self._earlier[commit] = error
         found = self._earlier[commit]
@@ -44,14 +43,14 @@ class Benches:
             raise found
         return found
 
-    def roam(self, commit: str) -> Bench:
+    def moved_to(self, commit: str) -> Bench:
         """One installation that is moved from commit to commit. Raises `InstallError`.
 
         It is installed anew only when the files that decide the dependencies have changed.
         """
-        rover, self._rover = self._rover, None
-        if rover and not rover.move_to(self.space.mirror.tree(commit)):
-            rover.checkout.remove()
-            rover = None
-        self._rover = rover or self.space.install(commit, self._config)
-        return self._rover
+        bench, self._movable = self._movable, None
+        if bench and not bench.move_to(self.space.mirror.tree(commit)):
+            bench.checkout.remove()
+            bench = None
+        self._movable = bench or self._install(commit)
+        return self._movable

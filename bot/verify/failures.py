@@ -1,0 +1,96 @@
+"""Reads the source behind a failure, to tell a refusal or a gap in the sandbox from a slip."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from bot.search.locations import source_lines
+from bot.verify.signature import production_frames
+from bot.workspace.bench import Bench
+from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.results import Failure, TestRun
+
+# What a language raises by itself when code meets a case that its author did not foresee.
+SLIPS = frozenset(
+    f"{name}Error"
+    for name in [
+        "Attribute",
+        "Index",
+        "Key",
+        "Name",
+        "Overflow",
+        "Range",
+        "Recursion",
+        "Reference",
+        "Type",
+        "UnboundLocal",
+        "ZeroDivision",
+    ]
+) | {"StopIteration"}
+_ABSENT = re.compile(
+    r"^(?:ModuleNotFound|FileNotFound|Permission|Connection\w*|URL|gai|Tcl)(?:Error|error)\b"
+    r"|^ImportError(?!: cannot import name)|cannot find (?:module|package)"
+    r"|\bE(?:NOENT|ACCES|ROFS|CONNREFUSED|NOTFOUND|NETUNREACH|AI_AGAIN)\b|no such file or directory"
+    r"|no such table|unable to open database|relation \S+ does not exist|read-only file system"
+    r"|network is unreachable|name resolution|connection refused|fetch failed"
+    r"|(?:cannot|can't|couldn't|could not) (?:open|connect to) (?:X )?display|no display name"
+    r"|unsupported locale setting|\b(?:pip|npm) install\b|is not installed",
+    re.IGNORECASE,
+)
+_RAISING = re.compile(r"\b(?:raise|throw|panic)\b|\bnew \w*(?:Error|Exception)\b")
+_ENGINE_WORDS = re.compile(
+    r"Cannot (?:read|set|destructure|convert undefined)|is not (?:a function|iterable|defined)$"
+    r"|[Mm]aximum (?:call stack|recursion)"
+)
+_EMPTY_VALUE = re.compile(r"NoneType|\bundefined\b|\bnull\b|is not defined|is not a function")
+_OPTIONAL_IMPORT = re.compile(
+    r"\btry\s*[:{]\s*(?:import (?:[\w.]+ as )?(\w+)|from [\w.]+ import (?:\w+ as )?(\w+)"
+    r"|(\w+) = (?:await import|require)\()"
+)
+
+
+def run_tests(bench: Bench, request: TestRequest) -> TestRun:
+    """Run the tests, and set each failure's `origin`."""
+
+    def read(path: str) -> str:
+        return request.files.get(path) or bench.tree.read(path) or ""
+
+    run = bench.run_tests(request)
+    cases = (
+        replace(case, failure=replace(case.failure, origin=origin(case.failure, read)))
+        if case.failure
+        else case
+        for case in run.cases
+    )
+    return replace(run, cases=tuple(cases))
+
+
+def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "setting"] | None:
+    frames = production_frames(failure)
+    # An assertion's message quotes values, which may be any text at all.
+    if failure.kind != "AssertionError" and _ABSENT.search(failure.headline):
+        return "setting"
+    if not frames or frames[0] != failure.frames[-1]:
+        return None
+    text = read(frames[0].path)
+    line = "".join(source_lines(text)[frames[0].line - 1 : frames[0].line])
+    optional = {name for names in _OPTIONAL_IMPORT.findall(text) for name in names if name}
+    if _EMPTY_VALUE.search(failure.message) and any(
+        re.search(rf"(?<![\w.]){name}[.(]", line) and _uses(failure, name, line)
+        for name in optional
+    ):
+        return "setting"
+    # The line that raises one error can slip into another, as it builds the message.
+    is_slip = failure.kind in SLIPS and (
+        failure.kind not in line or _ENGINE_WORDS.search(failure.message)
+    )
+    return "refusal" if _RAISING.search(line) and not is_slip else None
+
+
+def _uses(failure: Failure, module: str, line: str) -> bool:
+    """Whether the message is about the module itself, and not about something that it returned."""
+    members = re.findall(rf"\b{module}\.(\w+)", line)
+    return "not callable" in failure.message or any(
+        re.search(rf"\b{name}\b", failure.message) for name in (module, *members)
+    )

@@ -1,0 +1,108 @@
+"""What the project's own words and tests say that a call should give."""
+
+import re
+from collections.abc import Iterator
+
+from bot.search.locations import locate, source_lines
+from bot.verify.candidate import Check
+from bot.verify.evidence import Standing
+from bot.verify.grounds import inputs
+from bot.verify.grounds.definitions import Definition, Passage
+from bot.workspace.git import GitError
+from bot.workspace.layout import is_test
+from bot.workspace.tree import Tree
+from report_formats.model import Ground, Statement
+
+_MAX_EXAMPLES = 20
+# What stands between a call and its result, in a test, a doctest or a README.
+_GIVES = r"\)?;?(?:==+|is|,|\)\.to[\w.]*\(|(?://|#)?(?:=>|->|→|returns)?)"
+_SAME_AS = re.compile(
+    r"\b(?:equivalent to|same (?:\w+ )?as|identical to|equal to|inverse of|drop-in \w+ for"
+    r"|(?:behaves?|works?) (?:just |exactly )?like|agrees with|matches)\b(.*)",
+    re.IGNORECASE,
+)
+_PROMISES = r"\b(?:[Rr]eturns?|[Gg]ives?|[Yy]ields?|or|is)(?: \w+)? [`*]*"
+_NOTHING = ("None", "null", "undefined")
+# A function that returns one of these has the other for its other case.
+_TOO_COMMON = re.compile(r"[Tt]rue|[Ff]alse")
+_EMPTY = r"\[\]|\(\)|\{\}|''|\"\""
+
+
+def weigh_value(tree: Tree, function: Definition | None, check: Check, test: str) -> Standing:
+    for statement, value in _examples(tree, check):
+        if value == check.actual:
+            return Standing(objection=statement)
+        return Standing(Ground(kind="documentation", **dict(statement)))
+    promise = next(_promises(function, check, test), None) if function else None
+    return Standing(Ground(kind="documentation", **dict(promise)) if promise else None)
+
+
+def _examples(tree: Tree, check: Check) -> Iterator[tuple[Statement, str]]:
+    """Lines that make this very call, and give the wanted value or the reported one for it."""
+    if not check.calls or not all(one.source for one in check.calls[-1].arguments):
+        return
+    call = check.calls[-1]
+    name = call.name.rpartition(".")[2]
+    # A call on a variable's value, or with one, means something else wherever it stands.
+    if len(check.calls) > 1 or not any(re.search(r"['\"\d]", a.source) for a in call.arguments):
+        return
+    given = (rf"(?:{one.parameter}=)?{re.escape(_squeezed(one.source))}" for one in call.arguments)
+    form = rf"{re.escape(name)}\({','.join(given)}\)"
+    try:
+        found = [one for one in tree.search(f"{name}(") if re.search(form, _squeezed(one.text))]
+    except GitError:
+        return
+    for match in found[:_MAX_EXAMPLES]:
+        lines = source_lines(tree.read(match.path) or "")[match.line - 1 : match.line + 1]
+        text = "\n".join(map(_squeezed, lines))
+        for value in filter(None, (check.actual, check.expected)):
+            result = rf"{form}\n?{_GIVES}{re.escape(_squeezed(value))}[);,]*$"
+            if not re.search(r"\bnot\b", lines[0]) and re.search(result, text, re.MULTILINE):
+                who = "own test" if is_test(match.path) else "documentation"
+                yield (
+                    Statement(
+                        text=f"The project's {who} gives `{value}` for this very call.",
+                        location=locate(tree, match.path, match.line, match.line, ""),
+                    ),
+                    value,
+                )
+
+
+def _promises(function: Definition, check: Check, test: str) -> Iterator[Statement]:
+    allowed = inputs.declared_sorts(function.result_type)
+    if check.actual in _NOTHING and allowed and "nothing" not in allowed:
+        text = f"`{function.name}` is declared to return `{function.result_type}`."
+        yield Statement(text=text, location=function.place(function.header))
+    for passage in function.documentation:
+        if _names_reference(passage, check) or _names_result(passage, check):
+            yield inputs.quote(function, passage)
+    said = " ".join(passage.text for passage in function.documentation)
+    if re.search(r"\bTZ\b", test) and not re.search(r"(?i)\blocal|\bzone|\btz", said):
+        for passage in function.documentation[:1]:
+            if re.search(r"\bUTC\b", passage.text):
+                yield inputs.quote(function, passage, "The test only sets the machine's time zone.")
+
+
+def _names_reference(passage: Passage, check: Check) -> bool:
+    """The documentation defines the result by the very function that the test compares it with."""
+    claim = _SAME_AS.search(passage.text)
+    if not claim or re.search(r"\b(?:except|but|unlike|roughly|not)\b", passage.text):
+        return False
+    named = set(re.findall(r"(\w+)(?=\(|`)", claim[1]))
+    return bool(named & set(re.findall(r"(\w+)\(", check.reference or "")) - {"list", "len"})
+
+
+def _names_result(passage: Passage, check: Check) -> bool:
+    """The documentation promises the wanted value for empty input, and the input is empty."""
+    expected = check.expected or ""
+    if not (expected and check.calls) or _TOO_COMMON.fullmatch(expected):
+        return False
+    text, wanted = (one.replace('"', "'") for one in (passage.text, expected))
+    is_promised = re.search(rf"{_PROMISES}{re.escape(wanted)}(?!\w|\.\d)", text)
+    is_for_empty = re.search(r"\b(?:empty|none|no \w+|nothing|blank)\b", text)
+    is_empty = any(re.fullmatch(_EMPTY, one.source) for one in check.calls[-1].arguments)
+    return bool(is_promised and is_for_empty and is_empty)
+
+
+def _squeezed(code: str) -> str:
+    return "".join(code.split()).replace('"', "'").lstrip("*")

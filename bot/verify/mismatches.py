@@ -1,0 +1,92 @@
+"""Which of the reporter's conditions the test does not match, among those that could matter.
+
+A condition could matter if the report blames it, or if a line that the test ran depends on it.
+"""
+
+import re
+from collections.abc import Iterator
+
+from bot.issue.conditions import Conditions
+from bot.issue.reading import Reading
+from bot.search.locations import source_lines
+from bot.verify.candidate import Candidate, Check
+from bot.verify.evidence import Mismatch, Trial
+from bot.workspace.bench import Bench
+
+_ASKS_SYSTEM = r"\b(?:sys|process|os)\.(?:platform|name)\b|\bplatform\.\w|(?i:darwin|win32)"
+_DEPENDS_ON_SYSTEM = {
+    "macOS": re.compile(rf"{_ASKS_SYSTEM}|multiprocessing|realpath|\bwatch\("),
+    "Windows": re.compile(
+        rf"{_ASKS_SYSTEM}|multiprocessing|\bos\.\w|\bpath\.\w+\(|\bpath\.sep|Path\(|\bopen\("
+        r"|(?:read|write)_text\(|\bfs\.\w|\w+Sync\(|tempfile|shutil|subprocess|signal\.|\bglob|\bEOL"
+        r"|strftime\(.*%-|fromtimestamp"
+    ),
+}
+_DEPENDS_ON_ZONE = re.compile(
+    r"\bfromtimestamp\([^,]*$|\b(?:localtime|mktime|tzlocal)\(|\.(?:astimezone|today)\(\)"
+    r"|\.get(?:TimezoneOffset|Hours|Date|Day)\(\)|\.toLocale(?:Date|Time)String\(|\)\.timeZone\b",
+    re.MULTILINE,
+)
+_DEPENDS_ON_LOCALE = re.compile(r"\blocale\.\w+\(|\bIntl\.|\.toLocale|localeCompare|gettext")
+_DEPENDS_ON_RUNTIME = re.compile(r"\bsys\.version|\bprocess\.versions?\b")
+_READS_DATA = re.compile(r"\b(?:open|connect|read_(?:text|bytes)|readFile\w*|listdir|exists\w*)\(")
+_DEFAULT_LOCALES = (None, "en_US")
+
+
+def mismatches(
+    conditions: Conditions, candidate: Candidate, trial: Trial, bench: Bench
+) -> Iterator[Mismatch]:
+    test = "\n".join(candidate.files.values())
+    ran = _lines_run(candidate, trial, bench)
+    system = conditions.system or ""
+    if system in _DEPENDS_ON_SYSTEM and (
+        conditions.blames_system or _DEPENDS_ON_SYSTEM[system].search(ran)
+    ):
+        text = f"the reporter uses {system} and Verdict runs on Linux"
+        yield Mismatch(text, blamed=conditions.blames_system)
+    zone = conditions.time_zone
+    if zone != "UTC" and not (zone and zone in test) and _DEPENDS_ON_ZONE.search(ran):
+        if zone:
+            yield Mismatch(f"the test does not set the reporter's time zone, `{zone}`", blamed=True)
+        elif not re.search(r"\bTZ\b", test):
+            text = "the code uses the machine's time zone, which the report does not give"
+            question = "What is your machine's time zone? A name such as `Europe/Berlin` is best."
+            yield Mismatch(text, question=question)
+    locale = conditions.locale
+    is_set = locale in _DEFAULT_LOCALES or re.search(str(locale).replace("_", "[-_]"), test)
+    if not is_set and _DEPENDS_ON_LOCALE.search(ran):
+        yield Mismatch(f"the test does not run in the reporter's locale, `{locale}`")
+    runtime = bench.project.runtime
+    name, _, version = runtime.partition(" ")
+    theirs = conditions.runtimes.get(name.lower().removesuffix(".js"))
+    differs = theirs and not f"{version.lstrip('v')}.".startswith(f"{theirs}.")
+    if differs and (conditions.blames_runtime or _DEPENDS_ON_RUNTIME.search(ran)):
+        text = f"the reporter uses {name} {theirs} and the test ran on {runtime}"
+        yield Mismatch(text, blamed=conditions.blames_runtime)
+    has_fixtures = len(candidate.files) > 1 or re.search(r"write_?(?:text|bytes|File)", test)
+    if conditions.own_data and not has_fixtures and _READS_DATA.search(ran):
+        yield Mismatch(f"the test does not have the reporter's data (`{conditions.own_data}`)")
+
+
+def is_described(check: Check, reading: Reading) -> bool:
+    """Whether the report gives the very error or wrong value with which the test fails."""
+    if check.symptom.kind != "AssertionError":
+        return not check.symptom.assumed
+    actual = (check.actual or "").strip("'\"")
+    said = re.findall(rf"(?<![\w.\\/]){re.escape(actual)}(?!\w)", reading.text) if actual else []
+    # A value that is just an input of the quoted call has not been given as its result.
+    inputs = "\n".join(one.source for call in check.calls for one in call.arguments)
+    return len(said) > (bool(actual) and actual in inputs)
+
+
+def _lines_run(candidate: Candidate, trial: Trial, bench: Bench) -> str:
+    tests = {check.test for check in candidate.checks}
+    cases = [case for run in trial.runs[:1] for case in run.cases if case.name in tests]
+    texts = bench.tree.read_many({path for case in cases for path in case.lines or ()})
+    return "\n".join(
+        line
+        for case in cases
+        for path, numbers in (case.lines or {}).items()
+        for number, line in enumerate(source_lines(texts.get(path, "")), start=1)
+        if number in numbers and not line.lstrip().startswith(("*", "/*", "//", "#"))
+    )
