@@ -83,6 +83,11 @@ class ToolchainConfig(_Options):
         None, description="Where a new test goes, with `{name}` and perhaps `{folder}`."
     )
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether these commands replace every step that Verdict would detect."""
+        return bool(self.install and self.test)
+
     @field_validator("new_test")
     @classmethod
     def _has_known_blanks(cls, pattern: str | None) -> str | None:

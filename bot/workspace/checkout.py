@@ -53,13 +53,14 @@ class Checkout:
         # A toolchain adds to these two. They hold for every command in the checkout.
         self.tools = [Mount(site.mirror.folder / "objects", _OBJECTS)]
         self.env = {
-            "PATH": SYSTEM_PATH,
+            "PATH": f"{ENV}/bin:{SYSTEM_PATH}",
             "HOME": f"{WORK}/home",
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "CI": "true",
             "NO_COLOR": "1",
         }
+        self.has_reporters_runtime = False  # In place of the one that Verdict would have chosen.
         self._site = site
         self._folder = folder
         self._work = folder / "work"
@@ -67,6 +68,12 @@ class Checkout:
             (self._work / name).mkdir(parents=True)
         site.mirror.check_out(tree.commit, self._work / "repo", objects_at=_OBJECTS)
         site.sandbox.adopt(self._work)
+
+    def provide(self, programs: str, mounts: Sequence[Mount] = ()) -> None:
+        """Put a folder of programs on PATH, ahead of all but those that installs add."""
+        self.tools += mounts
+        installed, *others = self.env["PATH"].split(":")
+        self.env["PATH"] = ":".join(dict.fromkeys([installed, programs, *others]))
 
     def setup(
         self,

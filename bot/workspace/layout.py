@@ -1,30 +1,50 @@
 """Which of a repository's files are tests, and which are the product."""
 
 import re
+from functools import cache
 
+from bot.workspace.languages.registry import registered
 from bot.workspace.tree import Tree
 
-_TEST_NAME = re.compile(
-    r"(^|/)(test_[^/]*\.py|unittest_[^/]*\.py|tests?\.(py|[cm]?[jt]s)|[^/]*_test\.\w+"
-    r"|[^/]*[.-](test|spec)\.[cm]?[jt]sx?)$"
+# Source files in the languages that need a `toolchain` in `verdict.yml`.
+OTHER_SUFFIXES = (
+    ".go",
+    ".rs",
+    ".c",
+    ".cc",
+    ".cpp",
+    ".h",
+    ".java",
+    ".kt",
+    ".rb",
+    ".php",
+    ".cs",
+    ".swift",
 )
+_TEST_FILES = r"_test\.\w+$"
 # Below the top level, `test` and `testing` are often a package's public test helpers.
-_TEST_FOLDER = re.compile(
-    r"^(test|testing|spec)/|(^|/)(tests|__tests__|__mocks__|testdata)/"
-    r"|(^|/)test/.*\.[cm]?[jt]sx?$|(^|/)conftest\.py$"
-)
+_TEST_FOLDERS = r"^(test|testing|spec)/|(^|/)(tests|testdata)/"
 _NOT_PRODUCT = re.compile(r"^(docs?|examples?|benchmarks?|\.[^/]+)/|(^|/)node_modules/")
-_SOURCE = re.compile(r"\.(pyx?|[cm]?[jt]sx?|vue|svelte|go|rs|c|cc|cpp|h|java|kt|rb|php|cs|swift)$")
+
+
+@cache
+def _test_files() -> re.Pattern[str]:
+    return re.compile("|".join([_TEST_FILES, *(each.test_files for each in registered())]))
+
+
+@cache
+def _test_helpers() -> re.Pattern[str]:
+    return re.compile("|".join([_TEST_FOLDERS, *(each.test_helpers for each in registered())]))
 
 
 def is_test(path: str) -> bool:
     """A test, or something that only tests use."""
-    return bool(_TEST_NAME.search(path) or _TEST_FOLDER.search(path))
+    return holds_tests(path) or bool(_test_helpers().search(path))
 
 
 def holds_tests(path: str) -> bool:
     """Whether the name is that of a test file, and not of a fixture or a helper."""
-    return bool(_TEST_NAME.search(path))
+    return bool(_test_files().search(path))
 
 
 def is_production(path: str) -> bool:
@@ -36,4 +56,5 @@ def test_files(tree: Tree) -> list[str]:
 
 
 def source_files(tree: Tree) -> list[str]:
-    return [path for path in tree.paths if _SOURCE.search(path) and is_production(path)]
+    suffixes = (*OTHER_SUFFIXES, *(suffix for each in registered() for suffix in each.suffixes))
+    return [path for path in tree.paths if path.endswith(suffixes) and is_production(path)]

@@ -4,14 +4,16 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from bot.config.options import ToolchainConfig
 from bot.config.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
-from bot.workspace import languages as toolchains
 from bot.workspace.bench import Bench
 from bot.workspace.checkout import Checkout, Site
+from bot.workspace.languages.detection import detect
+from bot.workspace.languages.protocol import NOTHING_WANTED, Features, InstallError, Wanted
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.sandbox import Sandbox, container, probe
 from bot.workspace.sandbox.caps import JobCaps
@@ -41,14 +43,32 @@ class Workspace:
         """Raises `SandboxError` if there is none that works."""
         return self._find_sandbox()
 
-    def install(self, commit: str, config: ToolchainConfig, *, pins: str | None = None) -> Bench:
+    def optional_features(self, config: ToolchainConfig) -> Features:
+        """What the base commit declares. Nothing is installed or run. Raises `InstallError`."""
+        return detect(self.base, config).optional_features()
+
+    def install(
+        self,
+        commit: str,
+        config: ToolchainConfig,
+        *,
+        pins: str | None = None,
+        wanted: Wanted = NOTHING_WANTED,
+    ) -> Bench:
         """Check a trusted commit out anew and install it. Raises `InstallError`."""
         tree = self.base if commit == self.base.commit else self.mirror.tree(commit)
-        toolchain = toolchains.detect(tree, config)
+        toolchain = detect(tree, config)
         checkout = Checkout(self._site, tree, Path(tempfile.mkdtemp(dir=self._job)))
         if isinstance(self.sandbox, container.Container):
             checkout.env[container.MARK] = self.sandbox.engine
-        return Bench(checkout, toolchain, toolchain.install(checkout, pins))
+        try:
+            return Bench(checkout, toolchain, toolchain.install(checkout, pins, wanted))
+        except InstallError:
+            if not checkout.has_reporters_runtime:
+                raise
+        # The project's test tools may need a newer runtime than its users do.
+        checkout.remove()
+        return self.install(commit, config, pins=pins, wanted=replace(wanted, runtime=None))
 
     @cached_property
     def _site(self) -> Site:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from bot.issue.reading.model import QuotedFrame, ReportedError
+from bot.workspace.languages.language import first_match
+from bot.workspace.languages.registry import trace_format
 
 _MAX_LINE = 1000
 _MAX_FRAMES = 200
@@ -15,27 +17,7 @@ _KIND = (
 _NAMED = re.compile(
     rf"(?<!\w)(?P<kind>{_KIND})(?![\w(])(?: \[\w{{1,60}}\])?(?:: *+(?P<message>.*))?"
 )
-# What ends a Python traceback may have any name.
-_LAST_LINE = re.compile(
-    r"(?:E +)?(?:\w{1,60}\.){0,8}(?P<kind>[A-Z]\w{1,60})(?:: (?P<message>.*)|$)"
-)
 _LOG_PREFIX = re.compile(r"(?:> ){0,4}(?:\[[\dT:.Z -]{8,40}\] )?")
-_PYTHON_FRAMES = tuple(
-    re.compile(pattern)
-    for pattern in (
-        r"\s*+File \"(?P<path>[^\"]++)\", line (?P<line>\d{1,9})(?:, in (?P<function>\S++))?",
-        r"File (?P<path>\S{1,300}):(?P<line>\d{1,9}), in (?:\w++\.)*+(?P<function>[\w<>]++)",
-        r"(?P<path>\S{1,300}\.py):(?P<line>\d{1,9}): in (?P<function>\S++)",
-        r"(?P<path>\S{1,300}\.py)c? in (?P<function>[\w<>]++)(?P<line>)",
-    )
-)
-_ARROW = re.compile(r"-{1,6}> *+(\d{1,9}) ")  # IPython marks the line below the frame's heading.
-_NODE_FRAME = re.compile(
-    r"\s*+at (?:(?:async |new )?(?P<function>[^\s(]++)(?: \[as \w++\])? \()?"
-    r"(?:file://)?(?P<path>[^()]{1,300}?):(?P<line>\d{1,9}):\d{1,9}\)?$"
-)
-_OLD_V8 = re.compile(r"Cannot (read|set) property ('[^']{1,200}+') of (undefined|null)")
-_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _HANDLED = re.compile(
     r"\b(?:(?:except|raise|catch|class|import|throw new)\b|raises\(|assertRaises)"
 )
@@ -63,17 +45,18 @@ def read_errors(quoted: Iterable[str], prose: str) -> tuple[ReportedError, ...]:
 def _scan(text: str, is_prose: bool) -> Iterator[ReportedError]:
     frames: list[QuotedFrame] = []
     error: ReportedError | None = None
-    below: list[QuotedFrame] = []  # Node prints the frames after the error, innermost first.
+    below: list[QuotedFrame] = []
+    traces = trace_format()
     for whole in text.split("\n"):
         line = _LOG_PREFIX.sub("", whole[:_MAX_LINE], count=1).rstrip()
-        if error and (found := _NODE_FRAME.match(line)):
+        if error and (found := first_match(traces.frames_below, line)):
             below.append(_frame(found))
-        elif line.startswith(_CHAINED):
+        elif first_match(traces.handled, line):
             error = None  # It was handled. What the reporter saw is the one that follows.
-        elif found := next(filter(None, (form.match(line) for form in _PYTHON_FRAMES)), None):
+        elif found := first_match(traces.frames_above, line):
             frames.append(_frame(found))
-        elif frames and (arrow := _ARROW.match(line)):
-            frames[-1] = replace(frames[-1], line=int(arrow[1]))
+        elif frames and (marker := first_match(traces.line_markers, line)):
+            frames[-1] = replace(frames[-1], line=int(marker["line"]))
         elif new := _error_in(line, frames, is_prose):
             if error:
                 yield _with_stack(error, below)
@@ -85,14 +68,14 @@ def _scan(text: str, is_prose: bool) -> Iterator[ReportedError]:
 
 
 def _error_in(line: str, frames: list[QuotedFrame], is_prose: bool) -> list[ReportedError]:
-    if frames and (last := _LAST_LINE.match(line)):
+    if frames and (last := first_match(trace_format().last_lines, line)):
         return [ReportedError(last["kind"], last["message"] or "", tuple(frames[-_MAX_FRAMES:]))]
     if frames and line.startswith((" ", "\t")) and not _NAMED.match(line.lstrip()):
         return []  # A line of source inside a traceback.
     errors = []
     for found in _NAMED.finditer(line):
         before = line[max(0, found.start() - 100) : found.start()]
-        message = _OLD_V8.sub(_as_v8_says_now, found["message"] or "")
+        message = trace_format().modernise(found["message"] or "")
         if before.count("`") % 2:
             message = message.partition("`")[0]
         elif before.endswith('"'):
@@ -104,12 +87,6 @@ def _error_in(line: str, frames: list[QuotedFrame], is_prose: bool) -> list[Repo
                 ReportedError(found["kind"], message.strip(), tuple(frames[-_MAX_FRAMES:]))
             )
     return errors
-
-
-def _as_v8_says_now(old: re.Match[str]) -> str:
-    """Node 16 reworded the commonest error there is."""
-    doing = "reading" if old[1] == "read" else "setting"
-    return f"Cannot {old[1]} properties of {old[3]} ({doing} {old[2]})"
 
 
 def _frame(found: re.Match[str]) -> QuotedFrame:

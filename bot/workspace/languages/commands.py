@@ -1,17 +1,21 @@
-"""Runs the shell commands of `verdict.yml`, and builds again after a throwaway fix."""
+"""The steps that every toolchain takes: configured commands, builds and test runs."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from bot.config.options import PATH
 from bot.workspace import layout
-from bot.workspace.checkout import Checkout, Scratch
-from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.checkout import OUT, Checkout, Scratch
+from bot.workspace.languages.protocol import InstallError, Recorded, TestRequest
+from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
 
-UNBUILDABLE = "the project could not be built with the changed files"
+RECORDS = f"{OUT}/records.jsonl"
 
+_UNBUILDABLE = "the project could not be built with the changed files"
 _REBUILD_SECONDS = 600
 _LOG_LINES = 40
 _LOG_NOISE = ("npm warn", "npm notice", "warning ", "Progress: ", "npm error A complete log")
@@ -40,12 +44,41 @@ def run_configured(
         raise InstallError(f"The {key} command failed.", remedy, useful_end(done.output))
 
 
-def rebuild(
-    scratch: Scratch, tree: Tree, request: TestRequest, commands: Sequence[Sequence[str]]
-) -> Completed | None:
-    """Build again if the request changes the project's own files. Return a step that failed."""
-    if any(path in tree and not layout.is_test(path) for path in request.files):
-        for command in commands:
-            if not (done := scratch.run(command, seconds=_REBUILD_SECONDS)).ok:
-                return done
-    return None
+def numbered(name: str, separator: str) -> Iterator[str]:
+    """The name, then the same with 2, 3 and so on, for when it is taken."""
+    yield name
+    yield from (f"{name}{separator}{number}" for number in itertools.count(2))
+
+
+def build_again(checkout: Checkout, builds: Sequence[Sequence[str]]) -> bool:
+    return all(checkout.setup(command, network=False).ok for command in builds)
+
+
+def run_built(
+    checkout: Checkout,
+    request: TestRequest,
+    command: tuple[str, ...],
+    builds: Sequence[Sequence[str]],
+    run: Callable[[Scratch], TestRun],
+) -> TestRun:
+    """Call `run` in a scratch layer, after a build if the request changes the project's files."""
+    with checkout.scratch(request.files) as scratch:
+        if any(path in checkout.tree and not layout.is_test(path) for path in request.files):
+            for build in builds:
+                if not (done := scratch.run(build, seconds=_REBUILD_SECONDS)).ok:
+                    return TestRun(command, (), done.output, done.seconds, _UNBUILDABLE)
+        built = scratch.changed()
+        result = run(scratch)
+        return replace(result, changed=tuple(p for p in scratch.changed() if p not in built))
+
+
+def finished(command: tuple[str, ...], done: Completed, recorded: Recorded) -> TestRun:
+    cases, problem = recorded
+    if done.exceeded:
+        problem = f"stopped at the {done.exceeded} limit"
+    problem = problem or (None if cases else "no test ran")
+    return TestRun(command, cases, done.output, done.seconds, problem)
+
+
+def source_of(tree: Tree, request: TestRequest) -> str:
+    return request.files.get(request.path) or tree.read(request.path) or ""

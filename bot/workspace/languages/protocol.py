@@ -1,12 +1,17 @@
 """What Verdict needs of an ecosystem: install, place a test, run it, and say what it did."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from bot.workspace.checkout import Checkout
-from bot.workspace.results import TestRun
-from bot.workspace.sandbox.protocol import Completed
+from bot.workspace.results import CaseResult, TestRun
+
+# Each extra that a project declares, and the packages that it brings.
+Features = Mapping[str, tuple[str, ...]]
+# The tests' results, and why the run says nothing, as for `TestRun.problem`.
+Recorded = tuple[tuple[CaseResult, ...], str | None]
 
 
 class InstallError(Exception):
@@ -19,11 +24,43 @@ class InstallError(Exception):
         self.output = output
 
 
+class MissingRuntimeError(InstallError):
+    """This machine has no version of the language that the project allows."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the reporter had. It is untrusted, so it only chooses among what is already known."""
+
+    extras: tuple[str, ...] = ()  # Names of extras, or of the optional packages in them.
+    runtime: str | None = None  # "3.9", "18"
+
+    def among(self, declared: Features) -> list[str]:
+        """The extras to install, as the project spells them. A package gets its smallest extra."""
+        names: dict[str, str] = {}
+        for extra in sorted(declared, key=lambda extra: -len(declared[extra])):
+            names |= dict.fromkeys(map(_plain, declared[extra]), extra)
+        names |= {_plain(extra): extra for extra in declared}
+        return sorted({names[name] for name in map(_plain, self.extras) if name in names})
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        found = re.search(r"\d{1,4}(\.\d{1,4})*", self.runtime or "")
+        return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+NOTHING_WANTED = Wanted()
+
+
 @dataclass(frozen=True)
 class Project:
     """What an installation turned out to be."""
 
-    language: Literal["python", "javascript", "other"]
+    language: str  # The name of a registered language, or "other".
     runtime: str  # "Python 3.11.7"
     runner: str  # "pytest", "unittest", "django", "vitest", "jest", "mocha", "node", "custom"
     runner_version: str = ""
@@ -34,6 +71,7 @@ class Project:
     dependencies: Mapping[str, str] = field(default_factory=dict)  # Name to installed version.
     pins: str | None = None  # Makes another install of this commit resolve the same versions.
     notes: tuple[str, ...] = ()  # For the report, such as a wanted runtime that is missing.
+    extras: tuple[str, ...] = ()  # The wanted ones that were installed, as keys of `Features`.
 
 
 @dataclass(frozen=True)
@@ -46,14 +84,26 @@ class TestRequest:
     needs_lines: bool = True  # Recording them can make a suite several times slower.
 
 
+@dataclass(frozen=True)
+class Recorder:
+    """What is added to a test command, so that the run leaves results, frames and lines."""
+
+    read: Callable[[str], Recorded]  # From the text that the run wrote to `commands.RECORDS`.
+    env: Mapping[str, str]
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
 class Toolchain(Protocol):
-    """Serves one checkout. It is made by its module's `detect(tree, config)`."""
+    """Serves one checkout."""
 
     @property
     def locked(self) -> bool:
         """Whether a lockfile fixes the versions, so that a second install needs no pins."""
 
-    def install(self, checkout: Checkout, pins: str | None) -> Project:
+    def optional_features(self) -> Features:
+        """Read from the manifests, with nothing installed or run."""
+
+    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
         """Install and build, or raise `InstallError`."""
 
     def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
@@ -66,6 +116,8 @@ class Toolchain(Protocol):
         """Run in a scratch layer, with no cached result."""
 
 
-def limit_problem(done: Completed) -> str | None:
-    """`TestRun.problem` for a run that was ended at a limit."""
-    return f"stopped at the {done.exceeded} limit" if done.exceeded else None
+class LanguageToolchain(Toolchain, Protocol):
+    """Under a project's own `toolchain.test`, it does everything but start the tests."""
+
+    def recorder(self, request: TestRequest) -> Recorder | None:
+        """None if it can't record the runner that `toolchain.test` starts."""

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from bot.workspace import layout
 from bot.workspace.languages.custom.paths import Locator
-from bot.workspace.layout import is_production
 from bot.workspace.results import Lines
 
 _GO_BLOCK = re.compile(r"^(.+):(\d{1,7})\.\d+,(\d{1,7})\.\d+ \d+ [1-9]", re.MULTILINE)
@@ -25,7 +25,7 @@ def read_lines(text: str, locator: Locator) -> Lines | None:
     for name, line in ran:
         printed[name].add(line)
     found = ((locator.find(name), lines) for name, lines in printed.items())
-    return {path: frozenset(lines) for path, lines in found if path and is_production(path)}
+    return {path: frozenset(lines) for path, lines in found if path and layout.is_production(path)}
 
 
 def _go_lines(text: str) -> Iterator[tuple[str, int]]:

@@ -1,11 +1,12 @@
 """Reads test results from JUnit XML, which says little of a failure beyond its text."""
 
 import re
-from collections.abc import Iterator
 
 from junitparser import Error, JUnitXml, JUnitXmlError, Skipped, TestCase
 
 from bot.workspace.languages.custom.paths import Locator
+from bot.workspace.languages.language import first_match
+from bot.workspace.languages.registry import trace_format
 from bot.workspace.results import CaseResult, Failure, Frame
 
 _COLOUR = re.compile(r"(\x1b|\ufffd|#x1B)\[[\d;]*m")
@@ -48,9 +49,7 @@ def _result(case: TestCase, locator: Locator) -> CaseResult:
     if stated.lower() in _EMPTY_MESSAGES:
         stated = _STACK.split(_PREAMBLE.sub("", text))[0]
     kind = _kind(result.type or "", text, is_error=isinstance(result, Error))
-    # Nearly every language prints the innermost frame first.
-    frames = tuple(reversed(dict.fromkeys(_frames(text, locator))))
-    failure = Failure(kind, stated.strip()[:_MAX_MESSAGE], frames)
+    failure = Failure(kind, stated.strip()[:_MAX_MESSAGE], _frames(text, locator))
     return CaseResult(name, "error" if isinstance(result, Error) else "failed", failure)
 
 
@@ -63,7 +62,10 @@ def _kind(stated: str, text: str, *, is_error: bool) -> str:
     return "Error" if is_error else "AssertionError"
 
 
-def _frames(text: str, locator: Locator) -> Iterator[Frame]:
-    for printed, line in _PLACE.findall(text):
-        if path := locator.find(printed):
-            yield Frame(path, int(line), "")
+def _frames(text: str, locator: Locator) -> tuple[Frame, ...]:
+    above = (first_match(trace_format().frames_above, line[:1000]) for line in text.split("\n"))
+    places = [(m["path"], m["line"] or 0, m["function"] or "") for m in above if m]
+    # Any other language is taken to print the innermost frame first.
+    others = reversed(dict.fromkeys((path, line, "") for path, line in _PLACE.findall(text)))
+    found = ((locator.find(path), line, function) for path, line, function in places or others)
+    return tuple(Frame(path, int(line), function) for path, line, function in found if path)

@@ -1,12 +1,46 @@
-"""The toolchain for JavaScript and TypeScript projects."""
+"""JavaScript and TypeScript, on Node."""
 
-from bot.config.options import ToolchainConfig
+import re
+
+from bot.workspace.languages.javascript import runtimes
 from bot.workspace.languages.javascript.context import TestContext, context_of
+from bot.workspace.languages.javascript.grammar import GRAMMARS
+from bot.workspace.languages.javascript.packages import PackageJson
 from bot.workspace.languages.javascript.toolchain import NodeToolchain
-from bot.workspace.tree import Tree
+from bot.workspace.languages.language import LanguageSupport, TraceFormat, patterns
 
-__all__ = ["TestContext", "context_of", "detect"]
+__all__ = ["LANGUAGE", "TestContext", "context_of"]
 
 
-def detect(tree: Tree, config: ToolchainConfig) -> NodeToolchain | None:
-    return NodeToolchain(tree, config) if "package.json" in tree else None
+def _modernise(message: str) -> str:
+    """Node 16 reworded the commonest error there is."""
+
+    def reworded(old: re.Match[str]) -> str:
+        doing = "reading" if old[1] == "read" else "setting"
+        return f"Cannot {old[1]} properties of {old[3]} ({doing} {old[2]})"
+
+    old_words = r"Cannot (read|set) property ('[^']{1,200}+') of (undefined|null)"
+    return re.sub(old_words, reworded, message)
+
+
+LANGUAGE = LanguageSupport(
+    name="javascript",
+    manifests=("package.json",),
+    suffixes=(*GRAMMARS, ".vue", ".svelte"),
+    grammars=GRAMMARS,
+    test_files=r"(^|/)tests?\.[cm]?[jt]s$|[.-](test|spec)\.[cm]?[jt]sx?$",
+    test_helpers=r"(^|/)(__tests__/|__mocks__/|test/.*\.[cm]?[jt]sx?$)",
+    test_names=patterns(
+        r"(?<![\w./-])(?P<path>[\w./-]{1,200}+)(?<=[jt]s) [>›] "
+        r"(?:[^>›\n]{1,100} [>›] ){0,4}(?P<name>[^`\n]{1,200})"
+    ),
+    traces=TraceFormat(
+        frames_below=patterns(
+            r"\s*+at (?:(?:async |new )?(?P<function>[^\s(]++)(?: \[as \w++\])? \()?"
+            r"(?:file://)?(?P<path>[^()]{1,300}?):(?P<line>\d{1,9}):\d{1,9}\)?$"
+        ),
+        modernise=_modernise,
+    ),
+    toolchain=NodeToolchain,
+    lend_tools=lambda checkout: runtimes.provide(checkout, PackageJson()),
+)

@@ -32,6 +32,8 @@ def run(checkout: Checkout, packages: Packages, manager: Manager, config: Toolch
     if config.build:
         run_configured(checkout, "build", config.build)
         return Build([shell(config.build)], [config.build.strip()])
+    if config.is_complete:
+        return Build()
     wanted = [package for package in packages.all if _is_built(checkout.tree, package)]
     commands, notes = [], []
     for command in _commands(checkout.tree, packages, wanted, manager):

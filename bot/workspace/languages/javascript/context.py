@@ -3,8 +3,10 @@
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.config.options import PATH, ConfigError, RepositoryConfig
 from bot.workspace.languages.javascript import placement, runners
 from bot.workspace.languages.javascript.packages import (
     ModuleSystem,
@@ -35,7 +37,10 @@ def context_of(tree: Tree, test_path: str) -> TestContext:
     """Describe a test at `test_path`, which need not exist. Nothing is installed or run."""
     packages = Packages(tree)
     package = packages.owner(test_path)
-    runner = runners.choose(tree, packages, package)
+    command = None
+    with suppress(ConfigError):
+        command = RepositoryConfig.parse(tree.read(PATH)).toolchain.test
+    runner = runners.choose(tree, packages, package, command)
     system = declared_system(tree, test_path)
     is_transformed = runner.name == "vitest" or test_path.endswith((".ts", ".tsx"))
     if is_transformed:

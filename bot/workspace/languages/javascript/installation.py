@@ -13,7 +13,7 @@ from bot.workspace.languages.javascript import versions
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
 from bot.workspace.languages.javascript.packages import Packages
-from bot.workspace.languages.javascript.runtimes import Node
+from bot.workspace.languages.javascript.runtimes import NodeRuntime
 from bot.workspace.languages.protocol import InstallError
 
 # Tests have no use for git hooks, nor for a browser that a package would download.
@@ -36,14 +36,14 @@ _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 
 
 @dataclass
-class Installation:
+class NodeInstaller:
     checkout: Checkout
     packages: Packages
     manager: Manager
     setup: list[str] = field(default_factory=list)  # What was done, as lines for a maintainer.
     notes: list[str] = field(default_factory=list)
 
-    def provide_manager(self, node: Node) -> None:
+    def provide_manager(self, node: NodeRuntime) -> None:
         manager = self.manager
         self.checkout.env |= manager.environment
         uses_bun = any(name in self.checkout.tree for name in ("bun.lock", "bun.lockb"))
@@ -69,11 +69,23 @@ class Installation:
             run_configured(self.checkout, "install", config.install, self._environment())
             self.setup.append(config.install.strip())
         elif self.packages.members or self.packages.root.manifest.requirements:
-            self._run_detected()
+            self._run(self.manager.install_command())
         return None if self.manager.lockfile else self.checkout.read(lockfile)
 
-    def _run_detected(self) -> None:
-        command = self.manager.install_command()
+    def add_peers(self, names: list[str]) -> None:
+        """Add optional peer dependencies to each package that lacks them."""
+        for package in self.packages.all:
+            peers = package.manifest.optional_peers
+            lacking = [n for n in names if n in peers and n not in package.manifest.requirements]
+            try:
+                if lacking:
+                    self._run(
+                        self.manager.add_command(package, [f"{n}@{peers[n]}" for n in lacking])
+                    )
+            except InstallError:
+                self.notes += [f"The optional peer `{name}` would not install." for name in lacking]
+
+    def _run(self, command: list[str]) -> None:
         while not (done := self.checkout.setup(command, env=self._environment())).ok:
             option, note = self._way_round(done.output)
             if done.exceeded or not option or option in command:

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from bot.workspace.checkout import CACHE, ENV, Checkout
 from bot.workspace.languages.javascript import versions
 from bot.workspace.languages.javascript.helpers import HELPERS
-from bot.workspace.languages.javascript.packages import Manifest, Package
-from bot.workspace.languages.javascript.runtimes import Node
+from bot.workspace.languages.javascript.packages import Package, PackageJson
+from bot.workspace.languages.javascript.runtimes import NodeRuntime
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.tree import Tree
 
@@ -95,6 +95,12 @@ class Manager:
             return [self.name, "install", "--frozen-lockfile", "--prefer-offline"]
         return [self.name, "install", *(["--no-frozen-lockfile"] if self.name == "pnpm" else [])]
 
+    def add_command(self, package: Package, specs: list[str]) -> list[str]:
+        if self.name == "npm":  # It would leave out what it knows as an optional peer.
+            return [*self._in(package), "install", "--save-dev", *specs]
+        at_root = [] if self.is_berry or package.folder else ["--ignore-workspace-root-check"]
+        return [*self._in(package), "add", "-D", *at_root, *specs]
+
     def run_script(self, package: Package, script: str) -> list[str]:
         return [*self._in(package), "run", script]
 
@@ -115,7 +121,7 @@ class Manager:
         option = {"npm": "--workspace", "pnpm": "--dir", "yarn": "--cwd"}[self.name]
         return [self.name, f"{option}={package.folder}"] if package.folder else [self.name]
 
-    def provide(self, checkout: Checkout, node: Node) -> str:
+    def provide(self, checkout: Checkout, node: NodeRuntime) -> str:
         """Install the wanted version, or the nearest that runs on `node`, and return which."""
         if not self.wanted:
             return ""
@@ -142,7 +148,7 @@ def _for_pnpm(settings: dict[str, str]) -> dict[str, str]:
     return {f"{p}_config_{key}": value for p in ("npm", "pnpm") for key, value in settings.items()}
 
 
-def choose(tree: Tree, root: Manifest) -> Manager:
+def choose(tree: Tree, root: PackageJson) -> Manager:
     name, wanted = _named(root)
     if name not in _LOCKFILES:
         locked = (name for name, files in _LOCKFILES.items() if any(f in tree for f in files))
@@ -154,7 +160,7 @@ def choose(tree: Tree, root: Manifest) -> Manager:
     return Manager(name, wanted, lockfile)
 
 
-def _named(root: Manifest) -> tuple[str, str]:
+def _named(root: PackageJson) -> tuple[str, str]:
     name, _, version = root.package_manager.partition("@")
     match root.dev_engines:
         case {"packageManager": {"name": str(other), "version": str(its_version)}} if not name:

@@ -17,6 +17,7 @@ from bot.workspace.tree import Tree
 ModuleSystem = Literal["esm", "commonjs"]
 
 _MANIFEST = "package.json"
+_PLAIN_SPEC = re.compile(r"(@[\w.-]+/)?\w[\w.-]*@[\w.+*^~<>=| -]+")
 _IMPLIED_ENDINGS = ("", ".js", ".cjs", ".mjs", "/index.js", ".ts", "/index.ts")
 
 
@@ -32,7 +33,7 @@ _Text = Annotated[str, WrapValidator(_or_default)]
 _Table = Annotated[dict[str, str], WrapValidator(_or_default)]
 
 
-class Manifest(BaseModel):
+class PackageJson(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True)
 
     name: _Text = ""
@@ -49,6 +50,8 @@ class Manifest(BaseModel):
     dependencies: _Table = {}
     dev_dependencies: _Table = {}
     optional_dependencies: _Table = {}
+    peer_dependencies: _Table = {}
+    peer_dependencies_meta: JsonValue = None
     jest: JsonValue = None
     mocha: JsonValue = None
 
@@ -56,11 +59,22 @@ class Manifest(BaseModel):
     def requirements(self) -> dict[str, str]:
         return self.dependencies | self.dev_dependencies | self.optional_dependencies
 
+    @property
+    def optional_peers(self) -> dict[str, str]:
+        """Each one's range. Only a plain name with a range is the registry's to answer."""
+        details = self.peer_dependencies_meta
+        ranges = {
+            name: self.peer_dependencies.get(name) or "*"
+            for name, detail in (details.items() if isinstance(details, dict) else ())
+            if isinstance(detail, dict) and detail.get("optional")
+        }
+        return {n: wanted for n, wanted in ranges.items() if _PLAIN_SPEC.fullmatch(f"{n}@{wanted}")}
+
 
 @dataclass(frozen=True)
 class Package:
     folder: str  # "" for the repository's root.
-    manifest: Manifest
+    manifest: PackageJson
 
     @property
     def name(self) -> str:
@@ -145,15 +159,15 @@ def declared_system(tree: Tree, path: str) -> ModuleSystem:
     return "esm" if re.search(r'"type"\s*:\s*"module"', text) else "commonjs"
 
 
-def _parse(path: str, text: str) -> Manifest:
+def _parse(path: str, text: str) -> PackageJson:
     try:
-        return Manifest.model_validate_json(text)
+        return PackageJson.model_validate_json(text)
     except ValidationError as error:
         reason = error.errors()[0]["msg"]
         raise InstallError(f"`{path}` can't be read: {reason}.", "Correct that file.") from None
 
 
-def _workspace_patterns(tree: Tree, root: Manifest) -> list[str]:
+def _workspace_patterns(tree: Tree, root: PackageJson) -> list[str]:
     try:
         declared = yaml.safe_load(tree.read("pnpm-workspace.yaml") or "") or root.workspaces
     except yaml.YAMLError:

@@ -1,14 +1,14 @@
 """Where a new test goes, and what it is called, so that the project's runner takes it."""
 
-import itertools
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from bot.workspace import layout
+from bot.workspace.languages.commands import numbered
 from bot.workspace.languages.javascript.packages import Package, Packages
-from bot.workspace.languages.javascript.runners import Runner
+from bot.workspace.languages.javascript.runners import NodeRunner
 from bot.workspace.tree import Tree
 
 _SCRIPT = re.compile(r"(?<!\.d)\.[cm]?[jt]sx?$")
@@ -37,7 +37,7 @@ def existing_tests(tree: Tree, packages: Packages, package: Package) -> list[str
     return [path for path in found if _is_marked(path)] or found
 
 
-def place(tree: Tree, packages: Packages, runner: Runner, stem: str, near: str) -> str:
+def place(tree: Tree, packages: Packages, runner: NodeRunner, stem: str, near: str) -> str:
     package = packages.owner(near)
     if tests := existing_tests(tree, packages, package):
         folder, ending = _like(tree, tests, near)
@@ -48,8 +48,7 @@ def place(tree: Tree, packages: Packages, runner: Runner, stem: str, near: str) 
     else:
         is_typed = runner.name == "vitest" and near.endswith((".ts", ".tsx"))
         folder, ending = package.path("test"), ".test.ts" if is_typed else ".test.js"
-    name = stem.replace("_", "-")
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    names = numbered(stem.replace("_", "-"), "-")
     paths = (posixpath.normpath(posixpath.join(folder, name + ending)) for name in names)
     return next(path for path in paths if path not in tree)
 

@@ -1,12 +1,17 @@
 """What is added to a maintainer's test command, so that the run is recorded."""
 
 import posixpath
-from dataclasses import dataclass
 
 from bot.workspace.checkout import REPO
+from bot.workspace.languages.commands import source_of
 from bot.workspace.languages.javascript.helpers import HELPERS
-from bot.workspace.languages.javascript.runners import Runner
+from bot.workspace.languages.javascript.module_mocks import mocked_modules
+from bot.workspace.languages.javascript.packages import Packages
+from bot.workspace.languages.javascript.records import read_records
+from bot.workspace.languages.javascript.runners import NodeRunner
 from bot.workspace.languages.javascript.versions import Version
+from bot.workspace.languages.protocol import Recorder, TestRequest
+from bot.workspace.tree import Tree
 
 _OPTIONS = {
     "vitest": ["--reporter=default", f"--reporter={HELPERS}/vitest-reporter.mjs"],
@@ -24,27 +29,27 @@ createRequire("{helpers}/")("./vitest-worker.cjs").watch(vitest, suite);
 _VITEST_WITH_RUNNER_CLASS = (4, 1)
 
 
-@dataclass(frozen=True)
-class Recording:
-    options: list[str]
-    env: dict[str, str]
-    files: dict[str, str]
+def options(runner: NodeRunner) -> list[str]:
+    is_parallel = runner.name == "mocha" and "parallel" in runner.configuration
+    return [*_OPTIONS[runner.name], *(["--no-parallel"] if is_parallel else [])]
 
 
-def prepare(runner: Runner, version: Version, path: str) -> Recording:
-    options, files = list(_OPTIONS[runner.name]), {}
+def recorder(
+    tree: Tree, packages: Packages, runner: NodeRunner, version: Version, request: TestRequest
+) -> Recorder:
+    """The runner needs `options` too."""
+    path, files = request.path, {}
     env = {
         **runner.env,
         "NODE_OPTIONS": f"--require={HELPERS}/preload.cjs {runner.env.get('NODE_OPTIONS', '')}",
         "VERDICT_RUNNER": runner.name,
         "VERDICT_TEST_FILE": f"{REPO}/{path}",
     }
-    if runner.name == "mocha" and "parallel" in runner.configuration:
-        options.append("--no-parallel")
     if runner.name == "vitest":
         setup = posixpath.join(posixpath.dirname(path), ".verdict-setup.mjs")
         is_new = version >= _VITEST_WITH_RUNNER_CLASS
         suite = "const suite = null;" if is_new else 'import * as suite from "vitest/suite";'
         files[setup] = _VITEST_SETUP.format(suite=suite, helpers=HELPERS)
         env["VERDICT_VITEST_SETUP"] = f"{REPO}/{setup}"
-    return Recording(options, env, files)
+    mocked = mocked_modules(source_of(tree, request), path, tree, packages)
+    return Recorder(lambda text: read_records(text, tree, request.files, mocked), env, files)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from pydantic import BaseModel, ValidationError
 
 from bot.workspace.checkout import REPO
+from bot.workspace.languages.protocol import Recorded
 from bot.workspace.layout import is_production
 from bot.workspace.results import CaseResult, Failure, Frame, Outcome
 from bot.workspace.tree import Tree
@@ -30,7 +31,7 @@ class _Frame(BaseModel):
         return Frame(path if path.startswith("/") else f"<{path}>", line, self.function)
 
 
-class _Failure(BaseModel):
+class _NodeFailure(BaseModel):
     kind: str
     message: str
     frames: list[_Frame]
@@ -39,28 +40,26 @@ class _Failure(BaseModel):
         return Failure(self.kind, self.message, tuple(frame.result(own) for frame in self.frames))
 
 
-class _Record(BaseModel):
+class _NodeRecord(BaseModel):
     """A test's result, what its body or a child process ran, or why nothing could run."""
 
     id: str = ""
     name: str = ""
     outcome: Outcome | None = None
-    failure: _Failure | None = None
+    failure: _NodeFailure | None = None
     lines: dict[str, list[int]] | None = None
     replaced: list[tuple[str, str]] = []
-    unloadable: _Failure | None = None
+    unloadable: _NodeFailure | None = None
 
 
-def read_records(
-    text: str, tree: Tree, added: Iterable[str], mocked: Iterable[str]
-) -> tuple[tuple[CaseResult, ...], str | None]:
+def read_records(text: str, tree: Tree, added: Iterable[str], mocked: Iterable[str]) -> Recorded:
     """Return the results and any problem. `mocked` is what the whole file replaces."""
     try:
-        records = [_Record.model_validate_json(line) for line in text.split("\n") if line]
+        records = [_NodeRecord.model_validate_json(line) for line in text.split("\n") if line]
     except ValidationError:
         return (), "the test's results could not be read"
     own = {*tree.paths, *added}
-    by_test: defaultdict[str, list[_Record]] = defaultdict(list)
+    by_test: defaultdict[str, list[_NodeRecord]] = defaultdict(list)
     for record in records:
         if record.unloadable:
             return (), f"{UNLOADABLE} ({record.unloadable.result(own).headline})"
@@ -70,7 +69,7 @@ def read_records(
 
 
 def _case(
-    records: list[_Record], tree: Tree, own: Collection[str], mocked: Iterable[str]
+    records: list[_NodeRecord], tree: Tree, own: Collection[str], mocked: Iterable[str]
 ) -> CaseResult | None:
     def is_project(path: str) -> bool:
         return _relative(path) in tree and is_production(_relative(path))

@@ -36,7 +36,7 @@ _VM_MODULES = "--experimental-vm-modules"
 
 
 @dataclass(frozen=True)
-class Runner:
+class NodeRunner:
     name: RunnerName
     home: Package  # It runs in this package's folder.
     options: Sequence[str] = ()
@@ -71,46 +71,55 @@ class Runner:
                 return [*start, *self.options, "--test", *chosen, file]
 
 
-def choose(tree: Tree, packages: Packages, package: Package) -> Runner:
-    """The package's own runner, or else the root's, or else the one that is built into Node."""
+def choose(
+    tree: Tree, packages: Packages, package: Package, command: str | None = None
+) -> NodeRunner:
+    """The runner that `command` starts, or the package's own, or the root's, or else Node's."""
+    if runner := started_by(tree, packages.root, command or ""):
+        return runner
     # A script may count on a runner that its author has installed globally.
     available = {"node", *(name for other in packages.all for name in other.manifest.requirements)}
     for home in (package, packages.root):
         runner = _scripted(tree, home) or _installed(tree, home, packages.root)
         if runner and runner.name in available:
             return runner
-    return Runner("node", packages.root)
+    return NodeRunner("node", packages.root)
 
 
-def _scripted(tree: Tree, package: Package) -> Runner | None:
-    scripts = package.manifest.scripts
-    others = sorted(name for name in scripts if re.match(r"(test|unit)s?\b", name))
-    for script in sorted(others, key=lambda name: (name != "test", "unit" not in name)):
-        for words in _commands(scripts, script, frozenset()):
-            if found := _find_runner(words):
-                name, start = found
-                env = dict(w.split("=", 1) for w in words[:start] if re.match(r"\w+=[^$`]*$", w))
-                if name == "jest" and _VM_MODULES in words:
-                    env["NODE_OPTIONS"] = _VM_MODULES
-                options = list(_kept_options(words[start + 1 :], _KEPT_OPTIONS[name]))
-                if words[start] == "tsx":
-                    options = ["--import", "tsx", *options]
-                return Runner(name, package, options, env, _settings(tree, package, name, options))
+def started_by(tree: Tree, package: Package, command: str) -> NodeRunner | None:
+    """The runner that shell lines can be seen to start, perhaps through the package's scripts."""
+    for words in _commands({**package.manifest.scripts, "": command}, "", frozenset()):
+        if found := _find_runner(words):
+            name, start = found
+            env = dict(w.split("=", 1) for w in words[:start] if re.match(r"\w+=[^$`]*$", w))
+            if name == "jest" and _VM_MODULES in words:
+                env["NODE_OPTIONS"] = _VM_MODULES
+            options = list(_kept_options(words[start + 1 :], _KEPT_OPTIONS[name]))
+            if words[start] == "tsx":
+                options = ["--import", "tsx", *options]
+            return NodeRunner(name, package, options, env, _settings(tree, package, name, options))
     return None
 
 
-def _installed(tree: Tree, package: Package, root: Package) -> Runner | None:
+def _scripted(tree: Tree, package: Package) -> NodeRunner | None:
+    scripts = package.manifest.scripts
+    names = sorted(name for name in scripts if re.match(r"(test|unit)s?\b", name))
+    names.sort(key=lambda name: (name != "test", "unit" not in name))
+    return next(filter(None, (started_by(tree, package, scripts[name]) for name in names)), None)
+
+
+def _installed(tree: Tree, package: Package, root: Package) -> NodeRunner | None:
     for name in _CONFIG_FILES:
         settings = _settings(tree, package, name)
         is_shared = settings and name in root.manifest.requirements
         if name in package.manifest.requirements or is_shared:
-            return Runner(name, package, configuration=settings)
+            return NodeRunner(name, package, configuration=settings)
     return None
 
 
 def _commands(scripts: Mapping[str, str], name: str, seen: frozenset[str]) -> Iterator[list[str]]:
     """The words of each command of a script, and of the scripts that it calls."""
-    for command in re.split(r"&&|\|\||;", scripts[name]):
+    for command in re.split(r"&&|\|\||[;\n]", scripts[name].replace("\\\n", " ")):
         try:
             words = shlex.split(command)
         except ValueError:

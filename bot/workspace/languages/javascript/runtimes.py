@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.workspace.checkout import ENV, SYSTEM_PATH, Checkout
+from bot.workspace.checkout import Checkout
 from bot.workspace.languages.javascript import versions
-from bot.workspace.languages.javascript.packages import Manifest
-from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.javascript.packages import PackageJson
+from bot.workspace.languages.protocol import NOTHING_WANTED, MissingRuntimeError, Wanted
 from bot.workspace.sandbox import container
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.tree import Tree
@@ -31,7 +31,7 @@ _CODE_NAMES = {"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeRuntime:
     version: versions.Version
     prefix: Path | None  # None: the one in the sandbox's own image.
 
@@ -39,7 +39,7 @@ class Node:
         return f"Node {'.'.join(map(str, self.version))}"
 
 
-def _installed() -> list[Node]:
+def _installed() -> list[NodeRuntime]:
     """Those on PATH, then those of version managers. Each has npm beside it."""
     programs = [(folder / "node").resolve() for folder in _program_folders()]
     found = []
@@ -48,13 +48,13 @@ def _installed() -> list[Node]:
         is_real = program.match("bin/node") and program.with_name("npm").exists()
         if is_real and os.access(program, os.X_OK):
             answer = subprocess.run([program, "--version"], capture_output=True, text=True, env={})
-            found.append(Node(versions.parse(answer.stdout), program.parent.parent))
+            found.append(NodeRuntime(versions.parse(answer.stdout), program.parent.parent))
     return found
 
 
-def _in_image(checkout: Checkout) -> list[Node]:
+def _in_image(checkout: Checkout) -> list[NodeRuntime]:
     done = checkout.setup(["node", "--version"], network=False)
-    return [Node(versions.parse(done.output), None)] if done.ok else []
+    return [NodeRuntime(versions.parse(done.output), None)] if done.ok else []
 
 
 def _program_folders() -> Iterator[Path]:
@@ -64,46 +64,51 @@ def _program_folders() -> Iterator[Path]:
         yield from sorted(home.glob(f"{prefixes}/bin"), reverse=True)
 
 
-def provide(checkout: Checkout, root: Manifest) -> tuple[Node, list[str]]:
+def provide(
+    checkout: Checkout, root: PackageJson, wanted: Wanted = NOTHING_WANTED
+) -> tuple[NodeRuntime, list[str]]:
     """Put the Node that best meets the project's wishes on PATH, and note each that it misses."""
     found = _in_image(checkout) if container.in_image(checkout.env) else _installed()
     available = [node for node in found if node.version >= _OLDEST]
     if not available:
-        raise InstallError(
+        raise MissingRuntimeError(
             f"This worker has no Node {_OLDEST[0]} or later with npm.",
             "Install both on Verdict's PATH, or in the image of a container sandbox.",
         )
     wishes = _wishes(checkout.tree, root)
 
-    def misfit(node: Node) -> tuple[list[bool], int]:
-        missed = [not versions.satisfies(node.version, wanted) for wanted in wishes.values()]
+    def misfit(node: NodeRuntime) -> tuple[list[bool], int]:
+        missed = [not versions.satisfies(node.version, wish) for wish in wishes.values()]
         first = versions.parse(next(iter(wishes.values()), ""))
         return missed, abs(node.version[0] - first[0]) if first and missed[0] else 0
 
     node = min(available, key=misfit)
-    own = [f"{_mount(checkout, node.prefix)}/bin"] if node.prefix else []
-    checkout.env["PATH"] = ":".join([f"{ENV}/bin", *own, SYSTEM_PATH])
+    if set(wishes) <= {"engines"} and node.version[:1] != wanted.version[:1]:
+        allowed = (each for each in available if not any(misfit(each)[0]))
+        if reporters := next((n for n in allowed if n.version[:1] == wanted.version[:1]), None):
+            node, checkout.has_reporters_runtime = reporters, True
+    if node.prefix:
+        _mount(checkout, node.prefix)
     return node, [
-        f"`{source}` asks for Node `{wanted}`, but this worker ran {node}."
-        for source, wanted in wishes.items()
-        if not versions.satisfies(node.version, wanted)
+        f"`{source}` asks for Node `{wish}`, but this worker ran {node}."
+        for source, wish in wishes.items()
+        if not versions.satisfies(node.version, wish)
     ]
 
 
-def _mount(checkout: Checkout, prefix: Path) -> str:
-    """Make a prefix visible in the sandbox, and return where it is there."""
-    inside = str(prefix)
-    if prefix not in _SYSTEM_PREFIXES:
-        inside = _MOUNTED_AT
-        # Not the whole prefix: its etc/npmrc may hold a token.
-        folders = [name for name in ("bin", "lib", "include") if (prefix / name).is_dir()]
-        checkout.tools += [Mount(prefix / name, f"{inside}/{name}") for name in folders]
+def _mount(checkout: Checkout, prefix: Path) -> None:
+    is_system = prefix in _SYSTEM_PREFIXES
+    inside = str(prefix) if is_system else f"{_MOUNTED_AT}/{len(checkout.tools)}"
+    # Not the whole prefix: its etc/npmrc may hold a token.
+    names = [name for name in ("bin", "lib", "include") if (prefix / name).is_dir()]
+    mounts = [] if is_system else [Mount(prefix / name, f"{inside}/{name}") for name in names]
+    checkout.provide(f"{inside}/bin", mounts)
+    checkout.env.pop("npm_config_nodedir", None)
     if (prefix / "include/node/node.h").exists():
         checkout.env["npm_config_nodedir"] = inside  # Spares node-gyp a download.
-    return inside
 
 
-def _wishes(tree: Tree, root: Manifest) -> dict[str, str]:
+def _wishes(tree: Tree, root: PackageJson) -> dict[str, str]:
     """Where the project names a version, and the range that it names. The weightiest is first."""
     texts = tree.read_many([".nvmrc", ".node-version", ".tool-versions"])
     wishes = {}

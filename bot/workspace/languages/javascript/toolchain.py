@@ -1,11 +1,13 @@
 """Installs a JavaScript or TypeScript project, and runs its tests."""
 
+import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.config.options import ToolchainConfig
-from bot.workspace.checkout import OUT, Checkout
-from bot.workspace.languages.commands import UNBUILDABLE, rebuild
+from bot.workspace.checkout import Checkout, Scratch
+from bot.workspace.languages.commands import RECORDS, build_again, finished, run_built
 from bot.workspace.languages.javascript import (
     build,
     helpers,
@@ -16,11 +18,10 @@ from bot.workspace.languages.javascript import (
     runtimes,
     versions,
 )
-from bot.workspace.languages.javascript.installation import Installation
-from bot.workspace.languages.javascript.module_mocks import mocked_modules
+from bot.workspace.languages.javascript.installation import NodeInstaller
 from bot.workspace.languages.javascript.packages import Package, Packages
-from bot.workspace.languages.javascript.records import UNLOADABLE, read_records
-from bot.workspace.languages.protocol import Project, TestRequest, limit_problem
+from bot.workspace.languages.javascript.records import UNLOADABLE
+from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
 from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
@@ -40,79 +41,98 @@ class NodeToolchain:
         self._manager = managers.choose(tree, self._packages.root.manifest)
         self._build = build.Build()
         self._installed: dict[str, dict[str, str]] = {}
+        self._peers: list[str] = []
 
     @property
     def locked(self) -> bool:
         return self._manager.lockfile is not None
 
-    def install(self, checkout: Checkout, pins: str | None) -> Project:
+    def optional_features(self) -> Features:
+        return {name: (name,) for p in self._packages.all for name in p.manifest.optional_peers}
+
+    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
         packages = self._packages
-        node, notes = runtimes.provide(checkout, packages.root.manifest)
+        node, notes = runtimes.provide(checkout, packages.root.manifest, wanted)
         checkout.tools.append(helpers.MOUNT)
-        installation = Installation(checkout, packages, self._manager)
+        installation = NodeInstaller(checkout, packages, self._manager)
         installation.provide_manager(node)
         pins = installation.install(self._config, pins)
+        self._peers = wanted.among(self.optional_features())
+        installation.add_peers(self._peers)
         self._build = build.run(checkout, packages, self._manager, self._config)
         self._installed = installation.survey()
 
         runner = self._runner(self._main_package())
         modules = tuple(package.name for package in packages.all if package.name)
+        installed = {n: v for table in reversed(self._installed.values()) for n, v in table.items()}
         return Project(
             language="javascript",
             runtime=str(node),
-            runner=runner.name,
-            runner_version=self._version(runner),
+            runner=runner.name if self._is_known else "custom",
+            runner_version=self._version(runner) if self._is_known else "",
             setup=(*installation.setup, *self._build.lines),
             modules=modules,
             programs={name: path for p in packages.all for name, path in p.programs.items()},
             lockfile=self._manager.lockfile,
-            dependencies={
-                name: version
-                for table in reversed(self._installed.values())
-                for name, version in table.items()
-                if name not in modules
-            },
+            dependencies={name: installed[name] for name in installed if name not in modules},
             pins=pins,
             notes=(*notes, *installation.notes, *self._build.notes),
+            extras=tuple(name for name in self._peers if name in installed),
         )
 
     def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
-        if any(_SHAPES_INSTALLATION.search(path) for path in changed):
+        # The move has undone the edits that added peers, and Plug'n'Play goes by the manifests.
+        if any(map(_SHAPES_INSTALLATION.search, changed)) or (
+            self._peers and self._manager.is_berry
+        ):
             return False
         self._tree = checkout.tree
-        return all(checkout.setup(command, network=False).ok for command in self._build.commands)
+        return build_again(checkout, self._build.commands)
 
     def place_test(self, stem: str, near: str | None) -> str:
         near = near or self._main_package().path("package.json")
         runner = self._runner(self._packages.owner(near))
         return placement.place(self._tree, self._packages, runner, stem, near)
 
+    def recorder(self, request: TestRequest) -> Recorder | None:
+        if not self._is_known:
+            return None
+        runner = self._runner(self._packages.owner(request.path))
+        recorder = self._recorder(runner, request)
+        options = {"VERDICT_OPTIONS": json.dumps(recording.options(runner))}
+        return replace(recorder, env={**recorder.env, **options})
+
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
-        tree, path = self._tree, request.path
-        runner = self._runner(self._packages.owner(path))
-        argv = runner.command(self._manager, path, request.only)
+        runner = self._runner(self._packages.owner(request.path))
+        argv = runner.command(self._manager, request.path, request.only)
         variables = [f"{name}={value}" for name, value in runner.env.items()]
         command = ("env", *variables, *argv) if variables else tuple(argv)
-        extra = recording.prepare(runner, versions.parse(self._version(runner)), path)
-        with checkout.scratch({**request.files, **extra.files}) as scratch:
-            if failed := rebuild(scratch, tree, request, self._build.commands):
-                return TestRun(command, (), failed.output, failed.seconds, UNBUILDABLE)
-            rebuilt = scratch.changed()
-            done = scratch.run([*argv, *extra.options], env=extra.env, seconds=request.seconds)
-            records = scratch.read(f"{OUT}/records.jsonl") or ""
-            changed = tuple(name for name in scratch.changed() if name not in rebuilt)
-        text = request.files.get(path) or tree.read(path) or ""
-        mocked = mocked_modules(text, path, tree, self._packages)
-        cases, problem = read_records(records, tree, request.files, mocked)
-        problem = limit_problem(done) or problem or _unexplained(done, cases)
-        cases = tuple(case for case in cases if not request.only or case.name in request.only)
-        problem = problem or (None if cases else "no test ran")
-        return TestRun(command, cases, done.output, done.seconds, problem, changed)
+        recorder = self._recorder(runner, request)
 
-    def _runner(self, package: Package) -> runners.Runner:
-        return runners.choose(self._tree, self._packages, package)
+        def run(scratch: Scratch) -> TestRun:
+            recorded = [*argv, *recording.options(runner)]
+            done = scratch.run(recorded, env=recorder.env, seconds=request.seconds)
+            cases, problem = recorder.read(scratch.read(RECORDS) or "")
+            chosen = tuple(case for case in cases if not request.only or case.name in request.only)
+            return finished(command, done, (chosen, problem or _unexplained(done, cases)))
 
-    def _version(self, runner: runners.Runner) -> str:
+        whole = replace(request, files={**request.files, **recorder.files})
+        return run_built(checkout, whole, command, self._build.commands, run)
+
+    @property
+    def _is_known(self) -> bool:
+        """False under a `toolchain.test` that can't be seen to start a known runner."""
+        command = self._config.test
+        return not command or bool(runners.started_by(self._tree, self._packages.root, command))
+
+    def _recorder(self, runner: runners.NodeRunner, request: TestRequest) -> Recorder:
+        version = versions.parse(self._version(runner))
+        return recording.recorder(self._tree, self._packages, runner, version, request)
+
+    def _runner(self, package: Package) -> runners.NodeRunner:
+        return runners.choose(self._tree, self._packages, package, self._config.test)
+
+    def _version(self, runner: runners.NodeRunner) -> str:
         visible = self._installed.get("", {}) | self._installed.get(runner.home.folder, {})
         return "" if runner.name == "node" else visible.get(runner.name, "")
 

@@ -1,12 +1,35 @@
-"""The toolchain for Python projects."""
+"""Python."""
 
-from bot.config.options import ToolchainConfig
+from bot.workspace.languages.language import LanguageSupport, TraceFormat, patterns
+from bot.workspace.languages.python.grammar import PythonGrammar
 from bot.workspace.languages.python.toolchain import PythonToolchain
-from bot.workspace.tree import Tree
 
-_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
-
-
-def detect(tree: Tree, config: ToolchainConfig) -> PythonToolchain | None:
-    """Raises `InstallError` for a Python project whose manifest can't be read."""
-    return PythonToolchain(tree, config) if any(name in tree for name in _SIGNS) else None
+LANGUAGE = LanguageSupport(
+    name="python",
+    manifests=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py"),
+    suffixes=(".py", ".pyx"),
+    grammars=dict.fromkeys((".py", ".pyi"), PythonGrammar()),
+    test_files=r"(^|/)((unit)?test_[^/]*|tests?)\.py$",
+    test_helpers=r"(^|/)conftest\.py$",
+    test_names=patterns(
+        r"(?<![\w./-])(?P<path>[\w./-]{1,200}+)(?:::\w{1,100}+(?=::))?::(?P<name>\w{1,200})",
+        r"(?<!\w)(?P<name>test\w{1,200}+) \((?P<path>[\w.]{1,200}+)\)",
+        r"(?<![\w/])(?<!def )(?P<path>)(?P<name>test_\w{1,200}+)(?![./(:])",
+    ),
+    traces=TraceFormat(
+        frames_above=patterns(
+            r"\s*+File \"(?P<path>[^\"]++)\", line (?P<line>\d{1,9})(?:, in (?P<function>\S++))?",
+            r"File (?P<path>\S{1,300}):(?P<line>\d{1,9}), in (?:\w++\.)*+(?P<function>[\w<>]++)",
+            r"(?P<path>\S{1,300}\.py):(?P<line>\d{1,9}): in (?P<function>\S++)",
+            r"(?P<path>\S{1,300}\.py)c? in (?P<function>[\w<>]++)(?P<line>)",
+        ),
+        line_markers=patterns(r"-{1,6}> *+(?P<line>\d{1,9}) "),  # IPython's arrow.
+        last_lines=patterns(
+            r"(?:E +)?(?:\w{1,60}\.){0,8}(?P<kind>[A-Z]\w{1,60})(?:: (?P<message>.*)|$)"
+        ),
+        handled=patterns(
+            "During handling of the above exception", "The above exception was the direct cause"
+        ),
+    ),
+    toolchain=PythonToolchain,
+)

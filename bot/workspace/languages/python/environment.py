@@ -9,7 +9,8 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from bot.config.options import PATH
-from bot.workspace.checkout import CACHE, ENV, SYSTEM_PATH, Checkout
+from bot.workspace.checkout import CACHE, ENV, REPO, Checkout
+from bot.workspace.languages.commands import useful_end
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.interpreters import Interpreter
 from bot.workspace.sandbox.container import in_image
@@ -17,12 +18,10 @@ from bot.workspace.sandbox.protocol import Completed, Mount
 
 HELPERS = "/verdict/python"
 _TOOLS = "/verdict/bin"
-_LOG_LINES = 40
 INSTALL_ENV = {
     "VERDICT_BYTECODE": f"{CACHE}/bytecode",
     "UV_CACHE_DIR": f"{CACHE}/uv",
     "UV_LINK_MODE": "copy",  # Through a hard link, a build could change the cache's copy.
-    "UV_PROJECT_ENVIRONMENT": ENV,
     "UV_PYTHON_DOWNLOADS": "never",
     "PIP_CACHE_DIR": f"{CACHE}/pip",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
@@ -45,7 +44,7 @@ _REMEDIES = {
 }
 
 
-class Environment:
+class VirtualEnvironment:
     """Each method raises `InstallError`, or adds to `lines` what a maintainer would type."""
 
     def __init__(self, checkout: Checkout, python: Interpreter, *, repeat: bool) -> None:
@@ -58,9 +57,8 @@ class Environment:
         self._stopped: Completed | None = None
         checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
         if not in_image(checkout.env):
-            checkout.tools.append(Mount(Path(find_uv_bin()), f"{_TOOLS}/uv"))
-        checkout.env["PATH"] = f"{ENV}/bin:{_TOOLS}:{SYSTEM_PATH}"
-        checkout.env |= {"VIRTUAL_ENV": ENV, "PYTHONPATH": HELPERS}
+            checkout.provide(_TOOLS, [Mount(Path(find_uv_bin()), f"{_TOOLS}/uv")])
+        checkout.env |= {"VIRTUAL_ENV": ENV, "UV_PROJECT_ENVIRONMENT": ENV, "PYTHONPATH": HELPERS}
         self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
 
     def run(self, *argv: str, shown: Sequence[str] = ()) -> None:
@@ -78,6 +76,16 @@ class Environment:
                 raise _failure(done)  # uv's account is the shorter and the clearer.
         if show:
             self.lines.append(shlex.join(["pip", "install", *arguments]))
+
+    def adopt_own(self) -> None:
+        """Switch to the environment that a configured install made for itself, if it made one."""
+        checkout = self._checkout
+        for name in (".venv", "venv", "env"):
+            if name not in checkout.tree.folders and checkout.read(f"{REPO}/{name}/pyvenv.cfg"):
+                checkout.env["PATH"] = f"{REPO}/{name}/bin:{checkout.env['PATH']}"
+                checkout.env["VIRTUAL_ENV"] = f"{REPO}/{name}"
+                self.lines.append(f". {name}/bin/activate")
+                return
 
     def add_pip(self) -> None:
         if not self._has_pip:
@@ -112,5 +120,4 @@ def _failure(done: Completed) -> InstallError:
         (remedy for sign, remedy in _REMEDIES.items() if re.search(sign, done.output)),
         f"Give the command that installs it as `toolchain.install` in `{PATH}`.",
     )
-    lines = [line for line in done.output.splitlines() if line.strip()]
-    return InstallError(problem, remedy, "\n".join(lines[-_LOG_LINES:]))
+    return InstallError(problem, remedy, useful_end(done.output))

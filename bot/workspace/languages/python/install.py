@@ -4,12 +4,13 @@ from contextlib import suppress
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import OUT, REPO, Checkout
-from bot.workspace.languages.protocol import InstallError, Project
-from bot.workspace.languages.python import interpreters, requirements
-from bot.workspace.languages.python.environment import Environment
-from bot.workspace.languages.python.locked import install_locked
-from bot.workspace.languages.python.manifest import Manifest
-from bot.workspace.languages.python.runners import own_runner
+from bot.workspace.languages.commands import shell
+from bot.workspace.languages.protocol import InstallError, Project, Wanted
+from bot.workspace.languages.python import extras, interpreters, requirements
+from bot.workspace.languages.python.environment import VirtualEnvironment
+from bot.workspace.languages.python.locked import install_locked, lockable
+from bot.workspace.languages.python.manifest import PythonManifest
+from bot.workspace.languages.python.runners import configured_runner, own_runner
 from bot.workspace.languages.python.survey import Survey, take_survey
 
 # From this minor version on, `python -m venv` leaves setuptools out too.
@@ -19,17 +20,22 @@ _SETUPTOOLS = "setuptools<80"  # The last to have pkg_resources, with no warning
 
 class Installer:
     def __init__(
-        self, checkout: Checkout, manifest: Manifest, config: ToolchainConfig, pins: str | None
+        self,
+        checkout: Checkout,
+        manifest: PythonManifest,
+        config: ToolchainConfig,
+        pins: str | None,
+        wanted: Wanted,
     ) -> None:
         self._pins = pins
         self._checkout = checkout
         self._manifest = manifest
         self._config = config
         self._lockfile = None if config.install else manifest.lockfile
-        python, self._notes = interpreters.choose(manifest, checkout)
-        self._environment = Environment(checkout, python, repeat=bool(pins))
+        python, self._notes = interpreters.choose(manifest, checkout, wanted)
+        self._environment = VirtualEnvironment(checkout, python, repeat=bool(pins))
 
-    def install(self) -> tuple[Project, Survey]:
+    def install(self, wanted_extras: list[str]) -> tuple[Project, Survey]:
         environment, config, pins = self._environment, self._config, self._pins
         if pins and not self._lockfile:
             # pip and uv keep an installed version that fits, so the steps below change nothing.
@@ -40,16 +46,20 @@ class Installer:
             environment.add_bundled("setuptools", _SETUPTOOLS)
         if config.install:
             self._run_configured(config.install)
+            environment.adopt_own()
         elif self._lockfile:
             install_locked(environment, self._manifest)
         else:
             self._install_unlocked()
+        added = self._add_extras(wanted_extras) if wanted_extras else []
         if config.build:
             self._run_configured(config.build)
         survey = self._complete()
-        runner = own_runner(self._manifest, survey)
+        runner = (
+            configured_runner(config.test) if config.test else own_runner(self._manifest, survey)
+        )
         # Under any runner, since a test that is a plain function needs it.
-        if not survey.version("pytest"):
+        if not survey.version("pytest") and not config.is_complete:
             environment.install("pytest")
             survey = take_survey(self._checkout)
         if missed := sorted(set((pins or "").split()) - set(survey.pins.split())):
@@ -57,11 +67,29 @@ class Installer:
                 f"A second install did not get `{missed[0]}`, as the first did.",
                 "Try again, or commit a lockfile.",
             )
-        return self._describe(survey, runner), survey
+        return self._describe(survey, runner, added), survey
 
     def _run_configured(self, script: str) -> None:
         self._environment.add_pip()
-        self._environment.run("sh", "-ec", script, shown=script.strip().splitlines())
+        self._environment.run(*shell(script), shown=script.strip().splitlines())
+
+    def _add_extras(self, names: list[str]) -> list[str]:
+        """Return those that were installed. The project is of use without them."""
+        manifest, environment = self._manifest, self._environment
+        try:
+            if self._lockfile and lockable(manifest, names) == names:
+                install_locked(environment, manifest, names)
+                del environment.lines[-2]  # The same command, without the extras.
+            elif manifest.has_build and not (self._lockfile or self._config.install):
+                self._build(f".[{','.join(names)}]")
+            else:
+                declared = extras.declared(manifest)
+                if names := [name for name in names if declared[name]]:
+                    environment.install(*(str(each) for name in names for each in declared[name]))
+        except InstallError:
+            self._notes += [f"The `{name}` extra would not install." for name in names]
+            return []
+        return names
 
     def _install_unlocked(self) -> None:
         if wanted := requirements.for_tests(self._manifest):
@@ -120,7 +148,7 @@ class Installer:
                 environment.install(*arguments)
         return take_survey(self._checkout) if wanted else survey
 
-    def _describe(self, survey: Survey, runner: str) -> Project:
+    def _describe(self, survey: Survey, runner: str, added: list[str]) -> Project:
         notes = list(self._notes)
         if survey.import_error:
             notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
@@ -136,4 +164,5 @@ class Installer:
             dependencies=survey.dependencies,
             pins=survey.pins,
             notes=tuple(notes),
+            extras=tuple(added),
         )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.workspace.checkout import SYSTEM_PATH, Checkout
-from bot.workspace.languages.protocol import InstallError
-from bot.workspace.languages.python.manifest import Manifest
+from bot.workspace.languages.protocol import MissingRuntimeError, Wanted
+from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.sandbox.container import in_image
 from bot.workspace.sandbox.protocol import Mount
 
@@ -31,21 +31,26 @@ class Interpreter:
         return int(self.version.split(".")[1])
 
 
-def choose(manifest: Manifest, checkout: Checkout) -> tuple[Interpreter, list[str]]:
-    """The allowed interpreter nearest to the wanted one, and a note if they differ."""
+def choose(
+    manifest: PythonManifest, checkout: Checkout, wanted: Wanted
+) -> tuple[Interpreter, list[str]]:
+    """The allowed one nearest to the pin, with a note if they differ, or else the reporter's."""
     pinned, required = manifest.pinned_python, manifest.required_python
     own = sys.version_info.minor
     # Old code tends to break on a Python that is newer than any it knew.
-    wanted = pinned or min(own, manifest.newest_python or own)
+    usual = pinned or min(own, manifest.newest_python or own)
     available = _in_image(checkout) if in_image(checkout.env) else installed()
     allowed = [each for each in available if each.minor >= _OLDEST and each.version in required]
     if not allowed:
         where = "in the sandbox's image" if in_image(checkout.env) else "on the worker"
-        raise InstallError(
+        raise MissingRuntimeError(
             f"The project needs Python `{required or f'>=3.{_OLDEST}'}`, which is not {where}.",
             f"Install such a version {where}.",
         )
-    python = min(allowed, key=lambda python: abs(python.minor - wanted))
+    python = min(allowed, key=lambda python: abs(python.minor - usual))
+    reporters = next((each for each in allowed if wanted.version[:2] == (3, each.minor)), python)
+    if not pinned and reporters != python:
+        python, checkout.has_reporters_runtime = reporters, True
     note = (
         f"`.python-version` asks for Python 3.{pinned}. No such version that the project allows "
         f"is installed, so {python.version} was used."

@@ -16,7 +16,7 @@ _FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", ".python-version
 _LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock")
 
 
-class Manifest:
+class PythonManifest:
     """A value of the wrong type reads as missing: the installer has a better message for it."""
 
     def __init__(self, tree: Tree) -> None:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from itertools import count
 from pathlib import PurePosixPath
 
 from bot.workspace import layout
+from bot.workspace.languages.commands import numbered
 from bot.workspace.tree import Tree
 
 _FIXTURES = re.compile(r"(^|/)(\w*data|fixtures?|roots|examples?\w*|templates?|_?vendor\w*)(/|$)")
@@ -29,7 +29,7 @@ def folders(tree: Tree, near: str | None) -> list[str]:
 def unused_path(tree: Tree, folder: str, stem: str) -> str:
     # Unused in any folder: pytest can't load two files of one name from outside packages.
     taken = {path.rpartition("/")[2] for path in tree.paths}
-    names = (f"test_{stem}.py" if n == 1 else f"test_{stem}_{n}.py" for n in count(1))
+    names = (f"test_{name}.py" for name in numbered(stem, "_"))
     return str(PurePosixPath(folder, next(name for name in names if name not in taken)))
 
 

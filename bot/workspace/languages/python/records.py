@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
+from bot.workspace.languages.protocol import Recorded, Recorder, TestRequest
 from bot.workspace.layout import is_production
 from bot.workspace.results import CaseResult, Failure, Frame, Lines, Outcome
+from bot.workspace.tree import Tree
 
 
-class _Failure(BaseModel):
+class _PythonFailure(BaseModel):
     kind: str
     message: str
     frames: list[tuple[str, int, str]]
@@ -18,26 +20,40 @@ class _Failure(BaseModel):
         return Failure(self.kind, self.message, tuple(Frame(*frame) for frame in self.frames))
 
 
-class _Record(BaseModel):
+class _PythonRecord(BaseModel):
     """A result, a problem, or lines. Those of a child process belong to the next `id`."""
 
     id: str = ""
     name: str = ""
     outcome: Outcome | None = None
-    failure: _Failure | None = None
+    failure: _PythonFailure | None = None
     lines: dict[str, list[int]] = {}
     replaced: list[str] = []
     problem: str | None = None
 
 
-def read_records(text: str, added: frozenset[str]) -> tuple[tuple[CaseResult, ...], str | None]:
-    """Return the results and any problem. Lines of the `added` files are not the project's."""
+def recorder(tree: Tree, request: TestRequest, runner: str) -> Recorder:
+    """Any runner but unittest and Django's is taken for pytest."""
+    is_unittest = runner in ("unittest", "django")
+    env = {"VERDICT_RECORD_UNITTEST": "1"} if is_unittest else {"PYTEST_PLUGINS": "verdict_pytest"}
+    env |= {"UV_NO_SYNC": "1"}  # A test command's `uv run` has no network to sync with.
+    env |= {} if request.needs_lines else {"VERDICT_NO_LINES": "1"}
+
+    def read(text: str) -> Recorded:
+        cases, problem = _read(text, {path for path in request.files if path not in tree})
+        return tuple(c if request.needs_lines else replace(c, lines=None) for c in cases), problem
+
+    return Recorder(read, env)
+
+
+def _read(text: str, added: set[str]) -> Recorded:
+    """Lines of the `added` files are not the project's."""
     cases: dict[str, CaseResult] = {}
     lines: defaultdict[str, frozenset[int]] = defaultdict(frozenset)
     replaced: list[str] = []
     for line in text.splitlines():
         try:
-            record = _Record.model_validate_json(line)
+            record = _PythonRecord.model_validate_json(line)
         except ValidationError:
             return (), "the test's results could not be read"
         if record.problem:

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from packaging.requirements import InvalidRequirement, Requirement
-
-from bot.workspace.languages.python.manifest import Manifest, poetry_specifier
+from bot.workspace.languages.python import extras
+from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier
 
 # Of groups and extras. Those for tests come first, since `dev` also brings linters and the like.
 TEST_NAMES = ("test", "tests", "testing", "dev", "develop", "development")
@@ -36,7 +34,7 @@ class Requirements:
         return self.arguments[:1] == ("-r",) and bool(lines) and all("==" in x for x in lines)
 
 
-def for_tests(manifest: Manifest) -> Requirements | None:
+def for_tests(manifest: PythonManifest) -> Requirements | None:
     """One list, as a contributor would choose: lists that overlap tend to conflict.
 
     The best has the test runner in it. After that, one with exact versions is as good as a lock.
@@ -48,14 +46,14 @@ def for_tests(manifest: Manifest) -> Requirements | None:
     return max(found, key=lambda x: (needs_runner and x.names_pytest, x.is_pinned), default=None)
 
 
-def for_application(manifest: Manifest) -> list[str]:
+def for_application(manifest: PythonManifest) -> list[str]:
     """The `pip install` arguments for a project that is not itself installed."""
     declared = manifest.strings("project", "dependencies")
     declared += _from_poetry(manifest, "dependencies")
     return declared or (["-r", RUNTIME_FILE] if RUNTIME_FILE in manifest.tree else [])
 
 
-def from_file(manifest: Manifest, path: str) -> Requirements:
+def from_file(manifest: PythonManifest, path: str) -> Requirements:
     text = manifest.tree.read(path) or ""
     included = re.findall(r"^-r\s*(\S+)", text, re.MULTILINE)
     others = manifest.tree.read_many(str(PurePosixPath(path).parent / name) for name in included)
@@ -63,12 +61,12 @@ def from_file(manifest: Manifest, path: str) -> Requirements:
     return Requirements(f"`{path}`", whole, ("-r", path))
 
 
-def _files(manifest: Manifest) -> Iterator[Requirements]:
+def _files(manifest: PythonManifest) -> Iterator[Requirements]:
     paths = sorted(filter(_FILE.fullmatch, manifest.tree.paths), key=lambda path: "dev" in path)
     return (from_file(manifest, path) for path in paths)
 
 
-def _groups(manifest: Manifest) -> Iterator[Requirements]:
+def _groups(manifest: PythonManifest) -> Iterator[Requirements]:
     for name in TEST_NAMES:
         wanted = [
             *_standard_group(manifest, name, frozenset()),
@@ -81,7 +79,7 @@ def _groups(manifest: Manifest) -> Iterator[Requirements]:
         yield from _listed(f"the `{name}` group", wanted)
 
 
-def _standard_group(manifest: Manifest, name: str, above: frozenset[str]) -> Iterator[str]:
+def _standard_group(manifest: PythonManifest, name: str, above: frozenset[str]) -> Iterator[str]:
     entries = manifest.value("dependency-groups", name)
     for entry in entries if isinstance(entries, list) and name not in above else ():
         if isinstance(entry, dict):
@@ -90,7 +88,7 @@ def _standard_group(manifest: Manifest, name: str, above: frozenset[str]) -> Ite
             yield str(entry)
 
 
-def _from_poetry(manifest: Manifest, *keys: str) -> list[str]:
+def _from_poetry(manifest: PythonManifest, *keys: str) -> list[str]:
     found = []
     for name, wanted in manifest.table("tool", "poetry", *keys).items():
         details = wanted if isinstance(wanted, dict) else {"version": wanted}
@@ -101,28 +99,19 @@ def _from_poetry(manifest: Manifest, *keys: str) -> list[str]:
     return found
 
 
-def _extras(manifest: Manifest) -> Iterator[Requirements]:
-    script = manifest.text("setup.py")
-    for name in TEST_NAMES:
-        text = "\n".join(manifest.strings("project", "optional-dependencies", name))
-        text += "\n".join(manifest.strings("tool", "poetry", "extras", name))
-        text += manifest.section("setup.cfg", "options.extras_require").get(name, "")
-        # A guess, since only running the script would tell. An unknown extra is just a warning.
-        if "extras_require" in script and re.search(rf"['\"]{name}['\"]\s*[:\]]", script):
-            text += script
-        if text:
-            yield Requirements(f"the `{name}` extra", text, extra=name)
+def _extras(manifest: PythonManifest) -> Iterator[Requirements]:
+    declared = extras.declared(manifest)
+    for name in filter(declared.__contains__, TEST_NAMES):
+        # Where only running `setup.py` would tell, its text stands in for the list.
+        text = "\n".join(map(str, declared[name])) or manifest.text("setup.py")
+        yield Requirements(f"the `{name}` extra", text, extra=name)
 
 
-def _tox(manifest: Manifest) -> Iterator[Requirements]:
+def _tox(manifest: PythonManifest) -> Iterator[Requirements]:
     return _listed("`tox.ini`", manifest.section("tox.ini", "testenv").get("deps", "").splitlines())
 
 
 def _listed(label: str, lines: Iterable[str]) -> Iterator[Requirements]:
     """The plain requirements among `lines`, if there are any."""
-    valid = []
-    for line in lines:
-        with suppress(InvalidRequirement):
-            valid.append(str(Requirement(line)))
-    if valid:
-        yield Requirements(label, "\n".join(valid), tuple(valid))
+    if valid := tuple(map(str, extras.valid_requirements(lines))):
+        yield Requirements(label, "\n".join(valid), valid)

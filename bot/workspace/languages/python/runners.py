@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.workspace import layout
 from bot.workspace.languages.python import requirements
-from bot.workspace.languages.python.manifest import Manifest
+from bot.workspace.languages.python.grammar import parse
+from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.survey import Survey
 
 # Ever less of the project's pytest configuration, for when a part of it does not work here.
@@ -20,9 +20,14 @@ PYTEST_OPTIONS = (
 )
 _CONFIGURATION = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
 _SAMPLE = 20
+_SIGNS = {
+    "pytest": r"\bpy\.?test(\s|$)",
+    "django": r"\b(manage\.py|django-admin|-m django) +test\b",
+    "unittest": r"\b(unittest|xmlrunner|nose2)(\s|$)",
+}
 
 
-def own_runner(manifest: Manifest, survey: Survey) -> str:
+def own_runner(manifest: PythonManifest, survey: Survey) -> str:
     """The runner of the project's own tests: pytest, unless there is a sign of another."""
     tree = manifest.tree
     if "manage.py" in tree and survey.version("django"):
@@ -38,6 +43,11 @@ def own_runner(manifest: Manifest, survey: Survey) -> str:
     return "unittest" if any(map(is_unittest_style, tests)) else "pytest"
 
 
+def configured_runner(command: str) -> str:
+    """The runner that a `toolchain.test` can be seen to start."""
+    return next((name for name, sign in _SIGNS.items() if re.search(sign, command)), "custom")
+
+
 def is_unittest_style(source: str) -> bool:
     """Whether the tests are all methods of test cases. unittest overlooks any other."""
     has_functions = re.search(r"^(async )?def test", source, re.MULTILINE)
@@ -45,7 +55,7 @@ def is_unittest_style(source: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Runner:
+class PythonRunner:
     name: str
     program: tuple[str, ...]
 
@@ -57,26 +67,25 @@ class Runner:
         return (*self.program, *(".".join([module, *test]) for test in tests))
 
 
-def variants(name: str, *, copied: bool) -> list[Runner]:
+def variants(name: str, *, copied: bool) -> list[PythonRunner]:
     """The ways to start a runner, best first."""
     if name == "django":
-        return [Runner(name, ("python", "manage.py", "test"))]
+        return [PythonRunner(name, ("python", "manage.py", "test"))]
     if name == "unittest":
-        return [Runner(name, ("python", "-m", "unittest"))]
+        return [PythonRunner(name, ("python", "-m", "unittest"))]
     # `python -m` puts the root on the path, where unbuilt sources would hide an installed copy.
     program = ("pytest",) if copied else ("python", "-m", "pytest")
-    return [Runner(name, (*program, *options)) for options in PYTEST_OPTIONS]
+    return [PythonRunner(name, (*program, *options)) for options in PYTEST_OPTIONS]
 
 
 def _addresses(source: str, name: str) -> list[tuple[str, ...]]:
     """Each test of that name, with the class that it is in. pytest's name may end in `[...]`."""
     function = name.partition("[")[0]
     found: list[tuple[str, ...]] = []
-    with suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.parse(source).body:
-            classes, members = (
-                ([node.name], node.body) if isinstance(node, ast.ClassDef) else ([], [node])
-            )
-            if any(getattr(member, "name", None) == function for member in members):
-                found.append((*classes, name))
+    for node in parse(source).body:
+        classes, members = (
+            ([node.name], node.body) if isinstance(node, ast.ClassDef) else ([], [node])
+        )
+        if any(getattr(member, "name", None) == function for member in members):
+            found.append((*classes, name))
     return found or [(name,)]

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from bot.workspace.checkout import OUT, Checkout
-from bot.workspace.languages.protocol import TestRequest, limit_problem
+from bot.workspace.checkout import Checkout
+from bot.workspace.languages.commands import RECORDS, finished, source_of
+from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.languages.python import placement
-from bot.workspace.languages.python.records import read_records
-from bot.workspace.languages.python.runners import Runner, is_unittest_style, variants
+from bot.workspace.languages.python.records import recorder
+from bot.workspace.languages.python.runners import PythonRunner, is_unittest_style, variants
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.results import TestRun
 
-_PYTEST_ENV = {"PYTEST_PLUGINS": "verdict_pytest", "PYTEST_ADDOPTS": "--tb=short --color=no -q"}
-_UNITTEST_ENV = {"VERDICT_RECORD_UNITTEST": "1"}
+_SHORT_OUTPUT = {"PYTEST_ADDOPTS": "--tb=short --color=no -q"}
 _PYTEST_TRIAL = "def test_trial():\n    pass\n"
 _UNITTEST_TRIAL = """import unittest
 class TestTrial(unittest.TestCase):
@@ -26,7 +26,7 @@ class Suite:
         self._checkout = checkout
         self._runner = runner
         self._survey = survey
-        self._tried: dict[tuple[str, str], Runner | None] = {}
+        self._tried: dict[tuple[str, str], PythonRunner | None] = {}
 
     def works_in(self, folder: str) -> bool:
         """Whether a new test in that folder would run."""
@@ -36,7 +36,7 @@ class Suite:
         self._tried.clear()
 
     def run(self, request: TestRequest) -> TestRun:
-        source = self._source(request)
+        source = source_of(self._checkout.tree, request)
         name = self._runner if is_unittest_style(source) else "pytest"
         folder = str(PurePosixPath(request.path).parent)
         first = variants(name, copied=self._survey.copied)[0]
@@ -52,7 +52,7 @@ class Suite:
             run, _ = self._run(working, request)
         return run
 
-    def _working(self, name: str, folder: str) -> Runner | None:
+    def _working(self, name: str, folder: str) -> PythonRunner | None:
         """The first way to start the runner with which an empty test passes, and nothing else."""
         if (name, folder) not in self._tried:
             path = placement.unused_path(self._checkout.tree, folder, "trial")
@@ -65,33 +65,29 @@ class Suite:
             self._tried[name, folder] = next(working, None)
         return self._tried[name, folder]
 
-    def _passes(self, runner: Runner, request: TestRequest) -> bool:
+    def _passes(self, runner: PythonRunner, request: TestRequest) -> bool:
         try:
             run, clean = self._run(runner, request)
         except OSError:  # The folder is a link.
             return False
         return clean and [case.outcome for case in run.cases] == ["passed"]
 
-    def _run(self, runner: Runner, request: TestRequest) -> tuple[TestRun, bool]:
+    def _run(self, runner: PythonRunner, request: TestRequest) -> tuple[TestRun, bool]:
         """Also tells whether the tests alone explain the runner's exit status."""
         checkout = self._checkout
-        command = runner.command(request.path, self._source(request), request.only)
-        env = _PYTEST_ENV if runner.name == "pytest" else _UNITTEST_ENV
-        env = env | ({} if request.needs_lines else {"VERDICT_NO_LINES": "1"})
+        command = runner.command(
+            request.path, source_of(self._checkout.tree, request), request.only
+        )
+        recording = recorder(checkout.tree, request, runner.name)
         with checkout.scratch(request.files) as scratch:
-            done = scratch.run(command, env=env, seconds=request.seconds)
-            added = frozenset(path for path in request.files if path not in checkout.tree)
-            cases, problem = read_records(scratch.read(f"{OUT}/records.jsonl") or "", added)
-            if not request.needs_lines:
-                cases = tuple(replace(case, lines=None) for case in cases)
-            problem = limit_problem(done) or problem or (None if cases else "no test ran")
-            run = TestRun(command, cases, done.output, done.seconds, problem, scratch.changed())
-        outcomes = {case.outcome for case in cases}
+            done = scratch.run(
+                command, env={**recording.env, **_SHORT_OUTPUT}, seconds=request.seconds
+            )
+            run = finished(command, done, recording.read(scratch.read(RECORDS) or ""))
+            run = replace(run, changed=scratch.changed())
+        outcomes = {case.outcome for case in run.cases}
         explained = "failed" in outcomes or (done.ok and "passed" in outcomes)
-        return run, bool(done.exceeded) or (explained and not problem)
-
-    def _source(self, request: TestRequest) -> str:
-        return request.files.get(request.path) or self._checkout.tree.read(request.path) or ""
+        return run, bool(done.exceeded) or (explained and not run.problem)
 
 
 def _is_written_in(source: str, name: str) -> bool:

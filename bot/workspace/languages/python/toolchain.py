@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import OUT, Checkout
-from bot.workspace.languages.protocol import Project, TestRequest
-from bot.workspace.languages.python import placement
+from bot.workspace.languages.commands import build_again, shell
+from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
+from bot.workspace.languages.python import extras, placement, records
 from bot.workspace.languages.python.install import Installer
-from bot.workspace.languages.python.manifest import Manifest
+from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.suite import Suite
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.results import TestRun
@@ -29,18 +30,27 @@ done < {_STALE}"""
 class PythonToolchain:
     _suite: Suite  # From `install` on.
     _survey: Survey
+    _runner: str
 
     def __init__(self, tree: Tree, config: ToolchainConfig) -> None:
         self._tree = tree
         self._config = config
-        self._manifest = Manifest(tree)
+        self._manifest = PythonManifest(tree)
 
     @property
     def locked(self) -> bool:
         return bool(self._manifest.lockfile) and not self._config.install
 
-    def install(self, checkout: Checkout, pins: str | None) -> Project:
-        project, self._survey = Installer(checkout, self._manifest, self._config, pins).install()
+    def optional_features(self) -> Features:
+        return {
+            name: tuple(dict.fromkeys(requirement.name for requirement in requirements))
+            for name, requirements in extras.declared(self._manifest).items()
+        }
+
+    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
+        installer = Installer(checkout, self._manifest, self._config, pins, wanted)
+        project, self._survey = installer.install(wanted.among(self.optional_features()))
+        self._runner = project.runner
         self._suite = Suite(checkout, project.runner, self._survey)
         return project
 
@@ -51,14 +61,16 @@ class PythonToolchain:
         self._suite.forget_trials()
         # Bytecode counts as fresh while its source has the same size and the same second.
         checkout.write(_STALE, "".join(f"{path}\n" for path in changed if path.endswith(".py")))
-        steps = [["sh", "-c", _REMOVE_BYTECODE]]
-        steps += [["sh", "-ec", self._config.build]] if self._config.build else []
-        return all(checkout.setup(step, network=False).ok for step in steps)
+        builds = [shell(self._config.build)] if self._config.build else []
+        return build_again(checkout, [["sh", "-c", _REMOVE_BYTECODE], *builds])
 
     def place_test(self, stem: str, near: str | None) -> str:
         folders = placement.folders(self._tree, near)
-        folder = next(filter(self._suite.works_in, folders), folders[0])
-        return placement.unused_path(self._tree, folder, stem)
+        working = folders if self._config.test else filter(self._suite.works_in, folders)
+        return placement.unused_path(self._tree, next(iter(working), folders[0]), stem)
+
+    def recorder(self, request: TestRequest) -> Recorder:
+        return records.recorder(self._tree, request, self._runner)
 
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
         return self._suite.run(request)

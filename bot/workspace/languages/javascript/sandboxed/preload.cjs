@@ -7,6 +7,14 @@ const { VERDICT_TEST_ID, VERDICT_TEST_FILE, VERDICT_RUNNER } = process.env;
 // The default of 10 frames often ends before the test's own.
 Error.stackTraceLimit = 100;
 
+// A project's own test command can't be given more options, so its runner takes them here.
+const { VERDICT_OPTIONS } = process.env;
+const program = require("node:path").parse(process.argv[1] ?? "");
+if (VERDICT_OPTIONS && program.name.replace(/^_/, "") === VERDICT_RUNNER) {
+  process.argv.push(...JSON.parse(VERDICT_OPTIONS));
+  delete process.env.VERDICT_OPTIONS;
+}
+
 if (VERDICT_TEST_ID) {
   require("./observe.cjs").observeChild(VERDICT_TEST_ID);
 } else if (VERDICT_RUNNER === "jest") {

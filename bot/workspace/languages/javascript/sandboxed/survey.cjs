@@ -24,8 +24,9 @@ function installedVersion(name, folder) {
 }
 
 function survey(folder) {
-  const { dependencies, devDependencies, optionalDependencies } = manifest(folder);
-  const names = Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies });
+  const tables = ["dependencies", "devDependencies", "optionalDependencies", "peerDependenciesMeta"];
+  const declared = manifest(folder);
+  const names = tables.flatMap((table) => Object.keys(declared[table] ?? {}));
   return Object.fromEntries(names.map((name) => [name, installedVersion(name, folder)]));
 }
 

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sys
+import sysconfig
 import time
 import warnings
 from contextlib import suppress
@@ -17,7 +18,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
-from verdict_trace import REPO, repository_path
+from verdict_trace import REPO, is_in_repository, repository_path
 
 _COMPILE_SECONDS = 3  # Of this whole process. A large project gets further each time.
 _SCRIPTS = {"setup", "noxfile", "tasks", "fabfile", "manage", "versioneer"}
@@ -31,7 +32,7 @@ def _name(distribution: metadata.Distribution) -> str:
 def _source(distribution: metadata.Distribution) -> str:
     """Where it came from, if not from a registry."""
     home = os.path.realpath(str(distribution.locate_file("")))
-    if f"{home}/".startswith(REPO):  # As `setup.py develop` leaves it.
+    if is_in_repository(f"{home}/"):  # As `setup.py develop` leaves it.
         return f"file://{home}"
     return str(json.loads(distribution.read_text("direct_url.json") or "{}").get("url", ""))
 
@@ -44,7 +45,7 @@ def _link_copies(own: list[metadata.Distribution], sources: list[str]) -> bool:
     linked = False
     for file in (file for distribution in own for file in distribution.files or ()):
         copy = Path(str(file.locate()))
-        if str(copy).startswith(REPO) or not copy.is_file():
+        if is_in_repository(str(copy)) or not copy.is_file():
             continue
         originals = [REPO + path for path in by_name.get(file.name, ())]
         for original in sorted((path for path in originals if path.endswith(f"/{file}")), key=len):
@@ -119,6 +120,8 @@ def _compile(sources: list[str]) -> None:
 
 
 def main(listing: Path, answer: Path) -> None:
+    with suppress(OSError):  # So that a test command with its own PYTHONPATH finds the recorder.
+        Path(sysconfig.get_path("purelib"), "verdict.pth").write_text(str(Path(__file__).parent))
     sources = json.loads(listing.read_text())
     survey = _describe(sources)
     answer.write_text(json.dumps(survey))  # Now, in case an import ends the process.

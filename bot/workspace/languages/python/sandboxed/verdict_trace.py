@@ -16,20 +16,24 @@ from typing import Any
 
 REPO = "/work/repo/"
 OUT = "/work/out"
-_ENV = "/work/env/"
+ENV = f"{sys.prefix}/"  # A project's own install command may put it inside the repository.
 # Tracing a line costs far more than running it. By this many, a function has shown its paths.
 _LINES_PER_FUNCTION = 20_000
+
+
+def is_in_repository(path: str) -> bool:
+    return path.startswith(REPO) and not path.startswith(ENV)
 
 
 @lru_cache(maxsize=None)
 def repository_path(filename: str) -> str | None:
     if filename.startswith("<"):
         return None
-    if filename.startswith(_ENV):
+    if filename.startswith(ENV):
         with suppress(OSError):  # The survey has made each installed copy a link to its source.
             filename = os.readlink(filename)
     path = os.path.normpath(os.path.join(REPO, filename))  # noqa: PTH118
-    return path[len(REPO) :] if path.startswith(REPO) else None
+    return path[len(REPO) :] if is_in_repository(path) else None
 
 
 class Tracer:

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 import yaml
 
 from bot.workspace.languages.protocol import InstallError, TestRequest
 from bot.workspace.results import Failure, Frame
+from tests.support.repos import pyproject
 
 RESULTS = """<testsuites><testsuite>
 <testcase name="adds()"/>
@@ -90,3 +93,59 @@ def test_a_test_command_alone_keeps_the_detected_install(make_bench):
     manifest = {"package.json": '{"main": "out.js", "scripts": {"build": "touch out.js"}}'}
     bench = make_bench(project(test="true", junit="out.xml") | manifest)
     assert (bench.project.runner, bench.project.setup) == ("custom", ("npm run build",))
+    assert bench.project.language == "other"  # Its code and its tests are in Ruby.
+
+
+@pytest.mark.parametrize(
+    ("commands", "runner"),
+    [
+        ({"test": 'PYTHONPATH=src pytest "$TEST_FILE" --junitxml=out.xml'}, "pytest"),
+        (
+            {
+                "install": "python -m venv --without-pip venv; uv pip install -p venv -e . pytest",
+                "test": "sh check.sh",
+            },
+            "custom",
+        ),
+    ],
+)
+def test_a_python_project_stays_one_under_its_own_test_command(make_bench, commands, runner):
+    bench = make_bench(
+        {
+            ".github/verdict.yml": yaml.safe_dump({"toolchain": commands | {"junit": "out.xml"}}),
+            "pyproject.toml": pyproject("shop", 'scripts = {shop = "shop:total"}'),
+            "src/shop/__init__.py": "def total():\n    return {}['sum']\n",
+            "tests/unit/test_old.py": "",
+            "check.sh": 'venv/bin/pytest "$TEST_FILE" --junitxml=out.xml',
+        }
+    )
+    found = bench.project
+    assert (found.language, found.runner, found.modules) == ("python", runner, ("shop",))
+    assert found.programs == {"shop": "shop:total"}
+    assert bench.run(["python", "-c", "import shop"]).ok
+    path = bench.place_test("total")
+    assert path == "tests/unit/test_total.py"
+    test = "import shop\ndef test_total():\n    shop.total()\n"
+    case = bench.run_tests(TestRequest(path, {path: test})).case("test_total")
+    assert (case.failure.kind, case.lines) == ("KeyError", {"src/shop/__init__.py": {2}})
+    frames = [frame for frame in case.failure.frames if frame.in_repository]
+    assert frames == [Frame(path, 3, "test_total"), Frame("src/shop/__init__.py", 2, "total")]
+
+
+def test_a_javascript_project_stays_one_under_its_own_commands(make_bench):
+    scripts = {"check": "node --test --test-reporter=junit", "build": "exit 1"}
+    manifest = {"name": "shop", "main": "out.js", "bin": "cli.js", "scripts": scripts}
+    commands = {"install": "true", "test": 'npm run check -- "$TEST_FILE"', "junit": "out.xml"}
+    options = yaml.safe_dump({"toolchain": commands})
+    bench = make_bench({".github/verdict.yml": options, "package.json": json.dumps(manifest)})
+    found = bench.project
+    assert (found.language, found.runner, found.setup) == ("javascript", "node", ("true",))
+    assert (found.modules, found.programs) == (("shop",), {"shop": "cli.js"})
+    assert bench.place_test("new_case") == "test/new-case.test.js"
+
+
+def test_a_traceback_in_junit_is_read_outermost_first(bench):
+    trace = 'File "spec/new_spec.rb", line 9, in outer\n  File "src/sum.rb", line 3, in inner'
+    xml = f'<testsuite><testcase name="breaks"><failure>{trace}</failure></testcase></testsuite>'
+    frames = (Frame("spec/new_spec.rb", 9, "outer"), Frame("src/sum.rb", 3, "inner"))
+    assert run_with(bench, xml).case("breaks").failure.frames == frames

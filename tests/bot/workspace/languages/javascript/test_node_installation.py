@@ -10,7 +10,7 @@ import pytest
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.languages.javascript import versions
-from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
@@ -34,7 +34,7 @@ import { quadruple } from "../index.js";
 test("quadruples", () => assert.equal(quadruple(1), 4));
 test("throws", () => quadruple(-1));
 """
-USES_DEPENDENCY = 'require("node:test")("a", () => require("is-number")(1));'
+USES_DEPENDENCY = 'require("node:test")("a", () => require("is-number")(require("ms")("1s")));'
 
 
 def manifest(**fields):
@@ -47,10 +47,15 @@ def install(tmp_path):
     repo = Repo(tmp_path / "repo")
     stack = ExitStack()
 
-    def commit_and_install(files, pins=None, **commands):
+    def commit_and_install(files, pins=None, wanted=(), runtime=None, **commands):
         repo.commit(files)
         space = stack.enter_context(open_workspace(tmp_path / "data", Origin.local(repo.path)))
-        return space.install(space.base.commit, ToolchainConfig(**commands), pins=pins)
+        return space.install(
+            space.base.commit,
+            ToolchainConfig(**commands),
+            pins=pins,
+            wanted=Wanted(wanted, runtime),
+        )
 
     with stack:
         yield commit_and_install
@@ -149,6 +154,8 @@ def test_pins_and_lockfiles_hold_an_old_version(install, named, lockfile, frozen
                 version="1.0.0",
                 scripts={"test": "node --test"},
                 dependencies={"is-number": wanted},
+                peerDependencies={"ms": ">=2.0.0 <2.1", "isarray": "*"},
+                peerDependenciesMeta={"ms": {"optional": True}, "isarray": {"optional": True}},
             ),
         }
 
@@ -157,11 +164,15 @@ def test_pins_and_lockfiles_hold_an_old_version(install, named, lockfile, frozen
     pins = bounded.replace(">=6.0.0 <7", ">=6.0.0")
 
     pinned = install(files(">=6.0.0"), pins)
-    assert pinned.project.dependencies == {"is-number": "6.0.0"}
+    assert pinned.project.dependencies["is-number"] == "6.0.0"
     assert not pinned.toolchain.locked
 
-    bench = install({lockfile: pinned.project.pins})
-    assert bench.project.setup[-1].startswith(frozen)
+    bench = install({lockfile: pinned.project.pins}, wanted=("ms", "left-pad"))
+    assert bench.project.setup[-2].startswith(frozen)
+    assert bench.project.setup[-1].endswith(" 'ms@>=2.0.0 <2.1'")
+    assert bench.project.extras == ("ms",)
+    assert bench.project.dependencies.items() >= {"is-number": "6.0.0", "ms": "2.0.0"}.items()
+    assert "isarray" not in bench.project.dependencies or "pnpm" in named  # It installs every peer.
     assert (bench.project.lockfile, bench.project.pins) == (lockfile, None)
     run = run_new(bench, USES_DEPENDENCY, "app/index.js")
     assert run.tally == "1 passed", run.output
@@ -239,6 +250,10 @@ def test_a_version_managers_node_is_mounted_without_its_settings(install, tmp_pa
     assert (bench.project.runtime, bench.project.notes) == ("Node 99.0.0", ())
     assert bench.run(["sh", "-c", 'ls "$(dirname "$(command -v node)")/.."']).output == "bin\n"
     assert run_new(bench, 'require("node:test")("a", () => {});').tally == "1 passed"
+
+    assert install({"package.json": "{}"}).project.runtime != "Node 99.0.0"
+    assert install({}, runtime="v99.1").project.runtime == "Node 99.0.0"
+    assert install({".nvmrc": ">=18"}, runtime="99").project.runtime != "Node 99.0.0"
 
 
 def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(install):

@@ -2,9 +2,12 @@
 
 import json
 import textwrap
+from dataclasses import replace
 
 import pytest
 
+from bot.config.options import ToolchainConfig
+from bot.workspace.languages.detection import detect
 from bot.workspace.languages.javascript import context_of
 from bot.workspace.languages.protocol import TestRequest
 
@@ -226,6 +229,25 @@ def test_a_file_that_cannot_load_is_a_problem(kind, bench):
     run = run_text(bench, HEADERS[kind].replace("shapes.js", "missing.js") + 'it("a", () => {});')
     assert run.cases == ()
     assert run.problem.startswith("the test file could not be loaded")
+
+
+OWN_COMMANDS = {
+    "node": 'node --test "$TEST_FILE"',
+    "jest": 'npx jest "$TEST_FILE"',
+    "vitest": 'npx vitest run "$TEST_FILE" --reporter=junit --outputFile=out.xml',
+    "mocha": 'npx mocha "$TEST_FILE" --reporter xunit --reporter-option output=out.xml',
+}
+
+
+def test_a_projects_own_test_command_is_recorded_too(kind, bench, run):
+    config = ToolchainConfig(test=OWN_COMMANDS[kind.removesuffix("-esm")], junit="out.xml")
+    toolchain = detect(bench.tree, config)
+    toolchain._own._installed = bench.toolchain._installed  # Spares a second install.
+    own = run_text(replace(bench, toolchain=toolchain), suite(kind))
+    assert own.command[-1] == config.test
+    assert own.tally == run.tally, own.output
+    assert own.case("throws").failure.headline == "ShapeError: negative side"
+    assert own.case("throws").lines == run.case("throws").lines
 
 
 MOCKING = {

@@ -8,7 +8,7 @@ import pytest
 from uv import find_uv_bin
 
 from bot.config.options import ToolchainConfig
-from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.languages.python.interpreters import installed
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
@@ -96,6 +96,67 @@ def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(repo, opened):
     assert second.project.dependencies == first.project.dependencies
 
 
+EXTRAS = '[project.optional-dependencies]\ntext = ["idna"]\nbroken = ["six<0"]\n'
+
+
+@pytest.mark.parametrize(
+    ("config", "line"),
+    [
+        (DETECTED, "pip install -e '.[text]'"),
+        (ToolchainConfig(install="uv pip install -e ."), "pip install idna"),
+    ],
+)
+def test_the_reporters_extras_are_installed(repo, opened, config, line):
+    repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
+    with opened() as space:
+        project = space.install(space.base.commit, config, wanted=Wanted(("IDNA", "six2"))).project
+    assert project.extras == ("text",)
+    assert line in project.setup
+    assert "idna" in project.dependencies
+
+
+def test_what_the_reporter_had_gives_way_if_it_would_not_install(repo, opened):
+    """Without a second Python on this machine, the runtime is never tried."""
+    usual = f"3.{sys.version_info.minor}"
+    other = next(
+        (f"3.{e.minor}" for e in installed() if 8 <= e.minor != sys.version_info.minor), usual
+    )
+    repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
+    config = ToolchainConfig(install=f"python -V | grep ' {usual}'")
+    with opened() as space:
+        project = space.install(
+            space.base.commit, config, wanted=Wanted(("broken",), other)
+        ).project
+    assert project.runtime.startswith(f"Python {usual}.")
+    assert (project.extras, project.notes) == ((), ("The `broken` extra would not install.",))
+
+
+@pytest.mark.parametrize(
+    ("files", "is_used"),
+    [
+        ({}, True),
+        ({".python-version": "3.{usual}"}, False),
+        ({"setup.cfg": "[options]\npython_requires = ==3.{usual}.*"}, False),
+    ],
+)
+def test_the_reporters_python_is_used_unless_the_project_says_otherwise(
+    repo, opened, files, is_used
+):
+    usual = sys.version_info.minor
+    other = next((each for each in installed() if 8 <= each.minor != usual), None)
+    if not other:
+        pytest.skip("This machine has only one Python.")
+    repo.commit({"requirements.txt": ""} | {k: v.format(usual=usual) for k, v in files.items()})
+    config = ToolchainConfig(install="true", test="true", junit="out.xml")
+    with opened() as space:
+        bench = space.install(
+            space.base.commit, config, wanted=Wanted(runtime=f"3.{other.minor}.99")
+        )
+        answer = bench.run(["python", "-V"]).output.strip()
+    assert answer == bench.project.runtime
+    assert answer.startswith(f"Python 3.{other.minor if is_used else usual}.")
+
+
 def test_pins_that_cannot_be_met_are_an_install_error(repo, opened):
     repo.commit({"requirements.txt": "six==1.15.0\n"})
     with opened() as space, pytest.raises(InstallError, match=r"did not get `six==1\.14\.0`"):
@@ -178,16 +239,20 @@ def test_a_broken_install_gives_the_end_of_the_log_and_the_remedy(repo, opened, 
 @pytest.mark.parametrize(
     ("tool", "lock", "setup"),
     [
-        ("uv", ["lock"], "uv sync --frozen --group test"),
-        ("poetry", ["tool", "run", "poetry", "lock"], "poetry install --with test"),
-        ("pdm", ["tool", "run", "--from", "pdm[locked]", "pdm", "lock"], "pdm sync --group test"),
+        ("uv", ["lock"], "uv sync --frozen --group test --extra text"),
+        ("poetry", ["tool", "run", "poetry", "lock"], "poetry install --with test --extras text"),
+        (
+            "pdm",
+            ["tool", "run", "--from", "pdm[locked]", "pdm", "lock", "-G:all"],
+            "pdm sync --group test --group text",
+        ),
     ],
 )
 def test_a_lockfile_is_followed(repo, opened, tmp_path, tool, lock, setup):
     manifest = pyproject(
         "shop",
         'requires-python = ">=3.11"\ndependencies = ["six==1.14.0"]\n'
-        '[dependency-groups]\ntest = ["pytest"]',
+        'optional-dependencies = {text = ["idna"]}\n[dependency-groups]\ntest = ["pytest"]',
     )
     repo.commit({"pyproject.toml": manifest, **PACKAGE})
     env = os.environ | {"UV_PYTHON": sys.executable, "HOME": str(tmp_path)}
@@ -197,8 +262,8 @@ def test_a_lockfile_is_followed(repo, opened, tmp_path, tool, lock, setup):
         subprocess.run([find_uv_bin(), *lock, *keep], cwd=repo.path, env=env, check=True)
     repo.commit({".gitignore": ".venv\n.pdm-python\n"})
     with opened() as space:
-        bench = space.install(space.base.commit, DETECTED)
-        assert run_body(bench, "assert shop.total() == 1").tally == "1 passed"
+        bench = space.install(space.base.commit, DETECTED, wanted=Wanted(("text",)))
+        assert run_body(bench, "import idna; assert shop.total() == 1").tally == "1 passed"
     assert bench.toolchain.locked
     assert (bench.project.lockfile, bench.project.setup[1:]) == (f"{tool}.lock", (setup,))
     assert bench.project.dependencies["six"] == "1.14.0"

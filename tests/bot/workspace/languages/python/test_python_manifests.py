@@ -6,10 +6,10 @@ from contextlib import ExitStack
 import pytest
 
 from bot.config.options import ToolchainConfig
-from bot.workspace.languages import python
-from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.detection import detect
+from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.languages.python import placement, requirements
-from bot.workspace.languages.python.manifest import Manifest, poetry_specifier
+from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
@@ -69,7 +69,7 @@ local = {path = "../local"}
     ],
 )
 def test_one_list_of_test_requirements_is_chosen(space_of, files, wanted):
-    found = requirements.for_tests(Manifest(space_of(files).base))
+    found = requirements.for_tests(PythonManifest(space_of(files).base))
     assert (found.extra or found.arguments) == wanted
 
 
@@ -103,9 +103,52 @@ def test_a_python_that_is_missing_is_named(space_of, files):
         space.install(space.base.commit, ToolchainConfig())
 
 
+SETUP_PY = """
+YAML = ["PyYAML>=5"]
+EXTRAS = {"yaml": YAML, "fast:os_name=='posix'": YAML + ["ujson"], ":os_name=='nt'": ["colorama"]}
+EXTRAS["all"] = everything(EXTRAS)
+setup(extras_require=EXTRAS)
+"""
+NESTED = """
+[project]
+name = "my_shop"
+optional-dependencies = {yaml = ["PyYAML>=5"], all = ["my-shop[yaml,all]", "ujson"], "-x" = []}
+"""
+POETRY_EXTRAS = """
+[tool.poetry]
+dependencies = {PyYAML = {version = "^6", optional = true}}
+extras = {yaml = ["PyYAML"]}
+"""
+YAML = {"yaml": ("PyYAML",)}
+
+
+@pytest.mark.parametrize(
+    ("files", "features"),
+    [
+        ({"pyproject.toml": NESTED}, YAML | {"all": ("PyYAML", "ujson")}),
+        ({"pyproject.toml": POETRY_EXTRAS}, YAML),
+        ({"setup.cfg": "[options.extras_require]\nyaml =\n  PyYAML>=5 # Safe."}, YAML),
+        ({"setup.py": SETUP_PY}, YAML | {"fast": ("PyYAML", "ujson"), "all": ()}),
+        ({"setup.py": "setup(**{'extras_require': dict(yaml='PyYAML')})"}, YAML),
+        ({"setup.py": "print 'old'"}, {}),
+    ],
+)
+def test_extras_are_listed_with_nothing_installed(space_of, files, features):
+    assert space_of(files).optional_features(ToolchainConfig()) == features
+
+
+def test_a_reporter_only_chooses_among_the_declared_extras():
+    declared = {"all": ("PyYAML", "ujson", "lxml"), "Yaml_Files": ("PyYAML",), "xml": ("lxml",)}
+    assert Wanted(("pyyaml", "XML", "--index-url=x", "requests")).among(declared) == [
+        "Yaml_Files",
+        "xml",
+    ]
+    assert Wanted(("yaml-files",)).among(declared) == ["Yaml_Files"]
+
+
 def test_invalid_toml_is_an_install_error(space_of):
     with pytest.raises(InstallError, match="not valid TOML") as raised:
-        python.detect(space_of({"pyproject.toml": "[project"}).base, ToolchainConfig())
+        detect(space_of({"pyproject.toml": "[project"}).base, ToolchainConfig())
     assert "end of document" in raised.value.output
 
 
@@ -118,7 +161,7 @@ def test_invalid_toml_is_an_install_error(space_of):
     ],
 )
 def test_values_of_the_wrong_type_read_as_missing(space_of, text):
-    manifest = Manifest(space_of({"pyproject.toml": text, "setup.cfg": "no section"}).base)
+    manifest = PythonManifest(space_of({"pyproject.toml": text, "setup.cfg": "no section"}).base)
     assert manifest.required_python.contains(f"3.{sys.version_info.minor}")
     assert (manifest.name, requirements.for_application(manifest)) == ("", [])
 
