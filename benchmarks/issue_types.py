@@ -10,8 +10,6 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from sklearn.metrics import f1_score
-
 from bot.config.settings import Settings
 from bot.enrich import Background, classify_issue
 from bot.enrich.lessons import learned_type
@@ -37,6 +35,12 @@ def entry(number, row):
     return Entry(number=number, labels=[row["label"]], created=0, updated=0, **rest, **text)
 
 
+def macro_f1(truth, guesses):
+    right = Counter(label for label, guess in zip(truth, guesses, strict=True) if label == guess)
+    named = Counter(truth) + Counter(guesses)
+    return statistics.mean(2 * right[label] / count for label, count in named.items())
+
+
 def measure(train, test, settings, engine):
     scores, counts = defaultdict(list), defaultdict(Counter)
     repositories = sorted({row["repo"] for row in train})
@@ -47,11 +51,11 @@ def measure(train, test, settings, engine):
         issues = [snapshot(row) for row in test if row["repo"] == name]
         lessons = [learned_type(engine, number, issue).scores for issue in issues]
         guesses = [max(lesson, key=lesson.get) for lesson in lessons]
-        scores["best guess"].append(f1_score(truth, guesses, average="macro"))
+        scores["best guess"].append(macro_f1(truth, guesses))
         for way, database in (("decision", engine), ("no history", None)):
             background = Background(repository_id=number)
             found = [classify_issue(issue, settings, background, database) for issue in issues]
-            scores[way].append(f1_score(truth, [it.issue_type for it in found], average="macro"))
+            scores[way].append(macro_f1(truth, [it.issue_type for it in found]))
             for label, it in zip(truth, found, strict=True):
                 counts[way]["set"] += it.reason != IN_DOUBT
                 counts[way]["set rightly"] += it.reason != IN_DOUBT and it.issue_type == label

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_ai import Agent, ToolOutput
 
 from bot.config.settings import Settings
-from bot.enrich.findings import Consultation, Opinion
+from bot.enrich.findings import Consultation, ModelRatings
 from bot.issue.reading import Reading
 from bot.llm.budget import Budget
 from bot.llm.provider import connect
@@ -30,7 +30,7 @@ def consult(reading: Reading, areas: Sequence[str], settings: Settings) -> Consu
     agent = Agent(
         connect(settings),
         instructions=instructions.render(areas=[*areas][:_AREAS_OFFERED]),
-        output_type=ToolOutput(Opinion, name="classify"),
+        output_type=ToolOutput(ModelRatings, name="classify"),
         retries=0,
         model_settings={"max_tokens": _ANSWER_TOKENS},
     )
@@ -39,7 +39,7 @@ def consult(reading: Reading, areas: Sequence[str], settings: Settings) -> Consu
     prompt = templates.get_template("issue.md.jinja").render(tag=tag, text=reading.text)
     budget = Budget(settings)
 
-    async def ask() -> Opinion:
+    async def ask() -> ModelRatings:
         async with agent, asyncio.timeout(min(_SECONDS, settings.model_max_seconds)):
             return (await agent.run(prompt, usage=budget.usage, usage_limits=budget.limits)).output
 

@@ -9,11 +9,11 @@ from bot.issue.snapshot import IssueSnapshot
 from report_formats.model import Cost, IssueType
 
 
-class _Frozen(BaseModel):
+class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Background(_Frozen):
+class Background(_Stored):
     """What GitHub says beyond the issue itself. The default stands for no GitHub."""
 
     repository_id: int | None = None
@@ -29,7 +29,7 @@ class Background(_Frozen):
         return issue.model_copy(update={"labels": labels, "type_name": type_name})
 
 
-class Opinion(_Frozen):
+class ModelRatings(_Stored):
     """The issue's classification. Each reason is one short sentence."""
 
     issue_type: Literal["bug", "feature", "question", "unsure"]
@@ -48,12 +48,12 @@ def model_says(reason: str) -> str:
     )
 
 
-class Consultation(_Frozen):
-    opinion: Opinion | None  # None if the model gave no usable answer.
+class Consultation(_Stored):
+    opinion: ModelRatings | None  # None if the model gave no usable answer.
     cost: Cost
 
 
-class Classification(_Frozen):
+class Classification(_Stored):
     issue_type: IssueType
     reason: str
     background: Background = Background()

@@ -9,10 +9,12 @@ from bot.enrich.label_names import chosen_type
 from bot.enrich.type_rules import (
     A_TYPE,
     IN_DOUBT,
+    UNSURE,
     Basis,
     Typing,
     by_rules,
-    quotes_error,
+    complains,
+    shows_failure,
     type_named,
 )
 from bot.issue.reading import read
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 
 _CLEAR_LEAD = 0.3  # Over the other type's score. A smaller one turns more real bugs away.
 _OVERRULING_LEAD = 0.6  # Against a bug template, or a title that says that something goes wrong.
-_DOUBT = Typing("bug", Basis.DOUBT, IN_DOUBT)
 
 
 def classify_issue(
@@ -38,8 +39,13 @@ def classify_issue(
     """Blocks while it learns from the repository's issues, or asks the model."""
     background = background or Background()
     issue = background.as_people_left(issue)
-    reading = read(issue)
-    typing, has_error, asked = by_rules(issue, reading), quotes_error(reading), None
+    # Only the title and the body tell the type. The author's comments can add a failure to them.
+    reading = read(issue.model_copy(update={"comments": ()}))
+    own = tuple(comment for comment in issue.comments if comment.role == "author")
+    has_error = shows_failure(read(issue.model_copy(update={"comments": own})) if own else reading)
+    typing, asked = by_rules(issue, reading), None
+    if has_error and typing.basis is Basis.WORDING:
+        typing = UNSURE
     if not type_named([issue.type_name or ""]) and (
         named := chosen_type(issue.labels, background.names)
     ):
@@ -48,39 +54,37 @@ def classify_issue(
         from bot.enrich.lessons import learned_type
 
         if lesson := learned_type(engine, background.repository_id, issue, background.names):
-            typing = _taught(typing, lesson, has_error=has_error)
+            typing = _taught(typing, lesson, has_error=has_error or complains(reading))
     if settings.model and typing.basis >= Basis.WORDING and not has_error:
         from bot.enrich.consulting import consult
 
         asked = consult(reading, area_labels(background.labels, {}), settings)
         if (view := asked.opinion) and view.issue_type == "unsure":
-            typing = typing if typing.issue_type == "bug" else _DOUBT
+            typing = typing if typing.issue_type == "bug" else UNSURE
         elif view and view.issue_type != "unsure":
-            typing = typing._replace(
-                issue_type=view.issue_type, reason=model_says(view.type_reason)
-            )
+            typing = Typing(view.issue_type, typing.basis, model_says(view.type_reason))
     return Classification(
         issue_type=typing.issue_type,
-        reason=typing.reason,
+        reason=typing.reason if typing.is_sure else IN_DOUBT,
         background=background,
         consultation=asked,
     )
 
 
 def _taught(ruled: Typing, lesson: "TypeLesson", *, has_error: bool) -> Typing:
-    """Weigh the rules against the repository's history, which never turns a quoted error away."""
+    """Weigh the rules against the repository's history, which never turns failing code away."""
     scores = lesson.scores
     best = cast(IssueType, max(scores, key=lambda kind: scores[kind]))
     if ruled.issue_type != "bug" and (
         ruled.basis is Basis.TEMPLATE or ruled.issue_type not in scores
     ):
         return ruled
-    if best == ruled.issue_type and ruled.basis is not Basis.DOUBT:
+    if best == ruled.issue_type and ruled.is_sure:
         return ruled
     rival = max(score for kind, score in scores.items() if kind != best)
     lead = scores[best] - (rival if best == "bug" else scores["bug"])
-    says_bug = ruled.issue_type == "bug" and ruled.basis is not Basis.DOUBT
+    says_bug = best != "bug" == ruled.issue_type and ruled.basis is not Basis.DOUBT
     if lead < (_OVERRULING_LEAD if says_bug else _CLEAR_LEAD) or (has_error and best != "bug"):
-        return _DOUBT
+        return UNSURE
     reason = f"It reads like {A_TYPE[best]}, going by {lesson.examples} labelled issues here."
     return Typing(best, Basis.HISTORY, reason)

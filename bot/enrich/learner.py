@@ -1,13 +1,13 @@
-"""Ridge regression from an issue's text to its labels. Importing this loads scikit-learn."""
+"""Ridge regression from an issue's text to its labels."""
 
+import math
+import random
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction import FeatureHasher
-from sklearn.feature_extraction.text import TfidfTransformer
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import mul
+from typing import NamedTuple
 
 from bot.enrich.related.terms import BODY_CHARACTERS
 from bot.enrich.type_rules import by_rules, wishes
@@ -17,7 +17,8 @@ from bot.issue.snapshot import IssueSnapshot
 _TOKEN = re.compile(r"\w+|[?!]")
 _SENTENCE_END = re.compile(r"[.?!:]\s|\n")
 _PENALTY = 1.5
-_BUCKETS = 2**19
+_PASSES = 10  # More change no score by as much as 0.01.
+_FOLDS = 5
 
 
 class _Text(NamedTuple):
@@ -62,7 +63,7 @@ def _cues(text: _Text) -> list[str]:
 
 
 # Each view of an issue becomes a TF-IDF vector of this length. Chosen by cross-validation.
-_VIEWS: list[tuple[Callable[[_Text], Any], float]] = [
+_VIEWS: list[tuple[Callable[[_Text], Iterable[str]], float]] = [
     (lambda text: _phrases(f"{text.issue.title}\n{text.issue.body}"), 1.3),
     (lambda text: _phrases(text.reading.prose), 1.0),
     (lambda text: _phrases(text.issue.title), 0.7),
@@ -73,6 +74,14 @@ _VIEWS: list[tuple[Callable[[_Text], Any], float]] = [
 ]
 
 
+class _Vector(NamedTuple):
+    columns: Sequence[int]
+    values: Sequence[float]
+
+    def dot(self, coefficients: Sequence[float]) -> float:
+        return float(sum(map(mul, self.values, map(coefficients.__getitem__, self.columns))))
+
+
 class Learner:
     """Gives each label a score that is near 1 where it applies, and near 0 where it doesn't."""
 
@@ -80,45 +89,71 @@ class Learner:
         self, texts: Sequence[tuple[str, str]], labels: Sequence[Sequence[str]], *, balance: bool
     ) -> None:
         """With `balance`, a common label is given no head start over a rare one."""
-        self.names = sorted({name for its in labels for name in its})
-        self._truth = np.array([[name in its for name in self.names] for its in labels], float)
-        counts = _count(texts)
+        self._labels = labels
+        sizes = Counter(name for its in labels for name in its)
+        self.names = sorted(sizes)
+        counts = [_count(*text) for text in texts]
+        holders = Counter(term for views in counts for view in views for term in view)
         # A term that only one issue has can teach nothing.
-        self._kept = [np.flatnonzero(np.bincount(it.indices) > 1) for it in counts]
-        self._scales = [
-            TfidfTransformer(sublinear_tf=True).fit(it[:, kept]) if len(kept) else None
-            for it, kept in zip(counts, self._kept, strict=True)
-        ]
-        vectors = self._vectors(counts)
-        weights = self._truth @ (1 / self._truth.sum(axis=0)) if balance else np.ones(len(texts))
-        weights /= weights.mean()
-        self._prior = np.average(self._truth, axis=0, weights=weights)
-        inverse = np.linalg.inv((vectors @ vectors.T).toarray() + np.diag(_PENALTY / weights))
-        dual = inverse @ (self._truth - self._prior)
-        self._coefficients = vectors.T @ dual
-        # What each example would have scored had it been left out. Ridge gives this for free.
-        self._left_out = self._truth - dual / inverse.diagonal()[:, None]
+        self._columns = {t: at for at, t in enumerate(t for t in holders if holders[t] > 1)}
+        self._rarity = [math.log((len(texts) + 1) / (holders[t] + 1)) + 1 for t in self._columns]
+        self._vectors = list(map(self._vector, counts))
+        weights = [sum(1 / sizes[name] for name in its) if balance else 1 for its in labels]
+        mean = sum(weights) / len(weights)
+        self._weights = [weight / mean for weight in weights]
+        self._models = {name: self._fit(name, range(len(texts))) for name in self.names}
+        self._left_out: dict[str, list[tuple[float, bool]]] = {}
 
     def scores(self, title: str, body: str) -> dict[str, float]:
-        row = (self._vectors(_count([(title, body)])) @ self._coefficients)[0] + self._prior
-        return dict(zip(self.names, map(float, row), strict=True))
+        vector = self._vector(_count(title, body))
+        return {name: model(vector) for name, model in self._models.items()}
 
     def record(self, name: str, threshold: float) -> tuple[int, int]:
         """Of the left-out examples that reach `threshold`: those with the label, and all."""
-        column = self.names.index(name)
-        chosen = self._left_out[:, column] >= threshold
-        return int(self._truth[chosen, column].sum()), int(chosen.sum())
+        if name not in self._left_out:
+            examples = range(len(self._vectors))
+            folds = [[at for at in examples if at % _FOLDS != fold] for fold in range(_FOLDS)]
+            models = [self._fit(name, fold) for fold in folds]
+            self._left_out[name] = [
+                (models[at % _FOLDS](self._vectors[at]), name in self._labels[at])
+                for at in examples
+            ]
+        chosen = [is_right for score, is_right in self._left_out[name] if score >= threshold]
+        return sum(chosen), len(chosen)
 
-    def _vectors(self, counts: list[Any]) -> Any:
-        parts = zip(counts, self._kept, self._scales, _VIEWS, strict=True)
-        return sparse.hstack(
-            [scale.transform(it[:, kept]) * view[1] for it, kept, scale, view in parts if scale],
-            format="csr",
-        )
+    def _fit(self, name: str, examples: Iterable[int]) -> Callable[[_Vector], float]:
+        """Coordinate descent on the dual problem: each step makes one example's error right."""
+        order, weights = list(examples), self._weights
+        having = sum(weights[at] for at in order if name in self._labels[at])
+        prior = having / sum(weights[at] for at in order)
+        squares = {at: math.hypot(*self._vectors[at].values) ** 2 for at in order}
+        coefficients, duals = [0.0] * len(self._columns), dict.fromkeys(order, 0.0)
+        chance = random.Random(0)
+        for _ in range(_PASSES):
+            chance.shuffle(order)
+            for at in order:
+                vector, penalty = self._vectors[at], _PENALTY / weights[at]
+                error = (name in self._labels[at]) - prior - vector.dot(coefficients)
+                step = (error - penalty * duals[at]) / (squares[at] + penalty)
+                duals[at] += step
+                for column, value in zip(*vector, strict=True):
+                    coefficients[column] += step * value
+        packed = array("f", coefficients)
+        return lambda vector: prior + vector.dot(packed)
+
+    def _vector(self, counts: list[Counter[str]]) -> _Vector:
+        columns, values = array("I"), array("f")
+        for view, (_, length) in zip(counts, _VIEWS, strict=True):
+            known = {self._columns[term]: n for term, n in view.items() if term in self._columns}
+            raw = [(1 + math.log(n)) * self._rarity[column] for column, n in known.items()]
+            scale = length / (math.hypot(*raw) or 1)
+            columns.extend(known)
+            values.extend(value * scale for value in raw)
+        return _Vector(columns, values)
 
 
-def _count(texts: Sequence[tuple[str, str]]) -> list[Any]:
-    issues = (IssueSnapshot(title=title, body=body[:BODY_CHARACTERS]) for title, body in texts)
-    read_texts = [_Text(issue, read(issue)) for issue in issues]
-    hasher = FeatureHasher(_BUCKETS, input_type="string", alternate_sign=False)
-    return [hasher.transform(map(view, read_texts)) for view, _ in _VIEWS]
+def _count(title: str, body: str) -> list[Counter[str]]:
+    """The terms of each view, marked with its number."""
+    issue = IssueSnapshot(title=title, body=body[:BODY_CHARACTERS])
+    text = _Text(issue, read(issue))
+    return [Counter(f"{n}{term}" for term in view(text)) for n, (view, _) in enumerate(_VIEWS)]

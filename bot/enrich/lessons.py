@@ -3,30 +3,28 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cachetools import TTLCache
 from sqlalchemy import Engine
 
 from bot.enrich.label_names import chosen_type
+from bot.enrich.learner import Learner
 from bot.enrich.related.entries import clean
 from bot.enrich.type_rules import type_named
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import Example, IssueIndex
 from report_formats.model import Rating
 
-if TYPE_CHECKING:
-    from bot.enrich.learner import Learner
-
 _LOOKED_AT = 3000
-_EXAMPLES = 1000  # The newest. The cost of learning grows with the cube of this.
+_EXAMPLES = 1000  # The newest.
 _FOR_EACH_LABEL = 15
 _AREA_SCORE = 0.6
 _AREA_PRECISION = 0.8
 
 
 class _Learned(NamedTuple):
-    learner: "Learner"
+    learner: Learner
     examples: int
 
 
@@ -68,8 +66,10 @@ def learned_areas(
         return []
     found = []
     for name, score in sorted(_scores(learned, issue).items(), key=lambda item: -item[1]):
+        if score < _AREA_SCORE:
+            break
         right, chosen = learned.learner.record(name, _AREA_SCORE)
-        if score >= _AREA_SCORE and right >= max(5, _AREA_PRECISION * chosen):
+        if right >= max(5, _AREA_PRECISION * chosen):
             reason = f"Of {chosen} issues here that read like this one, {right} have the label."
             found.append(Rating(value=name, reason=reason))
     return found
@@ -91,8 +91,6 @@ def _learn(
         usable = {name for name, count in counts.items() if count >= _FOR_EACH_LABEL}
         if len(usable) < 2:
             return None
-        from bot.enrich.learner import Learner
-
         is_type = subject == "type"
         taught = [(it, [*usable.intersection(its)]) for it, its in labelled[:_EXAMPLES]]
         # An issue of some rare area still shows what the common areas are not.

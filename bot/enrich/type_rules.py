@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from bot.issue.reading import Reading
+from bot.issue.reading import Reading, Role
 from bot.issue.snapshot import IssueSnapshot
 from report_formats.model import IssueType
 
@@ -42,19 +42,22 @@ _FEATURE_TITLE = _any(
     r"|\bcould (?:give|be|have|use)\b|feature request"
 )
 _WISH = _any(
-    r"(?:would|might|will|could|'d) be (?:\w{1,12} )?(?:nice|great|good|useful|helpful|handy)"
+    r"(?:would|might|could|'d) be (?:\w{1,12} )?(?:nice|great|good|useful|helpful|handy)"
+    r",? (?:to|if|for)\b"
     r"|\b(?:I|we)(?: would|'d) (?:like|love) to (?:be able|have|see|propose|request)"
-    r"|\b(?:I|we) (?:propose|suggest) |not a bug|please add|new feature"
+    r"|\b(?:I|we) (?:propose|suggest) |please add"
 )
 _BUG_TITLE = _any(
-    r"\b(?:bug|crash|fail|error|exception|wrong|incorrect|broken|break|regression|raise|throw"
-    r"|hang|unexpected|does(?: not|n't)|not work|invalid|ignored)"
+    r"\b(?:bug|crash|fail|error(?! message)|exception|wrong|incorrect|broken|break|regression"
+    r"|raise|throw|hang|unexpected|does(?: not|n't)|not work|invalid|ignored)"
 )
+# "Is it possible to" and "Can I" begin as many requests as questions.
 _QUESTION_TITLE = _any(
-    r"^(?:how (?:do|to|can|should|would)|is (?:it possible|there an?y? )|what(?:'s| is) the "
-    r"(?:best|right|recommended|difference)|can (?:I|we)|where (?:is|can|do))\b"
+    r"^(?:how (?:do|to|can|should|would)|what(?:'s| is) the (?:best|right|recommended|difference)"
+    r"|where (?:is|can|do))\b"
 )
-
+_CALL = re.compile(r"\w\(")
+_WRONG_IN_COMMENT = _any(r"(?:#|//).{0,200}?\b(?:expect|should|wrong|incorrect|instead|actual|got)")
 
 IN_DOUBT = "Its type is not clear, so it was investigated as a bug."
 A_TYPE: dict[IssueType, str] = {"bug": "a bug", "feature": "a request", "question": "a question"}
@@ -75,6 +78,11 @@ class Typing(NamedTuple):
     issue_type: IssueType
     basis: Basis
     reason: str
+    # Many a question tells of an error on the form for bugs, so those signs set no type alone.
+    is_sure: bool = True
+
+
+UNSURE = Typing("bug", Basis.DOUBT, IN_DOUBT, is_sure=False)
 
 
 def classify(issue: IssueSnapshot, reading: Reading) -> IssueType:
@@ -93,6 +101,25 @@ def quotes_error(reading: Reading) -> bool:
     return any(not path.startswith("<") for stack in stacks for path in stack)
 
 
+def shows_failure(reading: Reading) -> bool:
+    """Whether it quotes an error, or code with a result that it calls wrong."""
+    apart = [block for block in reading.blocks if block.form != "inline"]
+    is_wrong = any(block.remark.actual or block.remark.expected for block in reading.blocks) or any(
+        block.role in (Role.FAILING, Role.EXPECTED) or _WRONG_IN_COMMENT.search(block.text)
+        for block in apart
+    )
+    return quotes_error(reading) or (_quotes_code(reading) and is_wrong)
+
+
+def complains(reading: Reading) -> bool:
+    """Whether it quotes code and has words of failure, which may be about something else."""
+    return _quotes_code(reading) and (reading.says_crash or reading.says_wrong)
+
+
+def _quotes_code(reading: Reading) -> bool:
+    return any(block.prompt or _CALL.search(block.text) for block in reading.blocks)
+
+
 def wishes(reading: Reading) -> bool:
     return bool(_WISH.search(reading.prose))
 
@@ -107,17 +134,23 @@ def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
     if named and (named[0] == "bug" or not quotes_error(reading)):
         return Typing(named[0], Basis.TEMPLATE, f"Its title marks it as {A_TYPE[named[0]]}.")
     if _BUG_FORM.search(reading.prose):
-        return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.")
+        return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.", False)
     if _FEATURE_FORM.search(reading.prose):
         return Typing("feature", Basis.TEMPLATE, "It follows a template for feature requests.")
-    if quotes_error(reading):
-        return Typing("bug", Basis.ERROR, "It quotes an error.")
-    if _BUG_TITLE.search(reading.title):
-        return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.")
-    if _QUESTION_TITLE.search(reading.title):
-        return Typing(
-            "question", Basis.WORDING, "Its title asks a question, and it quotes no error."
-        )
-    if _FEATURE_TITLE.search(reading.title) or wishes(reading):
+    if shows_failure(reading):
+        return Typing("bug", Basis.ERROR, "It quotes an error or a wrong result.", False)
+    return _by_wording(reading)
+
+
+def _by_wording(reading: Reading) -> Typing:
+    """Signs that disagree leave it unsure."""
+    title = reading.title
+    if _BUG_TITLE.search(title):
+        return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.", False)
+    doubtful = complains(reading)
+    if _QUESTION_TITLE.search(title):
+        reason = "Its title asks a question, and it quotes no error."
+        return UNSURE if doubtful or wishes(reading) else Typing("question", Basis.WORDING, reason)
+    if "?" not in title and (_FEATURE_TITLE.search(title) or (wishes(reading) and not doubtful)):
         return Typing("feature", Basis.WORDING, "It asks for something new, and quotes no error.")
-    return Typing("bug", Basis.DOUBT, IN_DOUBT)
+    return UNSURE

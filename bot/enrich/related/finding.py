@@ -4,59 +4,62 @@ import time
 from typing import Literal, NamedTuple
 
 from bot.enrich.related.entries import digest
+from bot.enrich.related.similarity import nearest
 from bot.enrich.related.terms import weigh
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import Entry, IssueIndex
 from report_formats.model import RelatedIssue
 
 SHOWN = 3
-SIMILAR_ENOUGH = 0.5  # See docs/related.md for what other values would show.
+SIMILAR_ENOUGH = 0.5  # `benchmarks/duplicates.py` tells what other values would show.
 _CANDIDATES = 10
 _FEWEST_TERMS = 3  # Two issues that say only "Bug" are alike in every word, and in nothing else.
 
 
-class Match(NamedTuple):
+class RelatedEntry(NamedTuple):
     entry: Entry
     basis: Literal["observed", "quoted", "text"]
     similarity: float = 0
 
 
-def similar(index: IssueIndex, issue: IssueSnapshot, terms: bytes) -> list[Match]:
+def similar(index: IssueIndex, issue: IssueSnapshot, terms: bytes) -> list[RelatedEntry]:
     """The issues that are nearest in wording, best first, however far they are."""
-    from bot.enrich.related.similarity import nearest  # It loads numpy.
-
     found = nearest(index, terms, issue.number, _created(issue), _CANDIDATES)
     entries = index.get([each.number for each in found])
-    return [Match(entries[n], "text", similarity) for n, similarity in found if n in entries]
+    return [RelatedEntry(entries[n], "text", similarity) for n, similarity in found if n in entries]
 
 
-def is_close(match: Match, issue: IssueSnapshot, threshold: float = SIMILAR_ENOUGH) -> bool:
+def is_close(match: RelatedEntry, issue: IssueSnapshot, threshold: float = SIMILAR_ENOUGH) -> bool:
     """Bodies alone can be alike through a template or a list of versions, so titles must meet."""
     shared = weigh(issue.title, "").keys() & weigh(match.entry.title, "").keys()
     return match.similarity >= threshold and bool(shared)
 
 
-def matches(index: IssueIndex, issue: IssueSnapshot, observed: str | None = None) -> list[Match]:
+def matches(
+    index: IssueIndex, issue: IssueSnapshot, observed: str | None = None
+) -> list[RelatedEntry]:
     """Those worth showing. `observed` is the signature of the failure that a run showed."""
     text = digest(issue.title, issue.body)
     found = []
     if observed:
-        found += [Match(entry, "observed") for entry in index.failing_with(observed, _CANDIDATES)]
+        found += [
+            RelatedEntry(entry, "observed") for entry in index.failing_with(observed, _CANDIDATES)
+        ]
     if quoted := text["quoted_failure"]:
-        found += [Match(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
+        found += [RelatedEntry(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
     # An issue that was closed as a duplicate only points to another.
     found.sort(key=lambda match: (match.entry.state_reason == "duplicate", match.entry.number))
     if len(weigh(text["title"], text["body"])) >= _FEWEST_TERMS:
         near = similar(index, issue, text["terms"])
         found += [match for match in near if is_close(match, issue)]
-    best: dict[int, Match] = {}
+    best: dict[int, RelatedEntry] = {}
     for match in found:
         if match.entry.number != issue.number:
             best.setdefault(match.entry.number, match)
     return list(best.values())[:SHOWN]
 
 
-def describe(match: Match, issue: IssueSnapshot, *, is_fixed: bool = False) -> RelatedIssue:
+def describe(match: RelatedEntry, issue: IssueSnapshot, *, is_fixed: bool = False) -> RelatedIssue:
     """`is_fixed` says that the runs showed the bug to be gone, so that it is no regression."""
     entry = match.entry
     done_before = (

@@ -1,21 +1,23 @@
 """TF-IDF cosine over one repository's issues, held in memory and kept in step with the database."""
 
+import heapq
+import math
 import threading
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from array import array
+from collections import defaultdict
+from typing import NamedTuple
 
-import numpy as np
 from cachetools import LRUCache
-from numpy.typing import NDArray
-from scipy import sparse
 
-from bot.enrich.related.terms import BUCKETS
+from bot.enrich.related.terms import unpack
 from bot.store.issues import IssueIndex
 
-_PAIR = np.dtype([("bucket", "<u4"), ("weight", "<f2")])
 _REPOSITORIES_IN_MEMORY = 8
 _WEEK = 7 * 86_400
 _AGEING = 0.05  # Duplicates come close together. An issue a year away ranks 18% lower.
+# These two bound a query's work, however many issues there are.
+_POSTINGS_READ = 20_000
+_SHORTLIST = 50
 
 
 class Neighbour(NamedTuple):
@@ -23,66 +25,64 @@ class Neighbour(NamedTuple):
     similarity: float
 
 
-class _Block:
-    """Unit vectors, stored by term, so that a query touches only the terms that it has."""
-
-    def __init__(self, rows: Sequence[Any], rarity: NDArray[np.float32] | None = None) -> None:
-        self.numbers = np.array([row.number for row in rows], np.int64)
-        self.created = np.array([row.created for row in rows], np.int64)
-        pairs = np.frombuffer(b"".join(row.terms for row in rows), _PAIR)
-        buckets = pairs["bucket"].astype(np.int32)
-        if rarity is None:
-            counts = np.bincount(buckets, minlength=BUCKETS)
-            rarity = (np.log((len(rows) + 1) / (counts + 1)) + 1).astype(np.float32)
-        self.rarity = rarity
-        starts = np.cumsum([0, *(len(row.terms) // _PAIR.itemsize for row in rows)], dtype=np.int32)
-        values = pairs["weight"] * rarity[buckets]
-        by_issue = sparse.csr_array((values, buckets, starts), (len(rows), BUCKETS))
-        self._by_term = by_issue.tocsc()
-        by_issue.data **= 2
-        self._lengths = np.maximum(np.sqrt(by_issue.sum(axis=1)), 1e-9)
-
-    def cosines(self, terms: bytes) -> Any:
-        pairs = np.frombuffer(terms, _PAIR)
-        query = pairs["weight"] * self.rarity[pairs["bucket"]]
-        query /= max(float(np.linalg.norm(query)), 1e-9)
-        return self._by_term[:, pairs["bucket"]] @ query / self._lengths
-
-
 class _Space:
-    """A large block that is seldom built again, and a small one of what has changed since."""
+    """A query's rarest terms choose a shortlist, and exact cosines then rank it."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._revision = -1
-        self._changed: dict[int, Any] = {}
-        self._blocks: list[_Block] = []
+        self._terms: dict[int, bytes] = {}
+        self._created: dict[int, int] = {}
+        # For each term, the issues that have had it, and its share of each one's text.
+        # An edit removes none, which at worst puts an issue on a shortlist in vain.
+        self._holders: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
+        self._shares: defaultdict[int, array[float]] = defaultdict(lambda: array("f"))
 
     def catch_up(self, index: IssueIndex) -> None:
-        rows = index.terms_after(self._revision)
-        if not rows:
-            return
-        self._changed |= {row.number: row for row in rows}
-        if self._blocks and len(self._changed) <= len(self._blocks[0].numbers) // 50:
-            self._blocks[1:] = [_Block(list(self._changed.values()), self._blocks[0].rarity)]
-        else:
-            rows = (self._blocks and index.terms_after(-1)) or rows
-            self._blocks, self._changed = [_Block(rows)], {}
-        self._revision = max(row.revision for row in rows)
+        for number, created, terms, revision in index.terms_after(self._revision):
+            weights, known = unpack(terms), unpack(self._terms.get(number, b""))
+            length = math.hypot(*weights.values())
+            for term in weights.keys() - known.keys():
+                self._holders[term].append(number)
+                self._shares[term].append(weights[term] / length)
+            self._terms[number], self._created[number] = terms, created
+            self._revision = max(self._revision, revision)
 
     def nearest(
         self, terms: bytes, number: int | None, created: int, count: int
     ) -> list[Neighbour]:
-        if not self._blocks:
-            return []
-        numbers = np.concatenate([block.numbers for block in self._blocks])
-        cosines = np.concatenate([block.cosines(terms) for block in self._blocks])
-        outdated = np.isin(self._blocks[0].numbers, list(self._changed))
-        cosines[np.flatnonzero(outdated)] = 0
-        cosines[numbers == number] = 0
-        apart = np.abs(np.concatenate([block.created for block in self._blocks]) - created)
-        best = np.argsort(-cosines * (1 + apart / _WEEK) ** -_AGEING)[:count]
-        return [Neighbour(int(numbers[at]), float(cosines[at])) for at in best if cosines[at] > 0]
+        def rank(other: int, similarity: float) -> float:
+            return float(similarity * (1 + abs(self._created[other] - created) / _WEEK) ** -_AGEING)
+
+        query = self._unit_vector(terms)
+        rough = self._rough_scores(query)
+        others = rough.keys() - {number}
+        found = []
+        for other in heapq.nlargest(_SHORTLIST, others, key=lambda at: rank(at, rough[at])):
+            vector = self._unit_vector(self._terms[other])
+            if shared := query.keys() & vector.keys():
+                found.append(Neighbour(other, sum(query[term] * vector[term] for term in shared)))
+        return heapq.nlargest(count, found, key=lambda each: rank(*each))
+
+    def _rough_scores(self, query: dict[int, float]) -> dict[int, float]:
+        scores: defaultdict[int, float] = defaultdict(float)
+        room = _POSTINGS_READ
+        for term in sorted(query.keys() & self._holders.keys(), key=self._rarity, reverse=True):
+            weight = query[term] * self._rarity(term)
+            for number, share in zip(self._holders[term], self._shares[term], strict=True):
+                scores[number] += weight * share
+            if (room := room - len(self._holders[term])) <= 0:
+                break
+        return scores
+
+    def _rarity(self, term: int) -> float:
+        total = len(self._terms)
+        return math.log((total + 1) / (min(total, len(self._holders.get(term, ()))) + 1)) + 1
+
+    def _unit_vector(self, terms: bytes) -> dict[int, float]:
+        raw = {term: weight * self._rarity(term) for term, weight in unpack(terms).items()}
+        length = math.hypot(*raw.values())
+        return {term: value / length for term, value in raw.items()}
 
 
 _spaces: LRUCache[tuple[object, int], _Space] = LRUCache(_REPOSITORIES_IN_MEMORY)

@@ -11,7 +11,7 @@ from functools import lru_cache
 from bot.issue.reading import visible_text
 
 BODY_CHARACTERS = 8000  # Beyond this there is little but logs.
-BUCKETS = 2**20  # Terms are hashed, so that no vocabulary has to be kept in step.
+_BUCKETS = 2**20  # Terms are hashed, so that no vocabulary has to be kept in step.
 _TITLE_WEIGHT = 3.0
 _WORD = re.compile(r"\w{2,40}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")  # Of camelCase or snake_case.
@@ -54,10 +54,14 @@ def _stems(word: str) -> tuple[str, ...]:
 
 
 def bucket(term: str) -> int:
-    return zlib.crc32(term.encode(errors="replace")) % BUCKETS
+    return zlib.crc32(term.encode(errors="replace")) % _BUCKETS
 
 
 def pack(title: str, body: str) -> bytes:
     """Pairs of a 32-bit bucket and a 16-bit float, little-endian."""
     weights = {bucket(term): weight for term, weight in weigh(title, body).items()}
     return b"".join(struct.pack("<Ie", *pair) for pair in weights.items())
+
+
+def unpack(terms: bytes) -> dict[int, float]:
+    return dict(struct.iter_unpack("<Ie", terms))
