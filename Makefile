@@ -21,6 +21,7 @@ check: .venv/.ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
 	$(BIN)/mypy --strict --no-namespace-packages --exclude '^$$' $$(find bot -path '*/sandboxed/*.py')
+	$(BIN)/deptry bot handlers report_formats
 	$(BIN)/lint-imports
 
 quick: setup check

@@ -20,7 +20,7 @@ class MistakeError(ValueError):
 
 
 @dataclass(frozen=True)
-class Document:
+class YamlDocument:
     value: object
     root: yaml.Node | None
 
@@ -63,7 +63,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(text: str) -> Document:
+def load(text: str) -> YamlDocument:
     """Raises `MistakeError`."""
     if len(text) > LONGEST:
         line = text.count("\n", 0, LONGEST) + 1
@@ -75,7 +75,7 @@ def load(text: str) -> Document:
         raise MistakeError(line, "it is not plain text (try saving it as UTF-8)") from None
     try:
         root = loader.get_single_node()
-        return Document(loader.construct_document(root) if root else None, root)
+        return YamlDocument(loader.construct_document(root) if root else None, root)
     except MistakeError:
         raise
     except yaml.MarkedYAMLError as error:

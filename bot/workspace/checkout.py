@@ -18,7 +18,7 @@ from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write
 from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
 from bot.workspace.sandbox.caps import JobCaps
-from bot.workspace.sandbox.protocol import GIB, Command, Completed, Limits, Mount, Sandbox
+from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
 from bot.workspace.tree import Tree
 
 # Paths inside the sandbox. They are the same for every checkout, so outputs can be compared.
@@ -36,7 +36,7 @@ _REGISTRY_VARIABLES = ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "npm_config_registry
 
 
 @dataclass(frozen=True)
-class Site:
+class JobResources:
     """What all checkouts of one job share."""
 
     sandbox: Sandbox
@@ -47,7 +47,7 @@ class Site:
 
 
 class Checkout:
-    def __init__(self, site: Site, tree: Tree, folder: Path) -> None:
+    def __init__(self, site: JobResources, tree: Tree, folder: Path) -> None:
         self.tree = tree
         self.log: list[str] = []  # Each set-up command, then its output.
         # A toolchain adds to these two. They hold for every command in the checkout.
@@ -89,7 +89,9 @@ class Checkout:
         if network:
             certificates, passed_on = _download_settings()
             mounts += [Mount(self._site.cache, CACHE, writable=True), *certificates]
-        command = Command(argv, cwd, {**passed_on, **(env or {})}, mounts, network, _SETUP_LIMITS)
+        command = SandboxCommand(
+            argv, cwd, {**passed_on, **(env or {})}, mounts, network, _SETUP_LIMITS
+        )
         done = self._run(command)
         self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
         return done
@@ -134,7 +136,7 @@ class Checkout:
         finally:
             remove_tree(layer)
 
-    def _run(self, command: Command) -> Completed:
+    def _run(self, command: SandboxCommand) -> Completed:
         whole = replace(
             command,
             env={**self.env, **command.env},
@@ -159,7 +161,9 @@ class Scratch:
         cwd: str = REPO,
         seconds: float = Limits.seconds,
     ) -> Completed:
-        command = Command(argv, cwd, env or {}, [self._mount], limits=Limits(seconds=seconds))
+        command = SandboxCommand(
+            argv, cwd, env or {}, [self._mount], limits=Limits(seconds=seconds)
+        )
         return self._checkout._run(command)
 
     def read(self, path: str) -> str | None:

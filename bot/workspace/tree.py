@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from charset_normalizer import from_bytes
-
+from bot.support.text import decode
 from bot.workspace.git import git
 
 _MAX_FILE_BYTES = 4 << 20
@@ -101,8 +100,4 @@ class Tree:
 def _decode(data: bytes) -> str | None:
     if b"\0" in data[:8000] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return None
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        best = from_bytes(data).best()
-        return None if best is None else str(best)
+    return decoded[0] if (decoded := decode(data)) else None

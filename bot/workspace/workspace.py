@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.config.options import ToolchainConfig
 from bot.config.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
 from bot.workspace.bench import Bench
-from bot.workspace.checkout import Checkout, Site
+from bot.workspace.checkout import Checkout, JobResources
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import NOTHING_WANTED, Features, InstallError, Wanted
 from bot.workspace.mirror import Mirror, Origin
@@ -71,11 +71,11 @@ class Workspace:
         return self.install(commit, config, pins=pins, wanted=replace(wanted, runtime=None))
 
     @cached_property
-    def _site(self) -> Site:
+    def _site(self) -> JobResources:
         self._cache.mkdir(exist_ok=True)
         if not any(self._cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
             self.sandbox.adopt(self._cache)
-        return Site(self.sandbox, self.mirror, self._cache, self._stop, self._caps)
+        return JobResources(self.sandbox, self.mirror, self._cache, self._stop, self._caps)
 
 
 @contextmanager

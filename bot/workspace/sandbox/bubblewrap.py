@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
-from bot.workspace.sandbox.protocol import Command, Completed, Mount, SandboxError
+from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.storage import Storage
 
@@ -53,7 +53,7 @@ class Bubblewrap:
         self._can_disable_userns = "--disable-userns" in self._ask("--help")
         self.description = self._ask("--version").strip()
         self.has_layers = self._layers_work()
-        if not self.has_layers and not (trial := self.run(Command(["true"]))).ok:
+        if not self.has_layers and not (trial := self.run(SandboxCommand(["true"]))).ok:
             raise SandboxError(_remedy(trial.output))
 
     def adopt(self, folder: Path) -> None:
@@ -61,7 +61,7 @@ class Bubblewrap:
             owner = f"{_UNPRIVILEGED_ID}:{_UNPRIVILEGED_ID}"
             subprocess.run(["chown", "-hRP", owner, folder], check=True)
 
-    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+    def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         with ExitStack() as stack:
             descriptors = []
 
@@ -94,9 +94,9 @@ class Bubblewrap:
                 (folder / name).mkdir()
             self.adopt(folder)
             mount = Mount(folder / "source", "/work", layer=folder)
-            return self.run(Command(["touch", "/work/probe"], mounts=[mount])).ok
+            return self.run(SandboxCommand(["touch", "/work/probe"], mounts=[mount])).ok
 
-    def _namespaces(self, command: Command) -> Iterator[str]:
+    def _namespaces(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--die-with-parent", "--new-session", "--cap-drop", "ALL")
         yield from ("--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try")
         yield from ("--unshare-uts", "--hostname", "sandbox")
@@ -109,7 +109,7 @@ class Bubblewrap:
             if self._can_disable_userns:
                 yield "--disable-userns"
 
-    def _filesystem(self, command: Command) -> Iterator[str]:
+    def _filesystem(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
         for path in ("/tmp", "/dev/shm"):
             yield from ("--perms", "1777", "--size", str(command.limits.disk_bytes))
@@ -125,7 +125,7 @@ class Bubblewrap:
             if self._data_dir.is_relative_to(source):
                 yield from ("--tmpfs", f"{mount.target}/{self._data_dir.relative_to(source)}")
 
-    def _generated_files(self, command: Command) -> dict[str, str]:
+    def _generated_files(self, command: SandboxCommand) -> dict[str, str]:
         uid, gid = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
         home = command.env.get("HOME", "/tmp")
         files = {
@@ -136,7 +136,7 @@ class Bubblewrap:
             files["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
         return files
 
-    def _launch(self, command: Command) -> Iterator[str]:
+    def _launch(self, command: SandboxCommand) -> Iterator[str]:
         limits = command.limits
         if self._is_root:
             yield from ("/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all")

@@ -1,15 +1,15 @@
 """Caps on disk and memory that are watched from outside, so they need no quota and no cgroup."""
 
 import os
-import re
 import shutil
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
+
+import psutil
 
 from bot.support.files import disk_usage
 
@@ -17,7 +17,6 @@ Exceeded = Literal["time", "disk", "memory"]
 
 _DISK_POLL_SECONDS = 2
 _MEMORY_POLL_SECONDS = 0.5
-_PROC = Path("/proc")
 _IN_MEMORY = ("tmp", "dev/shm")  # A sandbox's folders whose files take memory.
 
 
@@ -75,54 +74,39 @@ class JobCaps:
             if time.monotonic() < self._due[launcher]:
                 return None
             self._due[launcher] = time.monotonic() + _MEMORY_POLL_SECONDS
-            children = _children()
-            # The quick count takes a page once for each process that shares it.
-            for exact in (False, True):
-                used = {each: _memory(each, children, exact) for each in self._due}
-                if sum(used.values()) <= self.memory_bytes:
-                    return None
+            used = {each: _memory(each) for each in self._due}
+            if sum(used.values()) <= self.memory_bytes:
+                return None
             return "memory" if used[launcher] == max(used.values()) else None
 
 
 def can_watch_memory() -> bool:
     """A /proc that is missing, or mounted to hide other processes, shows no sandbox's memory."""
-    return _kilobytes(_PROC / "1/status", "RssAnon") is not None
+    return Path("/proc/1/status").exists()
 
 
-def _children() -> dict[int, list[int]]:
-    children = defaultdict(list)
-    for file in _PROC.glob("[0-9]*"):
-        with suppress(OSError, IndexError):
-            parent = (file / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            children[int(parent)].append(int(file.name))
-    return children
+def _memory(launcher: int) -> int:
+    with suppress(psutil.Error):
+        family = psutil.Process(launcher).children(recursive=True)
+        return sum(map(_share, family)) + sum(_files_in_memory(first.pid) for first in family[:1])
+    return 0
 
 
-def _memory(launcher: int, children: dict[int, list[int]], exact: bool) -> int:
-    family = [launcher]
-    for process in family:
-        family += children.get(process, [])
-    files = sum(_files_in_memory(first) for first in children.get(launcher, [])[:1])
-    return files + 1024 * sum(_process_kilobytes(_PROC / str(each), exact) for each in family)
-
-
-def _process_kilobytes(folder: Path, exact: bool) -> int:
-    share = _kilobytes(folder / "smaps_rollup", "Pss_Anon|Pss_Shmem|SwapPss") if exact else None
-    return share or _kilobytes(folder / "status", "RssAnon|RssShmem|VmSwap") or 0
-
-
-def _kilobytes(file: Path, fields: str) -> int | None:
-    with suppress(OSError):
-        if found := re.findall(rf"(?m)^(?:{fields}):\s+(\d+) kB$".encode(), file.read_bytes()):
-            return sum(map(int, found))
-    return None
+def _share(process: psutil.Process) -> int:
+    """A page that processes share counts once, unless a process hides its map."""
+    with suppress(psutil.Error):
+        exact = process.memory_full_info()
+        return exact.pss + exact.swap
+    with suppress(psutil.Error):
+        return process.memory_info().rss
+    return 0
 
 
 def _files_in_memory(first: int) -> int:
     """`first` is the sandbox's process 1, whose view of the files no code inside can change."""
     total = 0
     for name in _IN_MEMORY:
-        inside = _PROC / str(first) / "root" / name
+        inside = Path(f"/proc/{first}/root", name)
         with suppress(OSError):
             if not inside.samefile(f"/{name}"):
                 usage = os.statvfs(inside)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from bot.workspace.sandbox.protocol import Command, Completed, Limits, Mount, SandboxError
+from bot.workspace.sandbox.protocol import Completed, Limits, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.storage import Storage
 
@@ -61,7 +61,7 @@ class Container:
         if self._is_root:
             subprocess.run(["chown", "-hRP", "{}:{}".format(*self._user), folder], check=True)
 
-    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+    def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         script = _script(command)
         if "\0" in script:
             return Completed(126, "A command can't contain a NUL character.", 0)
@@ -79,14 +79,14 @@ class Container:
                 (folder / name).mkdir()
             self.adopt(folder)
             mount = Mount(folder / "source", "/work", True, folder if layered else None)
-            output = self.run(Command(["sh", "-c", _TRIAL], mounts=[mount])).output
+            output = self.run(SandboxCommand(["sh", "-c", _TRIAL], mounts=[mount])).output
             if not (folder / ("upper" if layered else "source") / "probe").exists():
                 return " ".join(output.split()).rstrip(".")[:300]
         # Without cgroups of its own, an engine only warns that it ignores the limits.
         enforced = str(Limits.processes) in output.split()
         return None if enforced else "it ignores limits: a rootless engine needs cgroups v2"
 
-    def _confinement(self, command: Command) -> Iterator[str]:
+    def _confinement(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
         yield from ("--user", "{}:{}".format(*self._user), "--cap-drop", "ALL", "--read-only")
         yield from ("--security-opt", "no-new-privileges", "--security-opt", "label=disable")
@@ -97,7 +97,7 @@ class Container:
             yield from () if self._is_root else ("--userns=keep-id",)
 
     @contextmanager
-    def _generated_mounts(self, command: Command, script: str) -> Iterator[list[Mount]]:
+    def _generated_mounts(self, command: SandboxCommand, script: str) -> Iterator[list[Mount]]:
         home = command.env.get("HOME", "/tmp")
         texts = {
             _LAUNCH: script,
@@ -137,7 +137,7 @@ class Container:
             yield name
 
 
-def _script(command: Command) -> str:
+def _script(command: SandboxCommand) -> str:
     """A file, so that no process list shows an index's password. Its shell reaps orphans."""
     env = {"PATH": os.defpath, **command.env}
     # In case the worker is killed before there is a container for the watcher to remove.
@@ -150,7 +150,7 @@ def _script(command: Command) -> str:
     return f"{memory}\n{exports}\n{shlex.join(launch)}\nexit\n"
 
 
-def _limits(command: Command) -> Iterator[str]:
+def _limits(command: SandboxCommand) -> Iterator[str]:
     limits = command.limits
     # A container is no child of its client, so the job's own watch does not see its memory.
     memory = min(limits.memory_bytes, (command.job or limits).memory_bytes)

@@ -42,7 +42,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Command:
+class SandboxCommand:
     argv: Sequence[str]
     cwd: str = "/"
     env: Mapping[str, str] = field(default_factory=dict)  # All of it: nothing is inherited.
@@ -76,5 +76,5 @@ class Sandbox(Protocol):
     def adopt(self, folder: Path) -> None:
         """Make a folder that the host has just filled writable from inside."""
 
-    def run(self, command: Command, stop: threading.Event | None = None) -> Completed:
+    def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         """Run to the end, leaving no process behind. Raises `CancelledError` on `stop`."""

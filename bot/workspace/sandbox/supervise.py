@@ -10,7 +10,7 @@ from contextlib import nullcontext
 
 from bot.support.errors import CancelledError
 from bot.workspace.sandbox.caps import DiskWatch, Exceeded
-from bot.workspace.sandbox.protocol import Command, Completed
+from bot.workspace.sandbox.protocol import Completed, SandboxCommand
 
 _POLL_SECONDS = 0.1
 
@@ -38,7 +38,7 @@ class _Output:
 
 def supervise(
     argv: Sequence[str],
-    command: Command,
+    command: SandboxCommand,
     stop: threading.Event | None,
     *,
     pass_fds: Sequence[int] = (),

@@ -6,6 +6,8 @@ from bot.issue import file as issue_file
 from bot.support.errors import VerdictError
 
 WESTERN = '`slug("café")` doesn’t work – it should give “cafe”.\n\nThanks, it’s 5 € to me.'
+POLISH = """Funkcja zgłasza wyjątek, gdy wartość zawiera polskie znaki, na przykład żółć. Błąd
+występuje również wtedy, gdy użytkownik wpisze własną nazwę pliku, która kończy się kropką."""
 
 
 @pytest.fixture
@@ -34,10 +36,13 @@ def test_however_it_was_saved(read, encoding, newline):
         ("cp1252", 'slug("mañana") raises KeyError.'),
         ("cp1252", "La fonction lève une exception dès que le paramètre est déjà là."),
         ("cp1252", "Die Größe wird für Umlaute falsch berechnet."),
-        ("cp1250", "Funkcja zgłasza wyjątek, gdy wartość zawiera polskie znaki, na przykład żółć."),
+        ("cp1250", POLISH),
         ("cp1251", "Функция выбрасывает исключение, если строка содержит русские буквы."),
         ("cp932", "文字列に日本語が含まれていると、この関数は例外を送出します。"),
-        ("cp1252", "f('£5 °C ½ é') – “x”"),
+        (
+            "cp1252",
+            "The call price('£5 at 20 °C') gives “x” – but it should give the text back.",
+        ),
     ],
 )
 def test_another_encoding_is_read_and_named(read, encoding, body, caplog):

@@ -6,7 +6,7 @@ import pytest
 
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.caps import JobCaps
-from bot.workspace.sandbox.protocol import MIB, Command, Limits, Mount
+from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ def run(sandbox, tmp_path):
 
     def run(*argv):
         mounts = [Mount(tmp_path, "/work", writable=True)]
-        return sandbox.run(Command(argv, mounts=mounts, limits=Limits(seconds=60), job=caps))
+        return sandbox.run(SandboxCommand(argv, mounts=mounts, limits=Limits(seconds=60), job=caps))
 
     return run
 

@@ -20,10 +20,10 @@ pytestmark = pytest.mark.slow
 WORKER = """
 import pathlib, sys
 from bot.workspace.sandbox import probe
-from bot.workspace.sandbox.protocol import Command
+from bot.workspace.sandbox.protocol import SandboxCommand
 sandbox = probe(pathlib.Path(sys.argv[1]), sys.argv[2])
 print(flush=True)
-sandbox.run(Command(["sleep", "600"]))
+sandbox.run(SandboxCommand(["sleep", "600"]))
 """
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from bot.support.errors import CancelledError
-from bot.workspace.checkout import CACHE, OUT, Checkout, Site
+from bot.workspace.checkout import CACHE, OUT, Checkout, JobResources
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.sandbox import probe
-from bot.workspace.sandbox.protocol import MIB, Command, Limits, Mount
+from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ def site(request, tmp_path):
     sandbox.adopt(data / "cache")
     mirror = Mirror(data / "mirror.git")
     mirror.sync(Origin.local(repo.path))
-    return Site(sandbox, mirror, data / "cache", threading.Event())
+    return JobResources(sandbox, mirror, data / "cache", threading.Event())
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_the_data_folder_is_not_visible(checkout, tmp_path):
 def test_a_data_folder_inside_a_mounted_tool_is_hidden(site, tmp_path):
     tmp_path.chmod(0o755)
     (tmp_path / "data").chmod(0o755)
-    command = Command(
+    command = SandboxCommand(
         ["cat", "/tool/repo/README", "/tool/data/secret"], mounts=[Mount(tmp_path, "/tool")]
     )
     output = site.sandbox.run(command).output
@@ -144,7 +144,7 @@ def test_a_stopped_job_ends_its_command(checkout, site):
 
 
 def test_output_is_bounded_and_keeps_both_ends(site):
-    command = Command(
+    command = SandboxCommand(
         ["sh", "-c", "echo first; seq 200000; echo last"], limits=Limits(output_bytes=1000)
     )
     output = site.sandbox.run(command).output
@@ -156,7 +156,7 @@ def test_output_is_bounded_and_keeps_both_ends(site):
 def test_memory_is_limited(site):
     def allocates(megabytes):
         argv = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={megabytes}M", "count=1"]
-        return site.sandbox.run(Command(argv, limits=Limits(memory_bytes=64 * MIB))).ok
+        return site.sandbox.run(SandboxCommand(argv, limits=Limits(memory_bytes=64 * MIB))).ok
 
     assert allocates(8)
     assert not allocates(128)
@@ -164,7 +164,7 @@ def test_memory_is_limited(site):
 
 def test_processes_are_limited(site):
     script = "for i in $(seq 200); do sleep 5 & done; echo all started"
-    done = site.sandbox.run(Command(["sh", "-c", script], limits=Limits(processes=100)))
+    done = site.sandbox.run(SandboxCommand(["sh", "-c", script], limits=Limits(processes=100)))
     assert "all started" not in done.output
     assert "fork" in done.output
 
@@ -172,7 +172,7 @@ def test_processes_are_limited(site):
 def test_disk_use_is_limited(site):
     script = "for i in $(seq 900); do head -c 500000 /dev/zero > /cache/$i; sleep 0.02; done"
     mounts = [Mount(site.cache, "/cache", writable=True)]
-    command = Command(["sh", "-c", script], mounts=mounts, limits=Limits(disk_bytes=2 * MIB))
+    command = SandboxCommand(["sh", "-c", script], mounts=mounts, limits=Limits(disk_bytes=2 * MIB))
     assert site.sandbox.run(command).exceeded == "disk"
 
 
