@@ -136,8 +136,8 @@ def _examine(
     try:
         options = RepositoryConfig.parse(space.base.read(PATH))
         sandbox = space.sandbox.description
-        conditions = read_conditions(reading)
-        installed = Installations(space, options.toolchain, pool)
+        conditions = read_conditions(reading, space.optional_features(options.toolchain))
+        installed = Installations(space, options.toolchain, conditions, pool)
     except (ConfigError, SandboxError, InstallError) as error:
         return _blocked(request, space, error)
     project, install_log = installed.first.project, "\n".join(installed.first.checkout.log)

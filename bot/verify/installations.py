@@ -1,29 +1,34 @@
 """The installations of one triage: the base twice, and earlier commits on demand."""
 
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 
 from bot.config.options import ToolchainConfig
+from bot.issue.conditions import Conditions
 from bot.workspace import languages
 from bot.workspace.bench import Bench
-from bot.workspace.languages.protocol import InstallError
+from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.workspace import Workspace
 
 
 class Installations:
-    def __init__(self, space: Workspace, config: ToolchainConfig, pool: Executor) -> None:
+    def __init__(
+        self, space: Workspace, config: ToolchainConfig, conditions: Conditions, pool: Executor
+    ) -> None:
         """Install the first checkout, or raise `InstallError`. The second follows behind."""
         self.space = space
         self.pool = pool
-        self._install = partial(space.install, config=config)
         self._earlier: dict[str, Bench | InstallError] = {}
         self._movable: Bench | None = None
-        base = space.base.commit
-        second: Future[Bench] | None = None
-        if languages.detect(space.base, config).locked:
-            second = pool.submit(self._install, base)
-        self.first = self._install(base)
-        self._second = second or pool.submit(self._install, base, pins=self.first.project.pins)
+        wanted = Wanted(conditions.extras, next(iter(conditions.runtimes.values()), None))
+        install = partial(space.install, space.base.commit, config, wanted=wanted)
+        second = pool.submit(install) if languages.detect(space.base, config).locked else None
+        self.first = install()
+        self._second = second or pool.submit(install, pins=self.first.project.pins)
+        # Or a difference between two runtimes could pass for one between two commits.
+        same_runtime = replace(wanted, runtime=self.first.project.runtime)
+        self._install = partial(space.install, config=config, wanted=same_runtime)
 
     def second(self) -> Bench:
         """Raises `InstallError`."""

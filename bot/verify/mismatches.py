@@ -63,6 +63,8 @@ def mismatches(
     if differs and (conditions.blames_runtime or _DEPENDS_ON_RUNTIME.search(ran)):
         text = f"the reporter uses {name} {theirs} and the test ran on {runtime}"
         yield Mismatch(text, blamed=conditions.blames_runtime)
+    for extra in sorted({*conditions.extras} - {*bench.project.extras}):
+        yield Mismatch(f"the reporter's extra `{extra}` could not be installed", blamed=True)
     has_fixtures = len(candidate.files) > 1 or re.search(r"write_?(?:text|bytes|File)", test)
     if conditions.own_data and not has_fixtures and _READS_DATA.search(ran):
         yield Mismatch(f"the test does not have the reporter's data (`{conditions.own_data}`)")

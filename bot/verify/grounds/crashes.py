@@ -68,6 +68,8 @@ def _doubt_about_the_input(function: Definition, check: Check, failure: Failure)
     for passage in function.documentation:
         if re.search(rf"\b{re.escape(failure.kind)}\b", passage.text):
             return Standing(context=inputs.quote(function, passage))
+    if not check.calls and inputs.sorts_named_by(failure):
+        return Standing()  # With no record of the arguments, any of them may be to blame.
     for argument in inputs.blamed(arguments, failure):
         if failure.kind in ("TypeError", "AttributeError"):
             if inputs.is_invited(function, argument) and len(argument.source.split()) == 1:

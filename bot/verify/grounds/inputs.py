@@ -80,15 +80,21 @@ def blamed(arguments: tuple[Argument, ...], failure: Failure) -> Iterator[Argume
     message = failure.message.partition("\n")[0]
     is_shallow = len(production_frames(failure)) <= _SHALLOW
     about_types = failure.kind in ("TypeError", "AttributeError")
-    named = sorts(" ".join(re.findall(r"'\w+'|\b(?:null|undefined|None|str|int)\b", message)))
+    named = sorts_named_by(failure)
     for argument in arguments:
         value = argument.source.strip("'\"")
         inside = {sort for sort, form in _NESTED.items() if re.search(form, argument.source)}
         by_type = (_sort(argument) | (inside if is_shallow else set())) & named
         by_name = re.match(rf"{re.escape(argument.parameter)}(?:\.\w+)? is not", message)
         by_value = value and re.search(rf"(?:^|['\"]){re.escape(value)}(?:$|['\"])", message)
-        if (about_types and (by_type or by_name)) or (by_value and not about_types):
+        if by_type or (by_name if about_types else by_value):
             yield argument
+
+
+def sorts_named_by(failure: Failure) -> set[str]:
+    """The sorts of value that an error about types complains of."""
+    named = re.findall(r"'\w+'|\b(?:null|undefined|None|str|int)\b", failure.headline)
+    return sorts(" ".join(named)) if failure.kind in ("TypeError", "AttributeError") else set()
 
 
 def is_invited(function: Definition, argument: Argument) -> bool:
