@@ -20,8 +20,8 @@ from pathlib import Path
 
 from bot.config.options import RepositoryConfig
 from bot.issue import file as issue_file
-from bot.queue.queue import LEASE_SECONDS, Queue
-from bot.store.jobs import State
+from bot.queue.jobs import LEASE_SECONDS, JobQueue
+from bot.store.job_state import JobState
 from examples import project
 from examples.demo import ISSUES, RIGHT_LABELS
 from report_formats.model import Verdict
@@ -91,19 +91,19 @@ class Trial:
 
     def pause_a_worker(self):
         """In the middle of a job, until another worker has finished that job."""
-        queue = Queue(self.verdict.engine)
-        job = self.verdict.wait_for(lambda: queue.find(states=[State.RUNNING]))[0]
+        queue = JobQueue(self.verdict.engine)
+        job = self.verdict.wait_for(lambda: queue.find(states=[JobState.RUNNING]))[0]
         process = next(each for each in self.running if f"-{each.pid}-" in job.worker)
         process.send_signal(signal.SIGSTOP)
         self.lost_machines[job.worker] = time.time()
         try:
-            self.verdict.wait_for(lambda: queue.get(job.id).state is State.DONE)
+            self.verdict.wait_for(lambda: queue.get(job.id).state is JobState.DONE)
         finally:
             process.send_signal(signal.SIGCONT)
 
     def stop_the_database(self):
         """For longer than a lease, while jobs run."""
-        self.verdict.wait_for(lambda: Queue(self.verdict.engine).load().running)
+        self.verdict.wait_for(lambda: JobQueue(self.verdict.engine).load().running)
         self.postgres.stop()
         time.sleep(LEASE_SECONDS + 10)
         self.postgres.start()
@@ -127,7 +127,9 @@ class Trial:
                 for each in opened:
                     each.result()
                 # So that the kills are spread over all the work, and not over its start.
-                self.verdict.wait_for(lambda: Queue(self.verdict.engine).load().queued < _BACKLOG)
+                self.verdict.wait_for(
+                    lambda: JobQueue(self.verdict.engine).load().queued < _BACKLOG
+                )
         self.verdict.finish_jobs()
 
     def takeover_seconds(self):
@@ -145,8 +147,8 @@ class Trial:
             if (comments, labels) != (1, {label}):
                 where = f"{issue.repository.full_name}#{issue.number}"
                 yield f"{where} has {comments} comments and {sorted(labels)}, not 1 and {label}."
-        for job in Queue(self.verdict.engine).find():
-            if job.state is not State.DONE:
+        for job in JobQueue(self.verdict.engine).find():
+            if job.state is not JobState.DONE:
                 yield f"{job} is {job.state}: {job.error}"
         for role, disk in self.running.values():
             if role == "worker" and (left := list(disk.glob("checkouts/*"))):
@@ -180,7 +182,7 @@ def main():
         trial, began = Trial(github, verdict, options, server), time.monotonic()
         trial.run()
 
-        jobs, faults = Queue(verdict.engine).find(), list(trial.faults())
+        jobs, faults = JobQueue(verdict.engine).find(), list(trial.faults())
         print(f"{len(trial.right)} issues, {len(jobs)} jobs, {time.monotonic() - began:.0f} s")
         print(f"Labels wanted: {dict(Counter(label for _, label in trial.right))}")
         print(f"Kills: {dict(trial.kills)}. Jobs interrupted: {sum(job.deaths for job in jobs)}")

@@ -10,6 +10,7 @@ Exits with 1 if either grows faster than the input. Linux only.
 """
 
 import argparse
+import asyncio
 import ctypes
 import itertools
 import logging
@@ -24,19 +25,15 @@ from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 
-from dbos import DBOS
 from speed import PR_SET_CHILD_SUBREAPER, timed
 
-from bot.app.inbox import move_deliveries
-from bot.app.worker import running
 from bot.config.settings import Settings
 from bot.enrich.type_rules import classify
 from bot.issue import file as issue_file
 from bot.issue.reading.read import read
 from bot.issue.snapshot import Comment, IssueSnapshot
-from bot.queue.names import INTAKE, TRIAGE
-from bot.queue.queue import Priority, Queue
-from bot.queue.schedule import Schedule
+from bot.queue.engine import running
+from bot.queue.jobs import Job, JobQueue
 from bot.store.database import connect
 from bot.store.inbox import Delivery, Inbox
 from bot.support.files import remove_tree
@@ -131,44 +128,29 @@ def _requests(times: int) -> list[TriageRequest]:
 def queue(times: int, settings: Settings) -> Work:
     """A worker empties the inbox and the queue of jobs that do nothing. Usual: 200."""
     engine, requests = connect(settings), _requests(times)
-    jobs, ran = Queue(engine), set()
+    jobs, ran = JobQueue(engine), set()
 
-    def register() -> None:
-        @DBOS.workflow(name=INTAKE)
-        def intake(request: dict[str, object]) -> None:
-            jobs.enqueue(str(DBOS.workflow_id), TriageRequest(**request), Priority.AUTOMATIC)
+    class DoNothing:
+        async def take(self, delivery: str, request: dict[str, object]) -> None:
+            await asyncio.to_thread(jobs.enqueue, delivery, TriageRequest(**request))
 
-        @DBOS.workflow(name=TRIAGE)
-        def do_nothing(request: dict[str, object]) -> None:
-            ran.add(request["number"])
+        async def index(self, delivery: str, request: dict[str, object]) -> None:
+            pass
+
+        async def run(self, job: Job, step: object) -> None:
+            ran.add(job.number)
 
     def work() -> None:
         Inbox(engine).store([Delivery.of(f"delivery-{each.number}", each) for each in requests])
         wide = settings.model_copy(update={"jobs_at_once": 32})
-        with running(wide, engine, register, lambda: move_deliveries(engine)):
+        with running(wide, engine, DoNothing()):
             while len(ran) < len(requests):
                 time.sleep(0.2)
 
     return work
 
 
-def scheduling(times: int, settings: Settings) -> Work:
-    """Queueing those jobs and choosing each in its turn, and nothing else."""
-    engine, requests = connect(settings), _requests(times)
-    jobs, schedule = Queue(engine), Schedule(engine, "benchmark")
-
-    def work() -> None:
-        for request in requests:
-            jobs.enqueue(str(request.number), request, Priority.AUTOMATIC)
-        for _ in requests:
-            job = schedule.claim()
-            assert job
-            schedule.finish(job)
-
-    return work
-
-
-SUBJECTS = {each.__name__: each for each in (issue, reading, repository, queue, scheduling)}
+SUBJECTS = {each.__name__: each for each in (issue, reading, repository, queue)}
 
 
 def measure(subject: str, times: int, database_url: str | None) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 from bot.config.settings import Settings
-from bot.server.pages.site import INDEX, Site
+from bot.server.pages.site import INDEX, ReportSite
 from bot.store.database import connect
 from bot.store.reports import Reports, StoredRepository
 from report_formats.model import Verdict
@@ -30,7 +30,7 @@ def main(counts: list[int]) -> None:
     print("| Reports | Gzipped | First request | Next request | Loading | Filtering |")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         reports = Reports(connect(Settings(data_dir=Path(scratch), DATABASE_URL=None)))
-        site, stored, file = Site(reports, private_pages=False), 0, Path(scratch, INDEX)
+        site, stored, file = ReportSite(reports, private_pages=False), 0, Path(scratch, INDEX)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         site.file(INDEX)
         for count in sorted(counts):

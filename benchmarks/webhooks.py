@@ -31,7 +31,7 @@ from statistics import median
 from urllib.parse import urlsplit
 
 from bot.issue import file as issue_file
-from bot.queue.queue import Queue
+from bot.queue.jobs import JobQueue
 from bot.store.inbox import Inbox
 from examples import project
 from tests.fake_github.deployment import Deployment
@@ -180,7 +180,7 @@ def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[
         servers = {"Probot": (probot_url, probot_pid), "Verdict": (verdict.webhook_url, web.pid)}
         for url, _ in servers.values():
             client.submit(burst, url, sent).result()
-        queue = Queue(verdict.engine)
+        queue = JobQueue(verdict.engine)
         verdict.wait_for(lambda: queue.load().running == 4)
         page = f"/reports/{repository.id}/1/"
         verdict.wait_for(lambda: verdict.get(page))

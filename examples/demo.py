@@ -8,7 +8,6 @@ from pathlib import Path
 from bot.cli import artifacts
 from bot.issue import file as issue_file
 from bot.store.reports import Reports
-from bot.triage.pipeline import Outcome
 from examples import project
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub
@@ -56,11 +55,11 @@ def main(output: Path = OUTPUT) -> int:
 
 
 def triage_all(output: Path) -> dict[str, Issue]:
-    """Open each issue by signed webhook, and copy the reports and the server's log to `output`."""
+    """Open each issue by signed webhook, and write the reports and the server's log to `output`."""
     with (
         tempfile.TemporaryDirectory(prefix="verdict-demo-") as scratch,
         FakeGitHub() as github,
-        Deployment(Path(scratch), github.environment()) as verdict,
+        Deployment(Path(scratch), github.environment(), output / "verdict.log") as verdict,
     ):
         project.build(verdict.git_dir / f"{REPOSITORY}.git")
         repository = github.add_repository(REPOSITORY)
@@ -73,16 +72,19 @@ def triage_all(output: Path) -> dict[str, Issue]:
             text = issue_file.read(ISSUES / f"{name}.md")
             issues[name] = github.open_issue(repository, text.title, text.body)
             print(f"Opened #{issues[name].number}: {text.title}")
-        print("\nThe server's log:", flush=True)
-        with verdict.log.open() as log:
-            verdict.finish_jobs(meanwhile=lambda: print(log.read(), end="", flush=True))
+        print(f"\nTriaging. The server's log is in {verdict.log}.", flush=True)
+        waiting = dict(issues)
 
-        shutil.copy(verdict.log, output)
+        def show_progress() -> None:
+            for name in [name for name, issue in waiting.items() if issue.comments]:
+                print(f"Answered #{waiting.pop(name).number}", flush=True)
+
+        verdict.finish_jobs(meanwhile=show_progress)
         reports = Reports(verdict.engine)
         for name, issue in issues.items():
             if stored := reports.get(repository.id, issue.number):
                 logs = reports.logs(repository.id, issue.number)
-                artifacts.write(Outcome(stored.report, logs), output / name)
+                artifacts.write(stored.report, logs, output / name)
         return issues
 
 

@@ -3,21 +3,26 @@
 from typing import Any
 
 from handlers.commands import find_command
-from handlers.payloads import Identified, IssueEvent
-from handlers.requests import Cause, Command, Request
+from handlers.payloads import INSIDERS, Identified, IssueEvent
+from handlers.requests import Cause, Request, SlashCommand
 
 
-class Comment(Identified):
+class CommentPayload(Identified):
     body: str | None = None
+    author_association: str | None = None
 
 
 class CommentEvent(IssueEvent):
-    comment: Comment
+    comment: CommentPayload
 
 
 def created(payload: dict[str, Any]) -> Request | None:
     event = CommentEvent.model_validate(payload)
     if found := find_command(event.comment.body or ""):
-        command = Command(comment_id=event.comment.id, action=found.action, hint=found.hint)
+        command = SlashCommand(comment_id=event.comment.id, action=found.action, hint=found.hint)
         return event.triage(Cause.COMMAND, command)
-    return event.triage(Cause.ANSWER) if event.is_by_author and event.comment.body else None
+    if not event.comment.body:
+        return None
+    if event.is_by_author:
+        return event.triage(Cause.ANSWER)
+    return event.triage(Cause.DECISION) if event.comment.author_association in INSIDERS else None

@@ -4,14 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from handlers.requests import Cause, Command, IndexRequest, TriageRequest
+from handlers.requests import Cause, IndexRequest, SlashCommand, TriageRequest
 
 # What a database column holds. Anything else would be acknowledged, and fail in the worker.
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 _Name = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
 
-_CONTRIBUTORS = ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR")
+# Values of `author_association`. They show a tie to the project, and prove no right.
+INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+CONTRIBUTORS = (*INSIDERS, "CONTRIBUTOR")
 
 
 class User(BaseModel):
@@ -27,12 +29,12 @@ class Identified(BaseModel):
     id: Id
 
 
-class Repository(Identified):
+class RepositoryPayload(Identified):
     full_name: _Name
     default_branch: str | None = None
 
 
-class Issue(BaseModel):
+class IssuePayload(BaseModel):
     number: Number
     user: User | None = None
     author_association: str | None = None
@@ -40,7 +42,7 @@ class Issue(BaseModel):
 
 
 class RepositoryEvent(BaseModel):
-    repository: Repository
+    repository: RepositoryPayload
     sender: User
     installation: Identified | None = None  # A plain repository webhook has none.
 
@@ -59,13 +61,13 @@ class RepositoryEvent(BaseModel):
 class IssueEvent(RepositoryEvent):
     """Any event about one issue. Those about pull requests ask for nothing."""
 
-    issue: Issue
+    issue: IssuePayload
 
     @property
     def is_by_author(self) -> bool:
         return self.issue.user is not None and self.issue.user.login == self.sender.login
 
-    def triage(self, cause: Cause, command: Command | None = None) -> TriageRequest | None:
+    def triage(self, cause: Cause, command: SlashCommand | None = None) -> TriageRequest | None:
         if self.issue.pull_request is not None or self.sender.is_bot or not self.place:
             return None
         return TriageRequest(
@@ -74,7 +76,7 @@ class IssueEvent(RepositoryEvent):
             cause=cause,
             sender=self.sender.login,
             command=command,
-            by_contributor=self.issue.author_association in _CONTRIBUTORS,
+            by_contributor=self.issue.author_association in CONTRIBUTORS,
         )
 
     def index(self) -> IndexRequest | None:

@@ -8,18 +8,18 @@ from handlers.payloads import Number, RepositoryEvent
 from handlers.requests import MergeRequest, Request
 
 
-class Branch(BaseModel):
+class BranchPayload(BaseModel):
     ref: str
 
 
-class PullRequest(BaseModel):
+class PullPayload(BaseModel):
     number: Number
     merged: bool | None = None
-    base: Branch
+    base: BranchPayload
 
 
 class PullRequestEvent(RepositoryEvent):
-    pull_request: PullRequest
+    pull_request: PullPayload
 
 
 def closed(payload: dict[str, Any]) -> Request | None:

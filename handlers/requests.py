@@ -26,15 +26,16 @@ class Cause(StrEnum):
     REOPENED = "reopened"
     COMMAND = "command"
     ANSWER = "answer"  # The author wrote a comment.
+    DECISION = "decision"  # Someone who may be a maintainer wrote a comment.
     EDIT = "edit"  # The author changed the title or the text.
     MERGE = "merge"  # A linked pull request was merged.
 
 
-class _Frozen(BaseModel):
+class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Command(_Frozen):
+class SlashCommand(_Stored):
     """A `/triage` comment. Whether its writer may give commands has not been checked yet."""
 
     comment_id: int
@@ -42,7 +43,7 @@ class Command(_Frozen):
     hint: str = ""
 
 
-class Numbered(_Frozen):
+class Numbered(_Stored):
     """An issue or a pull request."""
 
     installation_id: int
@@ -58,7 +59,7 @@ class TriageRequest(Numbered):
     kind: Literal["triage"] = "triage"
     cause: Cause = Cause.OPENED
     sender: str = ""  # Who opened, reopened, wrote, edited or merged.
-    command: Command | None = None  # None for an automatic run.
+    command: SlashCommand | None = None  # None for an automatic run.
     by_contributor: bool = False  # GitHub says that the issue's author has a tie to the project.
 
 
@@ -75,7 +76,7 @@ class MergeRequest(Numbered):
     sender: str = ""
 
 
-class RemovalRequest(_Frozen):
+class RemovalRequest(_Stored):
     kind: Literal["removal"] = "removal"
     installation_id: int
     repository_ids: tuple[int, ...] = ()  # GitHub may not list all those of an uninstalled App.
@@ -85,7 +86,7 @@ class RemovalRequest(_Frozen):
         return f"installation {self.installation_id}"
 
 
-class VisibilityRequest(_Frozen):
+class VisibilityRequest(_Stored):
     """A repository was made private or public."""
 
     kind: Literal["visibility"] = "visibility"

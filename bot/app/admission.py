@@ -5,58 +5,69 @@ import logging
 from dataclasses import dataclass
 
 from bot.app import notices
-from bot.app.visit import Options, Visit, read_options
-from bot.config.options import Mode
-from bot.github.publishing import acknowledge
-from bot.github.thread import Thread
-from bot.queue.queue import UNFINISHED, Job, Priority, Queue
-from bot.store.jobs import State
-from handlers.requests import Action, Cause, Command, TriageRequest
+from bot.app.context import IssueContext
+from bot.github.read.thread import Thread
+from bot.github.write.comment import react
+from bot.queue.jobs import Job
+from bot.service import policy
+from bot.service.access import read_situation
+from bot.service.policy import Role, Situation, Trigger
+from bot.store.job_state import UNFINISHED, JobState
+from handlers.requests import Action, Cause, SlashCommand, TriageRequest
+from report_formats.model import Report, Verdict
 
 log = logging.getLogger(__name__)
 
 _AUTHOR_COMMANDS = 10  # Of any kind, on one issue. Even a reaction uses up GitHub's write limit.
+_AUTHORS_WORDS = (Cause.ANSWER, Cause.EDIT)
 
 
-async def admit(visit: Visit) -> None:
+async def admit(context: IssueContext) -> None:
     """Raises `GoneError`."""
-    request, queue = visit.request, Queue(visit.services.engine)
-    if not await _may_matter(visit):
+    request, queue = context.request, context.queue
+    if not await _may_matter(context):
         return
-    async with visit.thread() as thread:
-        maintainer = await visit.is_maintainers(thread)
-        author = thread.issue.user is not None and thread.issue.user.login == request.sender
-        if request.command and not (maintainer or author):
-            log.info("%s may give no commands here.", request.sender)
-            return
-        admission = _Admission(visit, thread, await read_options(thread), maintainer)
-        if not await admission.accepts():
-            return
-    if not any(_covers(job, request) for job in await _unfinished(visit)):
-        priority = Priority.COMMAND if request.command else Priority.AUTOMATIC
-        job = await asyncio.to_thread(queue.enqueue, visit.key, request, priority)
+    async with context.thread() as thread:
+        now = await read_situation(context, thread)
+        trigger = await context.trigger(thread, now)
+        if request.command:
+            accepted = await _CommandAnswer(context, thread, now, trigger, request.command).give()
+        else:
+            counts = request.cause is not Cause.DECISION or trigger.role is Role.MAINTAINER
+            accepted = counts and await context.may_start(thread, trigger, now)
+    if accepted and not any(_covers(job, request) for job in await _unfinished(context)):
+        job = await asyncio.to_thread(queue.enqueue, context.key, request)
         log.info("Queued as job %s.", job)
         # A cancel is noted before it looks at the queue, so one of the two sees the other.
-        memory = await asyncio.to_thread(visit.conversation.recall)
+        memory = await asyncio.to_thread(context.conversation.recall)
         if request.command and request.command.comment_id < memory.cancelled_before:
             await asyncio.to_thread(queue.cancel, job)
 
 
-async def _may_matter(visit: Visit) -> bool:
-    """Most of what authors write asks for nothing, and GitHub need not be asked to see that."""
-    if visit.request.cause not in (Cause.ANSWER, Cause.EDIT):
+def waits_for(cause: Cause, report: Report | None) -> bool:
+    """Whether the report asked for this kind of reply. AS DESCRIBED asks both sides."""
+    if report is None:
+        return False
+    asks_author = cause in _AUTHORS_WORDS and bool(report.questions)
+    return asks_author or report.verdict is Verdict.AS_DESCRIBED
+
+
+async def _may_matter(context: IssueContext) -> bool:
+    """Most of what people write asks for nothing, and GitHub need not be asked to see that."""
+    cause = context.request.cause
+    if cause not in (*_AUTHORS_WORDS, Cause.DECISION):
         return True
     # In this order: a job that ends between the two has stored its report.
-    if await _unfinished(visit):
+    if cause in _AUTHORS_WORDS and await _unfinished(context):
         return True
-    reports = [await visit.stored_report(shadow=shadow) for shadow in (False, True)]
-    return any(report and report.questions for report in reports)
+    reports = [await context.stored_report(shadow=shadow) for shadow in (False, True)]
+    return any(waits_for(cause, report) for report in reports)
 
 
-async def _unfinished(visit: Visit) -> list[Job]:
-    request = visit.request
+async def _unfinished(context: IssueContext) -> list[Job]:
+    request = context.request
     return await asyncio.to_thread(
-        Queue(visit.services.engine).find,
+        context.queue.find,
         states=UNFINISHED,
         repository_id=request.repository_id,
         number=request.number,
@@ -65,100 +76,71 @@ async def _unfinished(visit: Visit) -> list[Job]:
 
 def _covers(job: Job, request: TriageRequest) -> bool:
     """A job that has yet to read the issue will see what this event is about."""
-    if job.state is not State.QUEUED or job.starts or request.command:
+    if job.state is not JobState.QUEUED or job.starts or request.command:
         return False
     cause = TriageRequest.model_validate(job.request).cause
-    fresh_text = request.cause in (Cause.ANSWER, Cause.EDIT)
-    return cause is request.cause or (fresh_text and cause not in (Cause.ANSWER, Cause.MERGE))
-
-
-def is_out_of_bounds(request: TriageRequest, thread: Thread) -> bool:
-    """An automatic run leaves a locked issue alone, and a closed one unless a fix has landed."""
-    closed = thread.issue.state == "closed" and request.cause is not Cause.MERGE
-    return request.command is None and (closed or thread.issue.locked)
+    reads_any_news = cause not in (Cause.ANSWER, Cause.DECISION, Cause.MERGE)
+    return cause is request.cause or (request.cause in _AUTHORS_WORDS and reads_any_news)
 
 
 @dataclass(frozen=True)
-class _Admission:
-    visit: Visit
+class _CommandAnswer:
+    context: IssueContext
     thread: Thread
-    options: Options
-    maintainer: bool
+    now: Situation
+    trigger: Trigger
+    command: SlashCommand
 
-    async def accepts(self) -> bool:
-        request, options = self.visit.request, self.options
-        if request.command:
-            return await self._answer(request.command)
-        if is_out_of_bounds(request, self.thread) or options.config.mode is Mode.COMMANDS:
-            if options.mistake:
-                log.warning("Nothing is run. %s", options.mistake)
-            return False
-        if options.mistake:
-            await self.visit.report_mistake(self.thread, options.mistake, asked=False)
-            return False
-        return self._is_welcome() or await self._was_triaged()
-
-    def _is_welcome(self) -> bool:
-        """Whether the repository wants this person's issues run without a maintainer's word."""
-        config = self.options.config
-        if config.mode is Mode.COMMANDS:
-            return False
-        contributor = config.automatic_for == "contributors" and self.visit.request.by_contributor
-        return config.automatic_for == "everyone" or contributor or self.maintainer
-
-    async def _was_triaged(self) -> bool:
-        return await self.visit.stored_report(shadow=self.options.shadow) is not None
-
-    async def _answer(self, command: Command) -> bool:
-        visit, thread = self.visit, self.thread
-        if not (self.maintainer or await self._heeds_author()):
-            log.info("The author's command is passed over.")
-            return False
-        if command.action is Action.CANCEL:
-            await self._react(command, granted=await self._cancel(command))
-        elif self.options.mistake:
-            await self._react(command, granted=False)
-            await visit.report_mistake(thread, self.options.mistake, asked=self.maintainer)
-        elif command.action is Action.HELP:
-            await self._react(command)
+    async def give(self) -> bool:
+        """Return whether the command starts a run."""
+        context, number = self.context, self.thread.issue.number
+        maintainer = self.trigger.is_maintainers_command
+        if not (maintainer or await self._is_heeded_author()):
+            log.info("The command of %s is passed over.", context.request.sender)
+        elif self.command.action is Action.CANCEL:
+            await self._react(granted=await self._cancel())
+        elif self.now.mistake:
+            await self._react(granted=False)
+            await context.report_mistake(self.thread, self.now.mistake, self.trigger)
+        elif self.command.action is Action.HELP:
+            await self._react()
             await self._say(notices.HELP)
-        elif self.maintainer or await visit.allow(
-            f"reruns of {thread.issue.number}", notices.AUTHOR_RERUNS
-        ):
-            await self._react(command)
+        elif maintainer or await context.allow(f"reruns of {number}", notices.AUTHOR_RERUNS):
+            await self._react()
             return True
         else:
-            await self._react(command, granted=False)
-            if await visit.allow(f"end of the reruns of {thread.issue.number}"):
+            await self._react(granted=False)
+            if await context.allow(f"end of the reruns of {number}"):
                 await self._say(notices.RERUNS_USED)
         return False
 
-    async def _heeds_author(self) -> bool:
+    async def _is_heeded_author(self) -> bool:
         issue = self.thread.issue
-        if issue.locked or not (self._is_welcome() or await self._was_triaged()):
+        is_author = issue.user is not None and issue.user.login == self.context.request.sender
+        if issue.locked or not (is_author and policy.is_welcome(self.trigger, self.now.config)):
             return False
-        return await self.visit.allow(f"commands on {issue.number}", _AUTHOR_COMMANDS)
+        return await self.context.allow(f"commands on {issue.number}", _AUTHOR_COMMANDS)
 
-    async def _cancel(self, command: Command) -> bool:
+    async def _cancel(self) -> bool:
         """Events come in any order, so comment ids say which commands were before this one."""
-        visit, spared = self.visit, False
-        if self.maintainer:
-            await asyncio.to_thread(visit.conversation.note_cancel, command.comment_id)
-        for job in await _unfinished(visit):
+        context, maintainer, spared = self.context, self.trigger.is_maintainers_command, False
+        if maintainer:
+            await asyncio.to_thread(context.conversation.note_cancel, self.command.comment_id)
+        for job in await _unfinished(context):
             asked = TriageRequest.model_validate(job.request)
-            if asked.command and asked.command.comment_id > command.comment_id:
+            if asked.command and asked.command.comment_id > self.command.comment_id:
                 continue
-            if self.maintainer or asked.sender == visit.request.sender:
-                await asyncio.to_thread(Queue(visit.services.engine).cancel, job.id)
+            if maintainer or asked.sender == context.request.sender:
+                await asyncio.to_thread(context.queue.cancel, job.id)
                 log.info("%s is cancelled.", job)
             else:
                 spared = True
         return not spared
 
-    async def _react(self, command: Command, *, granted: bool = True) -> None:
-        if not self.options.shadow:
-            await acknowledge(self.thread, command.comment_id, "eyes" if granted else "confused")
+    async def _react(self, *, granted: bool = True) -> None:
+        if not self.now.shadow:
+            await react(self.thread, self.command.comment_id, "eyes" if granted else "confused")
 
     async def _say(self, notice: str) -> None:
-        if not self.options.shadow:
-            await self.visit.say(self.thread, notice)
+        if not self.now.shadow:
+            await self.context.say(self.thread, notice)

@@ -5,12 +5,12 @@ import logging
 from dataclasses import dataclass
 
 from bot.app.admission import admit
-from bot.app.visit import Services, Visit
-from bot.github.errors import GoneError
-from bot.github.merged_pull import linked_issues
-from bot.github.thread import find_repository, find_thread
-from bot.github.tracker import update_index
-from bot.queue.queue import Queue
+from bot.app.context import IssueContext, Services
+from bot.github.api.errors import GoneError
+from bot.github.read.merged_pull import linked_issues
+from bot.github.read.thread import find_repository, find_thread
+from bot.queue.jobs import JobQueue
+from bot.service.tracker import update_index
 from bot.store.removals import purge
 from bot.store.reports import Reports, StoredRepository
 from handlers.requests import (
@@ -71,12 +71,12 @@ class Intake:
                     await find_thread(client, name, number, repository_id=repository_id)
                 except GoneError as error:
                     log.info("Its jobs and report are dropped. %s", error)
-                    await asyncio.to_thread(Queue(engine).cancel_issue, repository_id, number)
+                    await asyncio.to_thread(JobQueue(engine).cancel_issue, repository_id, number)
                     await asyncio.to_thread(Reports(engine).forget, repository_id, number)
 
     async def _admit(self, request: TriageRequest, key: str) -> None:
         try:
-            await admit(Visit(self.services, request, key))
+            await admit(IssueContext(self.services, request, key))
         except GoneError as error:
             log.info("%s", error)
 
@@ -84,13 +84,13 @@ class Intake:
         entries = await asyncio.to_thread(
             Reports(self.services.engine).entries, merge.repository_id
         )
-        confirmed = {each.number for each in entries if each.verdict and each.verdict.confirms_bug}
-        if not confirmed:
+        shown = {each.number for each in entries if each.verdict and each.verdict.shows_behaviour}
+        if not shown:
             return
         async with self.services.app.client(merge.installation_id, merge.repository_id) as client:
             repository = await find_repository(client, merge.repository, merge.repository_id)
             linked = await linked_issues(client, repository, merge.number)
-        for number in filter(confirmed.__contains__, linked):
+        for number in filter(shown.__contains__, linked):
             fields = merge.model_dump(exclude={"kind", "sender"}) | {"number": number}
             await self._admit(TriageRequest(**fields, cause=Cause.MERGE), f"{delivery}+{number}")
 

@@ -69,8 +69,9 @@ def spend_capped(scope: Scope) -> str:
 
 def merged(report: Report) -> str:
     """For a merge that the stored test does not show to have changed anything."""
-    fails = report.verdict and report.verdict.confirms_bug
-    found = "The bug still reproduces" if fails else "The stored test settled nothing"
+    found = "The stored test settled nothing"
+    if report.verdict and report.verdict.shows_behaviour:
+        found = "The bug still reproduces" if report.verdict.confirms_bug else "It still happens"
     return (
         f"A linked pull request was merged. {found} at `{report.base.commit[:7]}`, so the report "
         "below stands. Comment `/triage` for a new one."

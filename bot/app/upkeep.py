@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from dbos import DBOS, WorkflowStatus
 from sqlalchemy import Engine
 
-from bot.app.runs import UNFINISHED
 from bot.config.settings import Settings
-from bot.github.thread import origin_key
-from bot.queue.queue import Queue
+from bot.github.read.thread import origin_key
+from bot.queue.jobs import JobQueue
+from bot.queue.names import LIVE
+from bot.store.inbox import Inbox
 from bot.store.removals import Removal, expire, mark_workflows_deleted, settled_removals
 from bot.workspace.storage import Storage
 
@@ -33,6 +34,7 @@ class Upkeep:
         ):
             DBOS.delete_workflows([each.workflow_id for each in old])
         expire(self._engine, days)
+        Inbox(self._engine).expire()
 
     def clear_removed(self) -> None:
         self._storage.remove_abandoned()
@@ -44,7 +46,7 @@ class Upkeep:
 
     def _clear_disk(self, removal: Removal) -> bool:
         """A repository with jobs has been installed again. A mirror in use waits for next time."""
-        queue = Queue(self._engine)
+        queue = JobQueue(self._engine)
         gone = [id for id in removal.repository_ids if not queue.find(repository_id=id, limit=1)]
         kept = [id for id in gone if not self._storage.remove(origin_key(self._settings, id))]
         return not kept
@@ -53,7 +55,7 @@ class Upkeep:
 def _delete_workflows(removal: Removal) -> bool:
     """Return False if some had to be stopped first."""
     found = list(_workflows_of(removal))
-    if unfinished := [each.workflow_id for each in found if each.status in UNFINISHED]:
+    if unfinished := [each.workflow_id for each in found if each.status in LIVE]:
         DBOS.cancel_workflows(unfinished)
         return False
     for start in range(0, len(found), _PAGE):
@@ -63,7 +65,7 @@ def _delete_workflows(removal: Removal) -> bool:
 
 def _workflows_of(removal: Removal) -> Iterator[WorkflowStatus]:
     ids, offset = set(removal.repository_ids), 0
-    until = _iso(removal.removed_at + 1)  # A job claimed just before gets its workflow just after.
+    until = _iso(removal.removed_at + 1)  # For the difference between two clocks.
     while page := DBOS.list_workflows(
         end_time=until, limit=_PAGE, offset=offset, load_output=False
     ):

@@ -1,79 +1,45 @@
-"""The order of a job's steps. dbos records each result, and a restart resumes after the last."""
+"""What the queue runs for the App: the intake of a delivery, and the steps of a job."""
 
-from collections.abc import Awaitable, Callable
-from typing import Concatenate, ParamSpec, TypeVar
+import logging
+from functools import partial
 
-from dbos import DBOS
-from dbos import error as dbos_error
-from sqlalchemy.exc import OperationalError
+from bot.app.context import IssueContext, Services
+from bot.app.intake import Intake
+from bot.app.investigation import Investigating
+from bot.app.posting import Posting, give_up
+from bot.app.preparation import WorkOrder, prepare
+from bot.github.api.errors import GoneError
+from bot.github.write.proposal import Proposal
+from bot.queue.jobs import Job
+from bot.queue.workflows import Json, Step
+from bot.store.job_state import JobState
+from bot.support import logs
+from handlers.requests import TriageRequest, parse_request
 
-from bot.app.steps import Json, Steps
-from bot.app.visit import TurnLostError
-from bot.github.errors import UnavailableError
-from bot.queue.names import GIVE_UP, INTAKE, TRIAGE
-from bot.workspace.git import GitError
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
-_MOST_RECOVERIES = 10  # A job that takes its worker down with it must not do so for ever.
-
-
-def _may_pass(error: BaseException) -> bool:
-    """An outage or a failed clone may pass. A refusal, a wrong key or a fault will not."""
-    return isinstance(error, UnavailableError | GitError | OperationalError | TurnLostError)
+log = logging.getLogger(__name__)
 
 
-def _step(
-    name: str,
-    act: Callable[Concatenate[str, _Arguments], Awaitable[_Result]],
-    *,
-    attempts: int = 10,  # The pauses between ten add up to 17 minutes.
-) -> Callable[_Arguments, Awaitable[_Result]]:
-    """The name is stored with each result, so it is given here and not left to dbos."""
+class AppWorkload(Services):
+    """What a step returns is stored, so it must never hold a token."""
 
-    @DBOS.step(
-        name=name,
-        retries_allowed=True,
-        should_retry=_may_pass,
-        interval_seconds=2,
-        max_attempts=attempts,
-        preemptible=True,
-    )
-    async def step(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        assert DBOS.workflow_id
-        return await act(DBOS.workflow_id, *arguments, **keywords)
+    async def take(self, delivery: str, request: Json) -> None:
+        with logs.bound(delivery=delivery, issue=(parsed := parse_request(request))):
+            await Intake(self).take(parsed, delivery)
 
-    async def naming_the_cause(
-        *arguments: _Arguments.args, **keywords: _Arguments.kwargs
-    ) -> _Result:
-        try:
-            return await step(*arguments, **keywords)
-        except dbos_error.DBOSMaxStepRetriesExceeded as error:
-            raise (error.errors or [error])[-1] from None
+    async def index(self, delivery: str, request: Json) -> None:
+        with logs.bound(delivery=delivery, issue=(parsed := parse_request(request))):
+            await Intake(self).index(parsed)
 
-    return naming_the_cause
-
-
-def register_workflows(steps: Steps) -> None:
-    take = _step("take", steps.take, attempts=30)  # Most of a day: nothing else holds this event.
-    index = _step("index", steps.index)
-    read, classify = _step("read", steps.read), _step("classify", steps.classify)
-    investigate = _step("investigate", steps.investigate, attempts=7)  # Two minutes of pauses.
-    propose, publish = _step("propose", steps.propose), _step("publish", steps.publish)
-    tell = _step("tell", steps.give_up)
-
-    @DBOS.workflow(name=INTAKE, max_recovery_attempts=_MOST_RECOVERIES)
-    async def intake(request: Json) -> None:
-        await take(request)
-        await index(request)
-
-    @DBOS.workflow(name=TRIAGE, max_recovery_attempts=_MOST_RECOVERIES)
-    async def triage(request: Json) -> None:
-        if plan := await read(request):
-            findings = await investigate(request, plan, await classify(request, plan))
-            await publish(request, plan, await propose(request, plan, findings))
-
-    @DBOS.workflow(name=GIVE_UP, max_recovery_attempts=_MOST_RECOVERIES)
-    async def give_up(request: Json, ending: str) -> None:
-        await tell(request, ending)
+    async def run(self, job: Job, step: Step) -> None:
+        context = IssueContext(self, TriageRequest.model_validate(job.request), job.key, job.run)
+        with logs.bound(delivery=job.key, issue=context.request):
+            try:
+                if job.ending:
+                    await give_up(context, failed=job.ending is JobState.FAILED)
+                elif stored := await step("read", partial(prepare, context)):
+                    order = WorkOrder.model_validate(stored)
+                    found = await step("assess", lambda: Investigating(context, order).run())
+                    proposal = Proposal.model_validate(found)
+                    await step("publish", partial(Posting(context, order).finish, proposal))
+            except GoneError as error:
+                log.info("%s", error)

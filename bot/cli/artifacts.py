@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from pydantic import TypeAdapter
 
@@ -22,14 +21,6 @@ _REMEDY = "Choose another --out."
 _log = logging.getLogger(__name__)
 
 
-class Outcome(Protocol):
-    @property
-    def report(self) -> Report: ...
-
-    @property
-    def logs(self) -> Mapping[str, str]: ...
-
-
 def prepare(folder: Path) -> None:
     """Create `folder` and prove that it can be written to."""
     try:
@@ -39,9 +30,8 @@ def prepare(folder: Path) -> None:
         raise folders.unwritable(folder, error, _REMEDY) from None
 
 
-def write(outcome: Outcome, folder: Path) -> None:
+def write(report: Report, logs: Mapping[str, str], folder: Path) -> None:
     """Write the report in each format, its test and its logs, replacing those of the last run."""
-    report = outcome.report
     tests = report.reproduction.files if report.reproduction else {}
     copies = {name: f"{TEST_FOLDER}/{name}" for name in tests}
     reports = {
@@ -49,7 +39,7 @@ def write(outcome: Outcome, folder: Path) -> None:
         "report.md": comment.render(report, limit=None),
         "report.html": html.render(report, tests=copies),
     }
-    extras = {**outcome.logs, **{copies[name]: text for name, text in tests.items()}}
+    extras = {**logs, **{copies[name]: text for name, text in tests.items()}}
     prepare(folder)
     try:
         written = {name: folders.save(folder, name, text) for name, text in reports.items()}

@@ -82,12 +82,14 @@ def run(
     from bot.cli.console import stoppable
 
     with stoppable() as stop:
-        from bot.cli import run as run_once
-
         if reference:
-            run_once.from_github(reference, out, stop, post=post)
+            from bot.cli.run_on_github import from_github
+
+            from_github(reference, out, stop, post=post)
         elif repo and issue:
-            run_once.from_files(repo, issue, out, stop)
+            from bot.cli.run import from_files
+
+            from_files(repo, issue, out, stop)
         else:
             raise VerdictError("Name an issue: give OWNER/REPO#N, or both --repo and --issue.")
 

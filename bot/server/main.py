@@ -17,7 +17,7 @@ from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.server.listening import listen
 from bot.server.routes import create_app
-from bot.store.database import connect
+from bot.store.database import connected, describe
 from bot.store.metrics import Totals
 from bot.support import logs
 from bot.support.errors import VerdictError
@@ -36,11 +36,8 @@ def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     logs.configure(Scrubber.for_log(settings).text)
     secret = _webhook_secret(settings) if web else None
     working = _worker(settings) if worker else None
-    engine = connect(settings)
-    try:
+    with connected(settings) as engine:
         asyncio.run(_run(settings, engine, secret, working))
-    finally:
-        engine.dispose()
     log.info("Stopped.")
 
 
@@ -56,13 +53,13 @@ def _webhook_secret(settings: Settings) -> str:
 
 def _worker(settings: Settings) -> Working:
     """The imports are here so that a web process never loads the queue or the pipeline."""
-    from bot.github.app import App
+    from bot.github.api.app import App
 
-    app = App(settings)
+    App(settings)  # It checks the key.
 
     from bot.app.worker import working
 
-    return partial(working, settings, app)
+    return partial(working, settings)
 
 
 async def _run(
@@ -89,7 +86,7 @@ async def _run(
             # The port is taken first, so that a second copy fails before it has started any job.
             if secret:
                 await _listen(secret, settings, engine, stack)
-            log.info("The database is %s.", _describe(engine))
+            log.info("The database is %s.", describe(engine))
             if working:
                 thread = ThreadPoolExecutor(1, "worker")
                 ending.append(loop.run_in_executor(thread, _work, working(engine), stopping))
@@ -109,13 +106,6 @@ def _exit_now() -> None:
     """Every write is built to survive a kill, so leaving a stuck call behind loses nothing."""
     log.warning("Stopped without waiting for a call that did not return.")
     os._exit(0)
-
-
-def _describe(engine: Engine) -> str:
-    url = engine.url
-    if engine.dialect.name == "sqlite":
-        return f"{url.database} (SQLite, for one machine)"
-    return f'"{url.database}" on {url.host or "this machine"} (PostgreSQL)'
 
 
 @asynccontextmanager

@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.queue.queue import Queue
+from bot.queue.jobs import JobQueue
 from bot.store.inbox import Inbox
 from bot.store.metrics import Totals
 from bot.support.metrics import STAGE_BUCKETS, Series
@@ -82,7 +82,7 @@ class _Deployment(Collector):
         self._engine = engine
 
     def collect(self) -> Iterator[Metric]:
-        load, (unmoved, age) = Queue(self._engine).load(), Inbox(self._engine).waiting()
+        load, (unmoved, age) = JobQueue(self._engine).load(), Inbox(self._engine).waiting()
         for name, text, value in [
             ("inbox_deliveries", "Stored deliveries that no worker has taken.", unmoved),
             ("jobs_queued", "Triages that wait for their turn.", load.queued),

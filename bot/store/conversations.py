@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Double, Engine, Table, Text, select, true
+from sqlalchemy import BigInteger, Column, ColumnElement, Double, Engine, Table, Text, select
 
-from bot.store.schema import Now, insert, metadata
+from bot.store.schema import Now, metadata, upsert
 
 _TURN_SECONDS = 35  # Longer than a request to GitHub may take.
 
@@ -19,6 +19,10 @@ conversations = Table(
     Column("triaged_text", Text, nullable=False, default=""),
     Column("cancelled_before", BigInteger, nullable=False, default=0),
 )
+
+
+class TurnLostError(Exception):
+    """A writer stalled, and another may have changed the comment. The step must look again."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Conversation:
         return Memory(*row) if row else Memory()
 
     def note_triaged(self, digest: str) -> None:
-        self._put(true(), triaged_text=digest)
+        self._put(None, triaged_text=digest)
 
     def note_cancel(self, comment_id: int) -> None:
         self._put(conversations.c.cancelled_before < comment_id, cancelled_before=comment_id)
@@ -61,10 +65,6 @@ class Conversation:
         with self._engine.begin() as connection:
             return connection.execute(own.values(values)).rowcount > 0
 
-    def _put(self, where: ColumnElement[bool], **values: Any) -> bool:
+    def _put(self, where: ColumnElement[bool] | None, **values: Any) -> bool:
         with self._engine.begin() as connection:
-            new = insert(connection, conversations).values(self._key | values)
-            put = new.on_conflict_do_update(
-                index_elements=list(self._key), set_=values, where=where
-            )
-            return connection.execute(put.returning(conversations.c.number)).first() is not None
+            return upsert(connection, conversations, self._key, values, where)

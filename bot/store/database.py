@@ -1,7 +1,6 @@
 """Opens the database, and brings its schema up to date."""
 
 import sqlite3
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from tenacity import Retrying, retry_if_exception_message, stop_after_delay, wait_fixed
 
 from bot.config.settings import Settings
 from bot.store import migrations
@@ -58,6 +58,15 @@ def connect(settings: Settings, *, create: bool = True) -> Engine:
     return engine
 
 
+@contextmanager
+def connected(settings: Settings, *, create: bool = True) -> Iterator[Engine]:
+    engine = connect(settings, create=create)
+    try:
+        yield engine
+    finally:
+        engine.dispose()
+
+
 def _bring_up_to_date(engine: Engine) -> None:
     with engine.connect() as connection:
         if migrations.is_current(connection):
@@ -84,6 +93,13 @@ def open_engine(url: URL) -> Engine:
     return engine
 
 
+def describe(engine: Engine) -> str:
+    url, version = engine.url, ".".join(map(str, engine.dialect.server_version_info or ()))
+    if engine.dialect.name == "sqlite":
+        return f"SQLite {version}, {url.database}"
+    return f"PostgreSQL {version}, {url.database} on {url.host or 'a socket'}"
+
+
 def cause_of(error: DBAPIError) -> str:
     """The driver's first line, without the statement."""
     return str(error.orig).partition("\n")[0].rstrip(".")
@@ -104,16 +120,15 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA synchronous=FULL")  # A delivery is acknowledged at the commit.
     connection.execute("PRAGMA secure_delete=ON")  # What is purged leaves the file too.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
+    # When two processes change the journal at once, SQLite fails one without waiting.
+    for attempt in Retrying(
+        retry=retry_if_exception_message(match="database is locked"),
+        stop=stop_after_delay(_BUSY_SECONDS),
+        wait=wait_fixed(0.05),
+        reraise=True,
+    ):
+        with attempt:
             connection.execute("PRAGMA journal_mode=WAL")  # Or a reader holds up the webhook.
-            return
-        except sqlite3.OperationalError as error:
-            # When two processes change the journal at once, SQLite fails one without waiting.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
 
 
 def _set_up_postgresql(connection: Any, _: Any) -> None:

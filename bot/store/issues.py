@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
-from bot.store.schema import metadata
+from bot.store.schema import insert, metadata, upsert
 
 
 def _key(name: str) -> sa.Column[int]:
@@ -87,7 +86,7 @@ class Example(NamedTuple):
     type_name: str | None
 
 
-class Progress(NamedTuple):
+class IndexProgress(NamedTuple):
     read_until: int | None = None  # Every change before this time is in the index.
     next_old_page: int | None = 1  # Of the first fill. None once that is complete.
 
@@ -103,17 +102,17 @@ class IssueIndex:
         """An entry older than the stored one is dropped: GitHub's search lags behind."""
         if not entries:
             return
-        insert = self._insert(indexed_issues)
         kept = ("repository_id", "number", "observed_failure")
-        upsert = insert.on_conflict_do_update(
-            index_elements=["repository_id", "number"],
-            set_={each.name: each for each in insert.excluded if each.name not in kept},
-            where=indexed_issues.c.updated <= insert.excluded.updated,
-        )
         with self.engine.begin() as connection:
+            new = insert(connection, indexed_issues)
+            put = new.on_conflict_do_update(
+                index_elements=["repository_id", "number"],
+                set_={each.name: each for each in new.excluded if each.name not in kept},
+                where=indexed_issues.c.updated <= new.excluded.updated,
+            )
             common = {"repository_id": self.repository_id, "revision": self._bump(connection)}
             rows = {entry.number: vars(entry) | common for entry in entries}
-            connection.execute(upsert, list(rows.values()))
+            connection.execute(put, list(rows.values()))
 
     def forget(self, number: int) -> None:
         with self.engine.begin() as connection:
@@ -166,17 +165,14 @@ class IssueIndex:
 
     def record_own(self, number: int, subject: str, value: str) -> None:
         key = {"repository_id": self.repository_id, "number": number, "subject": subject}
-        insert = self._insert(own_ratings).values(**key, value=value)
         with self.engine.begin() as connection:
-            connection.execute(
-                insert.on_conflict_do_update(index_elements=key, set_={"value": value})
-            )
+            upsert(connection, own_ratings, key, {"value": value})
 
-    def progress(self) -> Progress:
+    def progress(self) -> IndexProgress:
         rows = self._rows(index_progress, index_progress.select())
-        return Progress(rows[0].read_until, rows[0].next_old_page) if rows else Progress()
+        return IndexProgress(rows[0].read_until, rows[0].next_old_page) if rows else IndexProgress()
 
-    def save_progress(self, progress: Progress) -> None:
+    def save_progress(self, progress: IndexProgress) -> None:
         with self.engine.begin() as connection:
             self._bump(connection)
             update = index_progress.update().where(self._in(index_progress))
@@ -188,14 +184,14 @@ class IssueIndex:
         They start from the clock, so that those of a purged index are never used again.
         """
         first = {"repository_id": self.repository_id, "revision": time.time_ns() // 1000}
-        upsert = (
-            self._insert(index_progress)
-            .values(first | Progress()._asdict())
+        bump = (
+            insert(connection, index_progress)
+            .values(first | IndexProgress()._asdict())
             .on_conflict_do_update(
                 index_elements=["repository_id"], set_={"revision": index_progress.c.revision + 1}
             )
         )
-        return int(connection.execute(upsert.returning(index_progress.c.revision)).scalar_one())
+        return int(connection.execute(bump.returning(index_progress.c.revision)).scalar_one())
 
     def _entries(self, condition: sa.ColumnElement[bool], limit: int) -> list[Entry]:
         columns = [indexed_issues.c[name] for name in Entry.__dataclass_fields__]
@@ -210,10 +206,6 @@ class IssueIndex:
 
     def _in(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return table.c.repository_id == self.repository_id
-
-    def _insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        is_sqlite = self.engine.dialect.name == "sqlite"
-        return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
 
 def label_subject(name: str) -> str:

@@ -3,16 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    Engine,
-    Table,
-    select,
-)
+import sqlalchemy as sa
 
 from bot.store.database import exclusive
 from bot.store.schema import Now, Serial, metadata, whole_schema
@@ -20,14 +11,14 @@ from bot.store.schema import Now, Serial, metadata, whole_schema
 _IDS_AT_ONCE = 500
 
 # What tells each worker to clear its own disk. These rows hold ids only.
-removals = Table(
+removals = sa.Table(
     "removals",
     metadata,
-    Column("id", Serial, primary_key=True),
-    Column("uninstalled", BigInteger),  # The installation, if all of it went.
-    Column("repository_ids", JSON, nullable=False),
-    Column("workflows_deleted", Boolean, nullable=False, default=False),
-    Column("removed_at", Double, nullable=False),
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("uninstalled", sa.BigInteger),  # The installation, if all of it went.
+    sa.Column("repository_ids", sa.JSON, nullable=False),
+    sa.Column("workflows_deleted", sa.Boolean, nullable=False, default=False),
+    sa.Column("removed_at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
     info={"expires": "removed_at"},
 )
@@ -43,7 +34,7 @@ class Removal:
 
 
 def purge(
-    engine: Engine, installation_id: int, repository_ids: Collection[int], uninstalled: bool
+    engine: sa.Engine, installation_id: int, repository_ids: Collection[int], uninstalled: bool
 ) -> None:
     """Delete all rows about these repositories, and about the installation if it is gone.
 
@@ -55,7 +46,7 @@ def purge(
         found = set(repository_ids)  # GitHub's event may not list them all.
         for table in of_installations:
             if "repository_id" in table.c:
-                its = select(table.c.repository_id).filter_by(installation_id=installation_id)
+                its = sa.select(table.c.repository_id).filter_by(installation_id=installation_id)
                 found.update(filter(None, connection.scalars(its.distinct())))
         ids = sorted(found)
         # Jobs go first. A save that holds its job is waited for, and its rows are then deleted.
@@ -74,21 +65,21 @@ def purge(
         )
 
 
-def settled_removals(engine: Engine, seconds: float) -> list[Removal]:
+def settled_removals(engine: sa.Engine, seconds: float) -> list[Removal]:
     """Those that are at least `seconds` old."""
-    query = select(removals).where(removals.c.removed_at <= Now() - seconds)
+    query = sa.select(removals).where(removals.c.removed_at <= Now() - seconds)
     with engine.connect() as connection:
         return [Removal(*row) for row in connection.execute(query)]
 
 
-def mark_workflows_deleted(engine: Engine, removal: Removal) -> None:
+def mark_workflows_deleted(engine: sa.Engine, removal: Removal) -> None:
     with engine.begin() as connection:
         connection.execute(
             removals.update().filter_by(id=removal.id).values(workflows_deleted=True)
         )
 
 
-def expire(engine: Engine, days: int) -> None:
+def expire(engine: sa.Engine, days: int) -> None:
     for table in whole_schema().sorted_tables:
         if column := table.info.get("expires"):
             with engine.begin() as connection:

@@ -7,73 +7,60 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Double,
-    Engine,
-    LargeBinary,
-    Table,
-    Text,
-    func,
-    select,
-    true,
-)
+import sqlalchemy as sa
 
 from bot.store.database import exclusive
 from bot.store.jobs import hold
-from bot.store.schema import Now, insert, metadata, storable
+from bot.store.schema import Now, insert, metadata, storable, upsert
 from bot.support.errors import VerdictError
 from report_formats.model import Report, Verdict
 
 _VERSION: int = Report.model_fields["schema_version"].default
 
-repositories = Table(
+repositories = sa.Table(
     "repositories",
     metadata,
-    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("installation_id", BigInteger),
-    Column("full_name", Text, nullable=False),
-    Column("private", Boolean, nullable=False),
-    Column("named_at", Double, nullable=False),
+    sa.Column("repository_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("installation_id", sa.BigInteger),
+    sa.Column("full_name", sa.Text, nullable=False),
+    sa.Column("private", sa.Boolean, nullable=False),
+    sa.Column("named_at", sa.Double, nullable=False),
 )
 
 
-def _key() -> list[Column[Any]]:
+def _key() -> list[sa.Column[Any]]:
     return [
-        Column("repository_id", BigInteger, primary_key=True),
-        Column("number", BigInteger, primary_key=True),
-        Column("shadow", Boolean, primary_key=True),
+        sa.Column("repository_id", sa.BigInteger, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        sa.Column("shadow", sa.Boolean, primary_key=True),
     ]
 
 
-reports = Table(
+reports = sa.Table(
     "reports",
     metadata,
     *_key(),
-    Column("withheld", Boolean, nullable=False),
-    Column("title", Text, nullable=False),
-    Column("issue_type", Text, nullable=False),
-    Column("verdict", Text),
-    Column("priority", Text),
-    Column("effort", Text),
-    Column("areas", JSON, nullable=False),
-    Column("created_at", Double, nullable=False),
-    Column("updated_at", Double, nullable=False),
-    Column("version", BigInteger, nullable=False),
-    Column("report", Text, nullable=False),  # Last, so that SQLite lists the rest without it.
+    sa.Column("withheld", sa.Boolean, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("issue_type", sa.Text, nullable=False),
+    sa.Column("verdict", sa.Text),
+    sa.Column("priority", sa.Text),
+    sa.Column("effort", sa.Text),
+    sa.Column("areas", sa.JSON, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Column("report", sa.Text, nullable=False),  # Last, so that SQLite lists the rest without it.
 )
 
-report_logs = Table(
+report_logs = sa.Table(
     "report_logs",
     metadata,
     *_key(),
-    Column("saved_at", Double, nullable=False, index=True),
-    Column("logs", LargeBinary, nullable=False),  # Compressed JSON: each log's text by its name.
+    sa.Column("saved_at", sa.Double, nullable=False, index=True),
+    sa.Column(
+        "logs", sa.LargeBinary, nullable=False
+    ),  # Compressed JSON: each log's text by its name.
     info={"expires": "saved_at"},
 )
 
@@ -87,7 +74,7 @@ class StoredRepository:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedReport:
     """What an index shows of a report."""
 
     number: int
@@ -111,7 +98,7 @@ class StoredReport:
 
 
 class Reports:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
     def save(
@@ -127,7 +114,7 @@ class Reports:
     ) -> bool:
         """Store a scrubbed report. Without `logs`, those already stored stay.
 
-        A job gives its `run`, and gets NotMineError if it has been replaced. Without one, a
+        A job gives its `run`, and gets RunReplacedError if it has been replaced. Without one, a
         report older than the stored one is dropped, and the result is False.
         """
         key = {"repository_id": repository.repository_id, "number": number, "shadow": shadow}
@@ -136,16 +123,18 @@ class Reports:
         with exclusive(self._engine, f"reports of {repository.repository_id}") as connection:
             if run:
                 hold(connection, run)
-            newer = true() if run else reports.c.created_at <= row["created_at"]
-            if not _put(connection, reports, key, row, newer):
+            newer = None if run else reports.c.created_at <= row["created_at"]
+            if not upsert(connection, reports, key, row, newer):
                 return False
             _remember(connection, repository)
             if packed is not None:
-                _put(connection, report_logs, key, {"logs": packed, "saved_at": Now()}, true())
+                upsert(connection, report_logs, key, {"logs": packed, "saved_at": Now()})
         return True
 
     def get(self, repository_id: int, number: int, *, shadow: bool = False) -> StoredReport | None:
-        query = select(reports).filter_by(repository_id=repository_id, number=number, shadow=shadow)
+        query = sa.select(reports).filter_by(
+            repository_id=repository_id, number=number, shadow=shadow
+        )
         with self._engine.connect() as connection:
             row = connection.execute(query).first()
         if row is None:
@@ -159,17 +148,17 @@ class Reports:
 
     def logs(self, repository_id: int, number: int, *, shadow: bool = False) -> dict[str, str]:
         """Empty once they have expired."""
-        query = select(report_logs.c.logs).filter_by(
+        query = sa.select(report_logs.c.logs).filter_by(
             repository_id=repository_id, number=number, shadow=shadow
         )
         with self._engine.connect() as connection:
             packed = connection.scalar(query)
         return json.loads(zlib.decompress(packed)) if packed else {}
 
-    def entries(self, repository_id: int) -> list[Entry]:
+    def entries(self, repository_id: int) -> list[ListedReport]:
         """The highest number first. An issue is there twice if it has both kinds of report."""
         query = (
-            select(*(reports.c[field.name] for field in fields(Entry)))
+            sa.select(*(reports.c[field.name] for field in fields(ListedReport)))
             .filter_by(repository_id=repository_id)
             .order_by(reports.c.number.desc(), reports.c.shadow)
         )
@@ -178,12 +167,12 @@ class Reports:
         for row in rows:
             row["verdict"] = row["verdict"] and Verdict(row["verdict"])
             row["updated_at"] = _time(row["updated_at"])
-        return [Entry(**row) for row in rows]
+        return [ListedReport(**row) for row in rows]
 
     def counts(self) -> dict[int, int]:
         """By repository id, how many reports are neither shadow nor withheld."""
         query = (
-            select(reports.c.repository_id, func.count())
+            sa.select(reports.c.repository_id, sa.func.count())
             .filter_by(shadow=False, withheld=False)
             .group_by(reports.c.repository_id)
         )
@@ -191,14 +180,14 @@ class Reports:
             return dict(connection.execute(query).all())
 
     def repositories(self) -> list[StoredRepository]:
-        return sorted(self._repositories(true()), key=lambda each: each.full_name.lower())
+        return sorted(self._repositories(sa.true()), key=lambda each: each.full_name.lower())
 
     def repository(self, id_or_name: int | str) -> StoredRepository | None:
         """A name is OWNER/REPO in any letter case, and means the repository that had it last."""
         found = self._repositories(
             repositories.c.repository_id == id_or_name
             if isinstance(id_or_name, int)
-            else func.lower(repositories.c.full_name) == storable(id_or_name).lower()
+            else sa.func.lower(repositories.c.full_name) == storable(id_or_name).lower()
         )
         return found[0] if found else None
 
@@ -219,9 +208,9 @@ class Reports:
                 rows = table.delete().filter_by(repository_id=repository_id, number=number)
                 connection.execute(rows)
 
-    def _repositories(self, where: ColumnElement[bool]) -> list[StoredRepository]:
+    def _repositories(self, where: sa.ColumnElement[bool]) -> list[StoredRepository]:
         columns = (repositories.c[field.name] for field in fields(StoredRepository))
-        query = select(*columns).where(where).order_by(repositories.c.named_at.desc())
+        query = sa.select(*columns).where(where).order_by(repositories.c.named_at.desc())
         with self._engine.connect() as connection:
             return [StoredRepository(*row) for row in connection.execute(query)]
 
@@ -240,24 +229,11 @@ def _row(report: Report) -> dict[str, Any]:
     }
 
 
-def _put(
-    connection: Connection,
-    table: Table,
-    key: dict[str, Any],
-    row: dict[str, Any],
-    replace_if: ColumnElement[bool],
-) -> bool:
-    new = insert(connection, table).values(key | row)
-    changes = {name: new.excluded[name] for name in row}
-    put = new.on_conflict_do_update(index_elements=list(key), set_=changes, where=replace_if)
-    return connection.execute(put.returning(table.c.number)).first() is not None
-
-
-def _remember(connection: Connection, repository: StoredRepository) -> None:
+def _remember(connection: sa.Connection, repository: StoredRepository) -> None:
     new = insert(connection, repositories).values(**vars(repository), named_at=Now())
     old, given = repositories.c, new.excluded
     changes = {
-        "installation_id": func.coalesce(given.installation_id, old.installation_id),
+        "installation_id": sa.func.coalesce(given.installation_id, old.installation_id),
         "full_name": given.full_name,
         "named_at": given.named_at,
         # A job may have read the repository before it was made private.

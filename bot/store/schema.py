@@ -6,9 +6,10 @@ Rows are purged by their `repository_id` or `installation_id` column. A table wi
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Double, Integer, MetaData, Table
+from sqlalchemy import BigInteger, ColumnElement, Connection, Double, Integer, MetaData, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -46,6 +47,20 @@ def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     is_sqlite = connection.dialect.name == "sqlite"
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+
+
+def upsert(
+    connection: Connection,
+    table: Table,
+    key: Mapping[str, Any],
+    values: Mapping[str, Any],
+    replace_if: ColumnElement[bool] | None = None,
+) -> bool:
+    """Add the row, or give `values` to the one that has this key. Return whether it did either."""
+    new = insert(connection, table).values({**key, **values})
+    changes = {name: new.excluded[name] for name in values}
+    put = new.on_conflict_do_update(index_elements=list(key), set_=changes, where=replace_if)
+    return connection.execute(put.returning(*table.primary_key)).first() is not None
 
 
 def storable(text: str) -> str:

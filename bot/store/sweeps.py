@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Engine, Table, Text, select
 
-from bot.store.schema import insert, metadata
+from bot.store.schema import metadata, upsert
 
 swept_issues = Table(
     "swept_issues",
@@ -44,9 +44,7 @@ class Sweeps:
 
     def record(self, swept: Swept) -> None:
         with self._engine.begin() as connection:
-            new = insert(connection, swept_issues).values(self._key | asdict(swept))
-            key = [*self._key, "number"]
-            connection.execute(new.on_conflict_do_update(index_elements=key, set_=asdict(swept)))
+            upsert(connection, swept_issues, self._key | {"number": swept.number}, asdict(swept))
 
     def finish(self) -> None:
         self._update_all(finished=True)

@@ -3,19 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    ColumnElement,
-    Connection,
-    Double,
-    Engine,
-    Index,
-    Table,
-    Text,
-    func,
-    select,
-)
+import sqlalchemy as sa
 
 from bot.store.database import exclusive
 from bot.store.schema import Now, metadata
@@ -25,28 +13,30 @@ Scope = Literal["repository", "author"]
 _DAY = 86_400
 _SMALLEST_USD = 0.01
 
-runs = Table(
+runs = sa.Table(
     "runs",
     metadata,
-    Column("key", Text, primary_key=True),
-    Column("repository_id", BigInteger, nullable=False),
-    Column("author", Text),  # None for a run that counts against no person.
-    Column("granted_usd", Double, nullable=False),
-    Column("usd", Double, nullable=False),  # All that was granted, until the real cost is known.
-    Column("short_of", Text),
-    Column("at", Double, nullable=False),
-    Index(None, "repository_id", "at"),
-    Index(None, "author", "at"),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("repository_id", sa.BigInteger, nullable=False),
+    sa.Column("author", sa.Text),  # None for a run that counts against no person.
+    sa.Column("granted_usd", sa.Double, nullable=False),
+    sa.Column(
+        "usd", sa.Double, nullable=False
+    ),  # All that was granted, until the real cost is known.
+    sa.Column("short_of", sa.Text),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Index(None, "repository_id", "at"),
+    sa.Index(None, "author", "at"),
     info={"expires": "at"},
 )
 
-allowances = Table(
+allowances = sa.Table(
     "allowances",
     metadata,
-    Column("repository_id", BigInteger, primary_key=True),
-    Column("topic", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("at", Double, nullable=False),
+    sa.Column("repository_id", sa.BigInteger, primary_key=True),
+    sa.Column("topic", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
     info={"expires": "at"},
 )
 
@@ -64,8 +54,8 @@ class Grant:
     short_of: Scope | None = None  # Whose cap refused the run, or left it nothing for the model.
 
 
-class Usage:
-    def __init__(self, engine: Engine) -> None:
+class Allowances:
+    def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
     def start_run(
@@ -78,13 +68,13 @@ class Usage:
     ) -> Grant:
         """Count a run, and set its spend aside so that runs at once can't pass a cap together."""
         author = author and author.lower()
-        whose: dict[Scope, ColumnElement[bool]] = {
+        whose: dict[Scope, sa.ColumnElement[bool]] = {
             "repository": runs.c.repository_id == repository_id
         }
         if author:
             whose["author"] = runs.c.author == author
         with exclusive(self._engine, "usage") as connection:
-            if known := connection.execute(select(runs).filter_by(key=key)).first():
+            if known := connection.execute(sa.select(runs).filter_by(key=key)).first():
                 return Grant(True, known.granted_usd, known.short_of)
             grant = Grant(True, wanted_usd)
             for scope, where in whose.items():
@@ -118,18 +108,18 @@ class Usage:
             if daily:
                 topic = f"{topic} since {_midnight(connection):.0f}"
             row = {"repository_id": repository_id, "topic": topic}
-            keys = set(connection.scalars(select(allowances.c.key).filter_by(**row)))
+            keys = set(connection.scalars(sa.select(allowances.c.key).filter_by(**row)))
             if key in keys or len(keys) >= limit:
                 return key in keys
             connection.execute(allowances.insert().values(**row, key=key, at=Now()))
         return True
 
 
-def _midnight(connection: Connection) -> float:
-    return connection.execute(select(Now())).scalar_one() // _DAY * _DAY
+def _midnight(connection: sa.Connection) -> float:
+    return connection.execute(sa.select(Now())).scalar_one() // _DAY * _DAY
 
 
-def _today(connection: Connection, where: ColumnElement[bool]) -> tuple[int, float]:
-    totals = select(func.count(), func.coalesce(func.sum(runs.c.usd), 0.0))
+def _today(connection: sa.Connection, where: sa.ColumnElement[bool]) -> tuple[int, float]:
+    totals = sa.select(sa.func.count(), sa.func.coalesce(sa.func.sum(runs.c.usd), 0.0))
     count, usd = connection.execute(totals.where(where, runs.c.at >= _midnight(connection))).one()
     return count, usd

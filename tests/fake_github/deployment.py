@@ -16,10 +16,11 @@ from urllib.parse import urlsplit
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
 from bot.config.settings import Settings
-from bot.queue.names import INTAKE
-from bot.queue.queue import UNFINISHED, Queue
+from bot.queue.jobs import JobQueue
+from bot.queue.names import INTAKE, LIVE
 from bot.store.database import connect
 from bot.store.inbox import Inbox
+from bot.store.job_state import UNFINISHED
 
 _PATIENCE_SECONDS = 600
 
@@ -38,10 +39,10 @@ def leaked(secrets, folder):
 class Deployment:
     """Everything is kept under `folder`. Repositories are cloned from `folder`/git."""
 
-    def __init__(self, folder, environment):
+    def __init__(self, folder, environment, log=None):
         self.data_dir = folder / "data"
         self.git_dir = folder / "git"
-        self.log = folder / "verdict.log"
+        self.log = log or folder / "verdict.log"
         self.processes = []
         self.webhook_url = None
         inherited = {
@@ -120,7 +121,7 @@ class Deployment:
         return result
 
     def finish_jobs(self, meanwhile=lambda: None):
-        """Wait until all that is stored has been done, and return every dbos workflow."""
+        """Wait until all that is stored has been done, and return every job."""
         client = DBOSClient(
             system_database_url=self.engine.url.render_as_string(hide_password=False),
             serializer=DBOSPortableJSONSerializer(),
@@ -130,14 +131,14 @@ class Deployment:
             # In the order in which work moves, so that none slips between two looks.
             busy = (
                 Inbox(self.engine).waiting()[0]
-                or client.list_workflows(name=INTAKE, status=["ENQUEUED", "PENDING"], limit=1)
-                or Queue(self.engine).find(states=UNFINISHED, limit=1)
+                or client.list_workflows(name=INTAKE, status=LIVE, limit=1)
+                or JobQueue(self.engine).find(states=UNFINISHED, limit=1)
             )
             meanwhile()
             return not busy
 
         try:
             self.wait_for(idle)
-            return client.list_workflows()
+            return JobQueue(self.engine).find()
         finally:
             client.destroy()

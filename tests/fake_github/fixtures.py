@@ -6,7 +6,7 @@ from urllib.request import getproxies
 import pytest
 
 from bot.config.settings import Settings
-from bot.github.app import App
+from bot.github.api.app import App
 from tests.fake_github.schemas import Schemas
 from tests.fake_github.server import FakeGitHub
 

@@ -4,7 +4,7 @@ import pytest
 
 from handlers.issue_comment import CommentEvent
 from handlers.payloads import IssueEvent
-from handlers.requests import Action, Command, MergeRequest, TriageRequest, parse_request
+from handlers.requests import Action, MergeRequest, SlashCommand, TriageRequest, parse_request
 from handlers.routing import route
 from tests.fake_github.schemas import example_payloads
 
@@ -61,7 +61,7 @@ def test_an_opened_issue_asks_for_an_automatic_run():
 
 def test_a_command_names_its_writer_and_its_comment():
     request = route("issue_comment", command())
-    assert (request.sender, request.command) == ("Codertocat", Command(comment_id=9))
+    assert (request.sender, request.command) == ("Codertocat", SlashCommand(comment_id=9))
 
 
 @pytest.mark.parametrize(

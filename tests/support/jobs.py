@@ -3,8 +3,8 @@
 import time
 from uuid import uuid4
 
-from bot.queue.queue import Priority, Queue
-from handlers.requests import TriageRequest
+from bot.queue.jobs import JobQueue
+from handlers.requests import SlashCommand, TriageRequest
 
 # It has nothing to install, so a real triage of it takes a fraction of a second.
 SMALL_PROJECT = {
@@ -13,18 +13,27 @@ SMALL_PROJECT = {
 }
 
 
-def request(number=1, repository_id=1, installation_id=1):
+def request(number=1, repository_id=1, installation_id=1, command=False):
     return TriageRequest(
         installation_id=installation_id,
         repository_id=repository_id,
         repository=f"acme/r{repository_id}",
         number=number,
+        command=SlashCommand(comment_id=1) if command else None,
     )
 
 
-def enqueue(engine, number=1, repository_id=1, priority=Priority.AUTOMATIC, installation_id=1):
-    wanted = request(number, repository_id, installation_id)
-    return Queue(engine).enqueue(uuid4().hex, wanted, priority)
+def enqueue(engine, *place, **more):
+    return JobQueue(engine).enqueue(uuid4().hex, request(*place, **more))
+
+
+def start_next(runs):
+    """Give the next job a run and start it, as dbos would. None if no job needs one."""
+    if not (needed := runs.needed()):
+        return None
+    names = []
+    runs.create(needed[0], lambda _connection, run: names.append(run))
+    return runs.start(*names)
 
 
 def backdate(engine, column, seconds, *where):

@@ -4,29 +4,36 @@ import asyncio
 import uuid
 from dataclasses import replace
 
-from bot.app.steps import Steps
+from pydantic_core import to_jsonable_python
+
+from bot.app.workflows import AppWorkload
 from bot.config.options import PATH
-from bot.github.own_comment import Parts
-from bot.queue.schedule import Schedule
-from bot.store.jobs import NotMineError
+from bot.github.write.comment import CommentParts
+from bot.queue.runs import JobRuns
+from bot.store.jobs import RunReplacedError
 from bot.store.reports import Reports
 from bot.triage.pipeline import Outcome
 from handlers.routing import route
+from tests.support.jobs import start_next
 from tests.support.reports import bare_report
 
 NEEDS_INFO = {"verdict": "inconclusive", "questions": ["Which version?"]}
 NOTHING_TO_SAY = {"verdict": "inconclusive"}
+# Only these options make `reading` an area, and only this text puts an issue in it.
+AREAS = "areas: {reading: src/reading/**}"
+IN_AN_AREA = "### Area\n\nreading\n"
 
 
 class Stepwise:
     def __init__(self, github, app, settings, engine):
         self.github = github
-        self.steps = Steps(settings, app, engine)
+        self.workload = AppWorkload(settings, app, engine)
         self.reports = Reports(engine)
-        self.schedule = Schedule(engine, "worker")
+        self.job_runs = JobRuns(engine, "worker")
         self.finds = {"verdict": "reproduced"}  # Fields of the pipeline's report.
         self.draft = lambda _origin: {}
         self.meanwhile = None  # Awaited once, inside the next run, with the pipeline's options.
+        self.before_step = {}  # A step's name, to what is awaited once before it.
         self.runs = []  # The pipeline's arguments.
 
     def pipeline(self, issue, origin, settings, **options):
@@ -42,7 +49,9 @@ class Stepwise:
         return outcome
 
     def deploy_with(self, **changes):
-        self.steps = replace(self.steps, settings=self.steps.settings.model_copy(update=changes))
+        self.workload = replace(
+            self.workload, settings=self.workload.settings.model_copy(update=changes)
+        )
 
     def configure(self, repository, text):
         repository.files[PATH] = text
@@ -50,8 +59,8 @@ class Stepwise:
     async def deliver(self, event, payload, delivery=None):
         if request := route(event, payload):
             arguments = delivery or str(uuid.uuid4()), request.model_dump(mode="json")
-            await self.steps.take(*arguments)
-            await self.steps.index(*arguments)
+            await self.workload.take(*arguments)
+            await self.workload.index(*arguments)
 
     async def tell(self, action, issue, sender, **more):
         await self.deliver("issues", self.github.issue_payload(action, issue, sender, **more))
@@ -84,33 +93,29 @@ class Stepwise:
         """Empty the queue, doing each step `repeat` times. Return all that the steps returned."""
         self._loop, results = asyncio.get_running_loop(), []
 
-        async def step(act, job, *arguments):
+        async def step(name, act):
+            if before := self.before_step.pop(name, None):
+                await before()
             for _ in range(repeat):
-                results.append(await act(job.run, job.request, *arguments))
+                results.append(to_jsonable_python(await act()))
             return results[-1]
 
-        while job := self.schedule.claim():
+        while job := start_next(self.job_runs):
             try:
-                if job.ending:
-                    await step(self.steps.give_up, job, job.ending)
-                elif plan := await step(self.steps.read, job):
-                    kind = await step(self.steps.classify, job, plan)
-                    found = await step(self.steps.investigate, job, plan, kind)
-                    found = await step(self.steps.propose, job, plan, found)
-                    await step(self.steps.publish, job, plan, found)
-            except NotMineError:
+                await self.workload.run(job, step)
+            except RunReplacedError:
                 continue
             except BrokenRunError as error:
-                self.schedule.fail(job, str(error))
+                self.job_runs.fail(job, str(error))
             else:
-                self.schedule.finish(job)
+                self.job_runs.finish(job)
         return results
 
     def said(self, issue):
         """The parts of the issue's one comment, or None."""
         comments = issue.comments_by(self.github.bot)
         assert len(comments) <= 1
-        return Parts.parse(comments[0].body) if comments else None
+        return CommentParts.parse(comments[0].body) if comments else None
 
 
 class BrokenRunError(Exception):

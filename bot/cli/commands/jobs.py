@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.store.job_state import JobState
 from bot.support.errors import VerdictError
 
 if TYPE_CHECKING:
-    from bot.queue.queue import Job, Queue
+    from bot.queue.jobs import Job, JobQueue
 
 app = typer.Typer()
 _jobs = typer.Typer(rich_markup_mode=None)
@@ -20,16 +20,6 @@ app.add_typer(_jobs, name="jobs")
 
 _Id = Annotated[int, typer.Argument(metavar="ID", help="As `verdict jobs` lists it.")]
 _LARGEST = 2**63 - 1
-
-
-class _State(StrEnum):
-    """The store's own, repeated so that `--help` loads no database."""
-
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
 
 
 @_jobs.callback(invoke_without_command=True)
@@ -42,12 +32,10 @@ def _default(context: typer.Context) -> None:
 @_jobs.command("list")
 def list_jobs(
     subject: Annotated[str | None, typer.Argument(metavar="[OWNER/REPO[#N]]")] = None,
-    state: Annotated[_State | None, typer.Option(help="Only jobs in this state.")] = None,
+    state: Annotated[JobState | None, typer.Option(help="Only jobs in this state.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10**6, help="The most jobs to list.")] = 30,
 ) -> None:
     """List jobs, the newest first."""
-    from bot.store.jobs import State
-
     repository, mark, number = (subject or "").partition("#")
     if subject and (
         "/" not in repository or (mark and not (number.isdecimal() and len(number) < 11))
@@ -55,7 +43,7 @@ def list_jobs(
         raise VerdictError(f"{subject!r} names no repository or issue. Give OWNER/REPO[#N].")
     with _queue() as queue:
         found = queue.find(
-            states=[State(state)] if state else [],
+            states=[state] if state else [],
             repository=repository,
             limit=limit,
             **({"number": int(number)} if mark else {}),
@@ -85,13 +73,14 @@ def show(job_id: _Id) -> None:
         "State": _state(job),
         "Error": job.error,
         "Queued": _time(job.queued_at),
+        "Waits until": _time(job.due_at),
         "Started": _time(job.started_at),
         "Finished": _time(job.finished_at),
         "Starts": job.starts,
         "Worker deaths": job.deaths,
         "Worker": job.worker,
         "Delivery": job.key,
-        "In the log as": job.run,
+        "In the log as": job.run or job.resume_from,
     }
     for name, value in facts.items():
         if value:
@@ -122,23 +111,21 @@ def cancel(job_id: _Id) -> None:
 
 
 @contextmanager
-def _queue() -> Iterator["Queue"]:
+def _queue() -> Iterator["JobQueue"]:
     from sqlalchemy.exc import DBAPIError
 
     from bot.config.settings import Settings
-    from bot.queue.queue import Queue
-    from bot.store.database import cause_of, connect
+    from bot.queue.jobs import JobQueue
+    from bot.store.database import cause_of, connected
 
-    engine = connect(Settings.load(), create=False)
     try:
-        yield Queue(engine)
+        with connected(Settings.load(), create=False) as engine:
+            yield JobQueue(engine)
     except DBAPIError as error:
         raise VerdictError(f"The database did not answer: {cause_of(error)}. Try again.") from None
-    finally:
-        engine.dispose()
 
 
-def _get(queue: "Queue", job_id: int) -> "Job":
+def _get(queue: "JobQueue", job_id: int) -> "Job":
     if not 0 < job_id <= _LARGEST or not (job := queue.get(job_id)):
         raise VerdictError(f"There is no job {job_id}, or it has expired. See `verdict jobs`.")
     return job

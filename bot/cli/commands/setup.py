@@ -25,12 +25,12 @@ def setup(
 
     from bot.cli.console import stoppable
     from bot.cli.setup.flow import register
-    from bot.cli.setup.manifest import Manifest
+    from bot.cli.setup.manifest import AppManifest
     from bot.config.settings import Settings
-    from bot.github.hosts import site_url
+    from bot.github.api.hosts import site_url
 
     settings = Settings.load()
     public_url = url.rstrip("/").removesuffix("/webhook") if url.count("/") > 2 else url
-    manifest = Manifest(site_url(settings), public_url, org, fixes)
+    manifest = AppManifest(site_url(settings), public_url, org, fixes)
     with stoppable():
         asyncio.run(register(settings, manifest, typer.echo))

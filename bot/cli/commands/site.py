@@ -20,21 +20,18 @@ def site(
     """Export the stored reports as a static site, for GitHub Pages."""
     from bot.config.settings import Settings
     from bot.server.pages.export import export
-    from bot.server.pages.site import INDEX, Site
+    from bot.server.pages.site import INDEX, ReportSite
     from bot.server.pages.visibility import not_public
-    from bot.store.database import connect
+    from bot.store.database import connected
     from bot.store.reports import Reports
 
     settings = Settings.load()
-    engine = connect(settings, create=False)  # Or a wrong folder would empty the site.
-    try:
+    with connected(settings, create=False) as engine:  # Or a wrong folder would empty the site.
         reports = Reports(engine)
         hidden = [] if settings.private_pages else not_public(reports, settings, _warn)
         exported = export(
-            Site(reports, settings.private_pages, hidden=hidden, shadow=shadow), folder
+            ReportSite(reports, settings.private_pages, hidden=hidden, shadow=shadow), folder
         )
-    finally:
-        engine.dispose()
     count = f"{exported.reports:,} report{'' if exported.reports == 1 else 's'}"
     typer.echo(f"Exported {count}: {folder / INDEX}")
     if not (exported.reports or hidden):

@@ -5,14 +5,14 @@ from collections.abc import Generator
 from pathlib import Path
 
 from bot.cli.doctor import github, machine, repository, services
-from bot.cli.doctor.finding import Finding
+from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
 from bot.workspace.mirror import Origin
 
 
 def examine(
     settings: Settings, repo: Path | None, stop: threading.Event
-) -> Generator[Finding, None, None]:
+) -> Generator[Diagnosis, None, None]:
     """Each finding, as soon as it is known. What is not set up is not looked at."""
     origin = Origin.local(repo) if repo else None
     host = machine.examine(settings)

@@ -3,39 +3,39 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 
-from bot.cli.doctor.finding import Finding
+from bot.cli.doctor.diagnosis import Diagnosis
 from bot.cli.setup.manifest import FIX_PERMISSIONS, PERMISSIONS
 from bot.config.settings import Settings
-from bot.github.checkup import Installation, Profile, Standing, read_standing, try_token
-from bot.github.errors import RefusedError, UnavailableError
+from bot.github.api.errors import RefusedError, UnavailableError
+from bot.github.read.checkup import AppInstallation, Profile, Standing, read_standing, try_token
 from bot.support.errors import VerdictError
 from handlers.routing import EVENTS
 
 _WHERE = "under Permissions & events in the App's settings"
 
 
-def examine_token(settings: Settings, token: str) -> Finding:
+def examine_token(settings: Settings, token: str) -> Diagnosis:
     try:
         asyncio.run(try_token(settings, token))
     except RefusedError as error:
         cause = f"GitHub refuses it ({error.status}). Replace it, or unset it."
-        return Finding("FAIL", "GITHUB_TOKEN", cause)
+        return Diagnosis("FAIL", "GITHUB_TOKEN", cause)
     except UnavailableError as error:  # A run on local files needs no GitHub.
-        return Finding("note", "GITHUB_TOKEN", f"Not checked. {error}")
-    return Finding("ok", "GITHUB_TOKEN", f"accepted by {settings.github_api_url}")
+        return Diagnosis("note", "GITHUB_TOKEN", f"Not checked. {error}")
+    return Diagnosis("ok", "GITHUB_TOKEN", f"accepted by {settings.github_api_url}")
 
 
-def examine_app(settings: Settings) -> Iterator[Finding]:
+def examine_app(settings: Settings) -> Iterator[Diagnosis]:
     file = settings.credentials_file
     if file.exists() and file.stat().st_mode & 0o077:
-        yield Finding("FAIL", "Credentials", f"Others can read them. Run `chmod 600 {file}`.")
+        yield Diagnosis("FAIL", "Credentials", f"Others can read them. Run `chmod 600 {file}`.")
     if not settings.webhook_secret:
         remedy = "VERDICT_WEBHOOK_SECRET is not set. Set it to the secret in the App's settings."
-        yield Finding("FAIL", "Credentials", remedy)
+        yield Diagnosis("FAIL", "Credentials", remedy)
     try:
         standing = asyncio.run(read_standing(settings))
     except RefusedError as error:
-        yield Finding(
+        yield Diagnosis(
             "FAIL",
             "App",
             f"GitHub refuses App {settings.app_id} with this key ({error.status}). Check that "
@@ -44,52 +44,52 @@ def examine_app(settings: Settings) -> Iterator[Finding]:
         )
         return
     except VerdictError as error:
-        yield Finding("FAIL", "App", str(error))
+        yield Diagnosis("FAIL", "App", str(error))
         return
     profile = standing.profile
-    yield Finding("ok", "App", f"{profile.slug} (ID {settings.app_id})")
+    yield Diagnosis("ok", "App", f"{profile.slug} (ID {settings.app_id})")
     yield from _permissions(profile)
     if missing := [event for event in EVENTS if event not in profile.events]:
-        yield Finding("FAIL", "Events", f"Subscribe to {', '.join(missing)} {_WHERE}.")
+        yield Diagnosis("FAIL", "Events", f"Subscribe to {', '.join(missing)} {_WHERE}.")
     else:
-        yield Finding("ok", "Events", ", ".join(EVENTS))
+        yield Diagnosis("ok", "Events", ", ".join(EVENTS))
     yield _webhook(standing)
     yield from (_installation(each, profile) for each in standing.installations)
     if not standing.installations:
         remedy = f"Nowhere yet. Install it at {profile.html_url}/installations/new"
-        yield Finding("FAIL", "Installed", remedy)
+        yield Diagnosis("FAIL", "Installed", remedy)
 
 
 def _listed(permissions: Mapping[str, str]) -> str:
     return ", ".join(f"{name}: {level}" for name, level in permissions.items())
 
 
-def _permissions(profile: Profile) -> Iterator[Finding]:
+def _permissions(profile: Profile) -> Iterator[Diagnosis]:
     if missing := profile.lacking(PERMISSIONS):
-        yield Finding("FAIL", "Permissions", f"Grant {_listed(missing)} {_WHERE}.")
+        yield Diagnosis("FAIL", "Permissions", f"Grant {_listed(missing)} {_WHERE}.")
     else:
         fixes = "no" if profile.lacking(FIX_PERMISSIONS) else "may open"
         granted = _listed(profile.permissions)
-        yield Finding("ok", "Permissions", f"{granted} ({fixes} draft pull requests)")
+        yield Diagnosis("ok", "Permissions", f"{granted} ({fixes} draft pull requests)")
     if unused := sorted(profile.permissions.keys() - PERMISSIONS.keys()):
-        yield Finding("note", "Permissions", f"Not needed: {', '.join(unused)}.")
+        yield Diagnosis("note", "Permissions", f"Not needed: {', '.join(unused)}.")
 
 
-def _webhook(standing: Standing) -> Finding:
+def _webhook(standing: Standing) -> Diagnosis:
     url, latest = standing.webhook_url, standing.latest
     if not url:
         remedy = "It is off. Make it active in the App's settings, at https://HOST/webhook."
-        return Finding("FAIL", "Webhook", remedy)
+        return Diagnosis("FAIL", "Webhook", remedy)
     if latest is None:
-        return Finding("note", "Webhook", f"GitHub has sent no event to {url} lately.")
+        return Diagnosis("note", "Webhook", f"GitHub has sent no event to {url} lately.")
     if latest.arrived:
-        return Finding("ok", "Webhook", f"{url} took the latest event")
+        return Diagnosis("ok", "Webhook", f"{url} took the latest event")
     remedy = (
         "Give VERDICT_WEBHOOK_SECRET and the App's settings the same secret"
         if latest.status_code == 401
         else "Check that Verdict is running and that this address leads to its /webhook"
     )
-    return Finding(
+    return Diagnosis(
         "FAIL",
         "Webhook",
         f"The latest event did not reach {url} ({latest.status}). {remedy}, then redeliver it "
@@ -97,13 +97,12 @@ def _webhook(standing: Standing) -> Finding:
     )
 
 
-def _installation(installation: Installation, profile: Profile) -> Finding:
-    name = installation.account.login if installation.account else "an unknown account"
-    page = installation.html_url
+def _installation(installation: AppInstallation, profile: Profile) -> Diagnosis:
+    name, page = installation.owner, installation.html_url
     if installation.suspended_at:
-        return Finding("FAIL", "Installed", f"Suspended on {name}. Lift that at {page}")
+        return Diagnosis("FAIL", "Installed", f"Suspended on {name}. Lift that at {page}")
     unheard = set(profile.events) - set(installation.events)
     if installation.lacking(profile.permissions) or unheard:
         remedy = f"{name} has yet to accept the App's new permissions or events, at {page}"
-        return Finding("FAIL", "Installed", remedy)
-    return Finding("ok", "Installed", f"on {name}")
+        return Diagnosis("FAIL", "Installed", remedy)
+    return Diagnosis("ok", "Installed", f"on {name}")

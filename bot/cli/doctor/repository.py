@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from bot.cli.doctor.finding import Finding
+from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config import options as config
 from bot.config.settings import Settings
 from bot.workspace import layout
@@ -20,50 +20,52 @@ _SUFFIXES = {
 }
 
 
-def examine(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Finding]:
+def examine(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Diagnosis]:
     with open_workspace(
         settings.data_dir, origin, stop, image=settings.sandbox, budget=settings.disk_budget
     ) as space:
-        yield Finding("ok", "Commit", f"{space.base.commit[:12]} (uncommitted changes are unseen)")
+        yield Diagnosis(
+            "ok", "Commit", f"{space.base.commit[:12]} (uncommitted changes are unseen)"
+        )
         try:
             options = config.RepositoryConfig.parse(space.base.read(config.PATH))
             bench = space.install(space.base.commit, options.toolchain)
         except config.ConfigError as error:
-            yield Finding("FAIL", "Options", str(error))
+            yield Diagnosis("FAIL", "Options", str(error))
         except InstallError as error:
-            yield Finding("FAIL", "Install", f"{error.problem} {error.remedy}", error.output)
+            yield Diagnosis("FAIL", "Install", f"{error.problem} {error.remedy}", error.output)
         else:
             yield from _installation(bench.project)
             yield _existing_test(bench)
-            yield Finding("ok", "New tests", f"go in {bench.place_test('issue', None)}")
+            yield Diagnosis("ok", "New tests", f"go in {bench.place_test('issue', None)}")
 
 
-def _installation(project: Project) -> Iterator[Finding]:
+def _installation(project: Project) -> Iterator[Diagnosis]:
     runner = f"{project.runner} {project.runner_version}".strip()
     found = [project.runtime, runner, project.lockfile or "no lockfile"]
-    yield Finding("ok", "Detected", ", ".join(filter(None, found)))
-    yield from (Finding("ok", "Install", line) for line in project.setup)
+    yield Diagnosis("ok", "Detected", ", ".join(filter(None, found)))
+    yield from (Diagnosis("ok", "Install", line) for line in project.setup)
     if project.modules:
-        yield Finding("ok", "Modules", ", ".join(project.modules))
-    yield from (Finding("note", "Install", note) for note in project.notes)
+        yield Diagnosis("ok", "Modules", ", ".join(project.modules))
+    yield from (Diagnosis("note", "Install", note) for note in project.notes)
 
 
-def _existing_test(bench: Bench) -> Finding:
+def _existing_test(bench: Bench) -> Diagnosis:
     topic = "Existing test"
     failures = []
     for path in _test_files(bench)[:_TRIES]:
         run = bench.run_tests(TestRequest(path, needs_lines=False))
         if not run.problem and any(case.outcome == "passed" for case in run.cases):
-            return Finding("ok", topic, f"{' '.join(run.command)}: {run.tally}")
+            return Diagnosis("ok", topic, f"{' '.join(run.command)}: {run.tally}")
         if "time limit" in (run.problem or ""):
             slow = f"{path} is slow or hangs: {run.tally}. A triage runs only its own test."
-            return Finding("note", topic, slow, run.output)
+            return Diagnosis("note", topic, slow, run.output)
         remedy = (
             "Tests run with no network. If a package or a build step is missing, give it as "
             f"`toolchain.install` or `toolchain.build` in `{config.PATH}`."
         )
-        failures.append(Finding("FAIL", topic, f"{path}: {run.tally}. {remedy}", run.output))
-    return failures[0] if failures else Finding("note", topic, "None was found.")
+        failures.append(Diagnosis("FAIL", topic, f"{path}: {run.tally}. {remedy}", run.output))
+    return failures[0] if failures else Diagnosis("note", topic, "None was found.")
 
 
 def _test_files(bench: Bench) -> list[str]:

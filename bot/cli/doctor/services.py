@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.cli.doctor.finding import Finding
+from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
@@ -10,23 +10,17 @@ from bot.support.errors import VerdictError
 _MODEL_SECONDS = 60
 
 
-def examine_database(settings: Settings) -> Finding:
-    from bot.store.database import connect
+def examine_database(settings: Settings) -> Diagnosis:
+    from bot.store.database import connected, describe
 
     try:
-        engine = connect(settings)
+        with connected(settings) as engine:
+            return Diagnosis("ok", "Database", describe(engine))
     except VerdictError as error:
-        return Finding("FAIL", "Database", str(error))
-    engine.dispose()
-    url, version = engine.url, ".".join(map(str, engine.dialect.server_version_info or ()))
-    if engine.dialect.name == "sqlite":
-        return Finding("ok", "Database", f"SQLite {version}, {url.database}")
-    return Finding(
-        "ok", "Database", f"PostgreSQL {version}, {url.database} on {url.host or 'a socket'}"
-    )
+        return Diagnosis("FAIL", "Database", str(error))
 
 
-def examine_model(settings: Settings) -> Finding:
+def examine_model(settings: Settings) -> Diagnosis:
     """Sends one request of a few tokens."""
     from pydantic_ai.direct import model_request
     from pydantic_ai.exceptions import ModelHTTPError
@@ -42,7 +36,7 @@ def examine_model(settings: Settings) -> Finding:
     try:
         asyncio.run(ask())
     except VerdictError as error:
-        return Finding("FAIL", "Model", str(error))
+        return Diagnosis("FAIL", "Model", str(error))
     except Exception as error:  # Each provider's library has errors of its own.
         status = error.status_code if isinstance(error, ModelHTTPError) else None
         remedy = {
@@ -54,5 +48,5 @@ def examine_model(settings: Settings) -> Finding:
         }.get(status, "Check its key and name, or try again later.")
         cause = f"answered {status}" if status else "gave no usable answer"
         detail = Scrubber.for_settings(settings).text(str(error) or type(error).__name__)[:400]
-        return Finding("FAIL", "Model", f"{settings.model} {cause}. {remedy}", detail)
-    return Finding("ok", "Model", f"{settings.model} answered")
+        return Diagnosis("FAIL", "Model", f"{settings.model} {cause}. {remedy}", detail)
+    return Diagnosis("ok", "Model", f"{settings.model} answered")

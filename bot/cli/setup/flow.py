@@ -15,7 +15,7 @@ from aiohttp import web
 from jinja2 import Environment, StrictUndefined
 
 from bot.cli.setup.credentials import KeptAsideError, check_room
-from bot.cli.setup.manifest import Manifest
+from bot.cli.setup.manifest import AppManifest
 from bot.cli.setup.registration import NewApp, Registration
 from bot.config.settings import Settings
 from bot.server.listening import listen
@@ -30,10 +30,10 @@ _HEADERS = {
 }
 
 
-async def register(settings: Settings, manifest: Manifest, say: Callable[[str], None]) -> None:
+async def register(settings: Settings, manifest: AppManifest, say: Callable[[str], None]) -> None:
     """Serve the pages until the App's credentials are stored."""
     check_room(settings)
-    pages = _Pages(manifest, Registration(settings), say)
+    pages = _SetupPages(manifest, Registration(settings), say)
     server = web.Application()
     server.add_routes([web.get("/setup", pages.start), web.get("/setup/done", pages.finish)])
     runner = web.AppRunner(server, access_log=None, shutdown_timeout=5)
@@ -61,9 +61,9 @@ async def register(settings: Settings, manifest: Manifest, say: Callable[[str], 
     )
 
 
-class _Pages:
+class _SetupPages:
     def __init__(
-        self, manifest: Manifest, registration: Registration, say: Callable[[str], None]
+        self, manifest: AppManifest, registration: Registration, say: Callable[[str], None]
     ) -> None:
         self.state = secrets.token_urlsafe(24)
         self.outcome: asyncio.Future[NewApp] = asyncio.get_running_loop().create_future()

@@ -15,7 +15,7 @@ _LONGEST_NAME = 34
 
 
 @dataclass(frozen=True)
-class Manifest:
+class AppManifest:
     """Making one checks what the user gave, before anything exists on GitHub."""
 
     site: str  # GitHub's.

@@ -7,11 +7,9 @@ from pydantic import BaseModel, SecretStr
 
 from bot.cli.setup import credentials
 from bot.config.settings import Settings
-from bot.github.account import Account
-from bot.github.app import App
-from bot.github.client import Client
-from bot.github.errors import GitHubError
-from bot.github.transport import FixedToken, new_session
+from bot.github.api.app import App
+from bot.github.api.errors import GitHubError
+from bot.github.api.token import token_client
 
 
 class NewApp(BaseModel):
@@ -48,9 +46,7 @@ class Registration:
         return app
 
     async def _convert(self, code: str) -> NewApp:
-        async with new_session() as session:
-            account = Account(longest_wait=0)
-            client = Client(session, self.settings.github_api_url, FixedToken(None), account)
+        async with token_client(self.settings, None) as client:
             try:
                 path = "/app-manifests/{code}/conversions"
                 return await client.create(NewApp, path, None, code=code)

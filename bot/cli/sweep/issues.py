@@ -1,74 +1,88 @@
 """One issue of a sweep: reuse its report or make one, then post it if that was asked for."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Engine
 
-from bot.cli.run import assess
 from bot.config.options import Mode, RepositoryConfig
-from bot.config.settings import Settings
-from bot.github.errors import GoneError
-from bot.github.oneshot import GitHub, ListedIssue, Reading
-from bot.github.references import IssueReference
-from bot.service.links import page_url
+from bot.github.api.errors import GoneError
+from bot.github.api.models import Issue
+from bot.github.api.token import TokenSession
+from bot.github.read.snapshot import read_snapshot
+from bot.github.write.proposal import Proposal
+from bot.issue.snapshot import IssueSnapshot
+from bot.service import policy
+from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
+from bot.service.assessment import Assignment, assess
+from bot.service.policy import Role, Silence, Trigger
+from bot.service.publishing import Published, guarded, publish
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.folders import digest
+from bot.workspace.mirror import Origin
 from report_formats.model import Report
 
 # Not labels: posting sets those.
 _CONTENT = {"title", "body", "comments", "pull_requests"}
 
 
+def _has_no_page(report: Report) -> bool:
+    """Even in a private repository, which may be made public before anyone has read the report."""
+    return policy.withholds(Trigger("event", Role.ANYONE), report, private=False)
+
+
 @dataclass(frozen=True)
 class Sweeper:
-    settings: Settings
-    github: GitHub
+    github: TokenSession
     engine: Engine
     repository: StoredRepository
     options: RepositoryConfig
+    origin: Origin
     head: str  # The default branch, as the sweep found it.
     progress: Callable[[str], None]
     give_way: Callable[[], None]
 
-    def report_on(self, issue: ListedIssue, earlier: Swept | None) -> tuple[Report, Swept]:
+    def report_on(self, listed: Issue, earlier: Swept | None) -> tuple[Report, Swept]:
         """Raises `GoneError` for an issue that is no longer open here."""
-        listed = digest(repr((issue.title, issue.body, issue.comments, issue.updated_at)))
+        number = listed.number
+        stamp = digest(repr((listed.title, listed.body, listed.comments, listed.updated_at)))
         report = self._usable(earlier) if earlier else None
-        if earlier and report and earlier.listed == listed:
+        if earlier and report and (hidden := guarded(report, listed)) != report:
+            self._store(number, report := hidden, shadow=earlier.shadow)
+        if earlier and report and earlier.listed == stamp:
             return report, earlier
 
         self.give_way()
         self.progress("Reading the issue")
-        reading = self.github.read(self._reference(issue.number))
-        if not reading.is_open:
-            raise GoneError(f"#{issue.number} was closed.")
-        content = digest(ascii(reading.issue.model_dump(include=_CONTENT)))
+        issue = self.github.wait_for(self._read(number))
+        content = digest(ascii(issue.model_dump(include=_CONTENT)))
         if earlier and report and earlier.content == content:
-            swept = replace(earlier, listed=listed)
+            swept = replace(earlier, listed=stamp)
         else:
-            report, shadow = self._triage(issue.number, reading, earlier)
-            swept = Swept(issue.number, listed, content, report.created_at.timestamp(), shadow)
+            report, shadow = self._triage(number, issue, earlier)
+            swept = Swept(number, stamp, content, report.created_at.timestamp(), shadow)
         self._sweeps.record(swept)
         return report, swept
 
-    def post(self, report: Report, swept: Swept) -> bool:
-        """Return whether a comment was written. Safe to repeat."""
+    async def post(self, report: Report, swept: Swept) -> Silence | Published:
+        """Safe to repeat. What the policy refuses is offered again by the next sweep."""
         self.progress("Posting")
-        home, number = self.repository, swept.number
-        page = page_url(self.settings, home.repository_id, number, private=home.private)
-        url = self.github.post(
-            self._reference(number),
-            report,
-            self.options.labels,
-            self.engine,
-            asked=False,
-            page_url=None if swept.shadow or report.suspected_vulnerability else page,
-        )
-        self._sweeps.record(replace(swept, posted=True))
-        return url is not None
+        access = self._access(swept.number)
+        async with access.thread() as thread:
+            trigger = await as_if_opened(thread)
+
+        async def keep(final: Report, _withheld: bool) -> None:
+            if final != report:
+                self._store(swept.number, final, shadow=swept.shadow)
+
+        has_page = not (swept.shadow or _has_no_page(guarded(report, thread.issue)))
+        proposal, labels = Proposal(report=report), self.options.labels
+        result = await publish(access, proposal, trigger, labels, keep=keep, has_page=has_page)
+        if isinstance(result, Published):
+            self._sweeps.record(replace(swept, posted=True))
+        return result
 
     def _usable(self, swept: Swept) -> Report | None:
         """An interrupted sweep goes on where it was. A new one starts from today's code."""
@@ -81,27 +95,42 @@ class Sweeper:
             return None
         return stored.report
 
-    def _triage(self, number: int, reading: Reading, earlier: Swept | None) -> tuple[Report, bool]:
-        issue, engine = reading.issue, self.engine
-        known = self.github.background(self._reference(number), issue, engine, self.options.labels)
+    async def _read(self, number: int) -> IssueSnapshot:
+        async with self._access(number).thread() as thread:
+            if thread.issue.state != "open":
+                raise GoneError(f"#{number} was closed.")
+            return await read_snapshot(thread)
+
+    async def _assign(self, number: int, issue: IssueSnapshot, earlier: Swept | None) -> Assignment:
+        access, home = self._access(number), self.repository.repository_id
+        async with access.thread() as thread:
+            now = await read_situation(access, thread)
+            assignment = await read_assignment(access, thread, issue, now)
+        stored = self._reports.get(home, number, shadow=bool(earlier and earlier.shadow))
+        return assignment.model_copy(update={"earlier": stored and stored.report})
+
+    def _triage(
+        self, number: int, issue: IssueSnapshot, earlier: Swept | None
+    ) -> tuple[Report, bool]:
+        assignment = self.github.wait_for(self._assign(number, issue, earlier))
+        settings, engine = self.github.settings, self.engine
         stop = threading.Event()  # A triage that fails sets it, so no two can share one.
         try:
-            outcome = assess(
-                issue, reading.origin, self.settings, known, engine, self.progress, stop
+            found = assess(
+                assignment, self.origin, settings, engine, progress=self.progress, stop=stop
             )
         finally:
             stop.set()
-        report = outcome.report
         shadow = self.options.mode is Mode.SHADOW or self._has_apps_report(number, earlier)
-        self._reports.save(
-            replace(self.repository, private=issue.private),
-            number,
-            report,
-            outcome.logs,
-            shadow=shadow,
-            withheld=report.suspected_vulnerability,
-        )
-        return report, shadow
+        self._reports.remember(replace(self.repository, private=issue.private))
+        self._store(number, found.proposal.report, found.logs, shadow=shadow)
+        return found.proposal.report, shadow
+
+    def _store(
+        self, number: int, report: Report, logs: Mapping[str, str] | None = None, *, shadow: bool
+    ) -> None:
+        withheld = _has_no_page(report)
+        self._reports.save(self.repository, number, report, logs, shadow=shadow, withheld=withheld)
 
     def _has_apps_report(self, number: int, earlier: Swept | None) -> bool:
         """The App's comment links to its page, which must go on saying the same."""
@@ -113,8 +142,8 @@ class Sweeper:
         made_at = stored.report.created_at.timestamp()
         return not (earlier and not earlier.shadow and earlier.reported_at == made_at)
 
-    def _reference(self, number: int) -> IssueReference:
-        return IssueReference(self.repository.full_name, number)
+    def _access(self, number: int) -> TokenAccess:
+        return TokenAccess(self.github, self.engine, self.repository.full_name, number)
 
     @property
     def _reports(self) -> Reports:

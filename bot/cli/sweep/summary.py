@@ -13,13 +13,13 @@ from report_formats.document import printable
 from report_formats.model import Report, Verdict
 from report_formats.placing import TYPE_NAMES
 
-_FIXED, _REPRODUCED = "Already fixed", "Reproduced"
+_FIXED, _REPRODUCED, _UNDECIDED = "Already fixed", "Reproduced", "Needing a decision"
 _DUPLICATES, _UNCLEAR = "Likely duplicates", "Needing information"
 _PRIORITIES = {name: rank for rank, name in enumerate(["urgent", "high", "medium", "low"])}
 _PIPED_WIDTH = 120
 
 
-class _Row(NamedTuple):
+class _SummaryRow(NamedTuple):
     rank: int
     number: int
     title: str
@@ -27,15 +27,16 @@ class _Row(NamedTuple):
 
 
 @dataclass
-class Summary:
+class SweepSummary:
     repository: str
     total: int
     post: bool
     shadow: bool
     gone: int = 0
     comments: int = 0
+    unposted: Counter[str] = field(default_factory=Counter)  # By the policy's reason.
     failures: dict[int, str] = field(default_factory=dict)
-    _groups: dict[str, list[_Row]] = field(default_factory=lambda: defaultdict(list))
+    _groups: dict[str, list[_SummaryRow]] = field(default_factory=lambda: defaultdict(list))
     _rest: Counter[str] = field(default_factory=Counter)
     _reports: int = 0
     _usd: float = 0
@@ -47,7 +48,7 @@ class Summary:
         for group, finding in findings.items():
             priority = report.priority.value.lower() if report.priority else ""
             rank = _PRIORITIES.get(priority, len(_PRIORITIES)) if group == _REPRODUCED else 0
-            self._groups[group].append(_Row(rank, number, report.issue.title, finding))
+            self._groups[group].append(_SummaryRow(rank, number, report.issue.title, finding))
         if not findings:
             self._rest[outcome_of(report)] += 1
 
@@ -59,7 +60,7 @@ class Summary:
             console.width = _PIPED_WIDTH
         heading = f"\n{self.repository}: {self._reports} of {self.total} open issues triaged"
         console.print(heading, style="bold")
-        for group in (_FIXED, _REPRODUCED, _DUPLICATES, _UNCLEAR):
+        for group in (_FIXED, _REPRODUCED, _UNDECIDED, _DUPLICATES, _UNCLEAR):
             console.print(f"\n{group} ({len(self._groups[group])})", style="bold")
             if rows := sorted(self._groups[group]):
                 console.print(_table(rows, console.width))
@@ -83,6 +84,7 @@ class Summary:
             return
         if self.post:
             yield f"Comments written: {self.comments}."
+            yield from (f"Not posted, because {why}: {n}." for why, n in self.unposted.items())
         else:
             yield "Nothing was posted. Add --post to post these reports."
         yield "`verdict site DIR` writes them as web pages."
@@ -102,6 +104,8 @@ def _findings(number: int, report: Report) -> Iterator[tuple[str, str]]:
         yield _FIXED, _fix(report)
     if report.verdict and report.verdict.confirms_bug:
         yield _REPRODUCED, _bug(report)
+    if report.verdict is Verdict.AS_DESCRIBED:
+        yield _UNDECIDED, _bug(report) or "does what the report says"
     # Only the later of two is listed, or a maintainer who follows the table closes both.
     if twins := [it for it in report.related if it.kind == "duplicate" and it.number < number]:
         yield _DUPLICATES, "of " + ", ".join(f"#{it.number} ({it.state})" for it in twins)
@@ -128,7 +132,7 @@ def _bug(report: Report) -> str:
     return ", ".join(facts)
 
 
-def _table(rows: list[_Row], width: int) -> Table:
+def _table(rows: list[_SummaryRow], width: int) -> Table:
     table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
     table.add_column(no_wrap=True, min_width=6)
     table.add_column(no_wrap=True, width=width * 2 // 5)

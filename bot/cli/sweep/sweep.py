@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 
 import typer
@@ -12,19 +12,24 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.cli import console
 from bot.cli.sweep.issues import Sweeper
-from bot.cli.sweep.summary import Summary, outcome_of
+from bot.cli.sweep.summary import SweepSummary, outcome_of
 from bot.config.options import Mode
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
-from bot.github.errors import GitHubError, GoneError
-from bot.github.models import Repository
-from bot.github.oneshot import GitHub, ListedIssue, require_token
+from bot.github.api.client import Client
+from bot.github.api.errors import GitHubError, GoneError
+from bot.github.api.models import Issue, Repository
+from bot.github.api.token import TokenSession
+from bot.github.read.options import read_config
+from bot.github.read.thread import origin_of
 from bot.github.references import parse_repository
-from bot.queue.queue import Queue
-from bot.store.database import cause_of, connect
+from bot.queue.jobs import JobQueue
+from bot.service.policy import Silence
+from bot.store.database import cause_of, connected
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.errors import VerdictError
+from bot.triage.pipeline import model_investigator
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 
@@ -37,29 +42,24 @@ _RESUME = "Run the same command, without --again, to go on from here."
 def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
     """Print the summary, and return whether every issue was dealt with."""
     name, host = parse_repository(text)
-    if post:
-        require_token(settings)
-    with ExitStack() as stack:
-        github = stack.enter_context(closing(GitHub(settings, host)))
+    github = TokenSession(settings, host, post=post)
+    with closing(github), connected(settings) as engine:
         repository = github.repository(name)
-        options = github.options(repository.full_name)
-        engine = connect(settings)
-        stack.callback(engine.dispose)
+        options = github.call(lambda client: read_config(client, repository.full_name))
         home = _remember(Reports(engine), repository)
-        if not (issues := github.open_issues(repository)):
+        if not (issues := github.call(partial(_open_issues, repository))):
             typer.echo(f"{repository.full_name} has no open issues.")
             return True
         shadow = options.mode is Mode.SHADOW
-        summary = Summary(repository.full_name, len(issues), post=post, shadow=shadow)
+        summary = SweepSummary(repository.full_name, len(issues), post=post, shadow=shadow)
         sweeps = Sweeps(engine, repository.id)
         try:
             with console.Bar(len(issues)) as bar:
                 bar.stage("Fetching the repository")
-                head = _prepare(settings, github.origin(repository))
+                origin = origin_of(repository, settings, github.token)
+                head = _prepare(settings, origin)
                 give_way = partial(_give_way, engine, bar.announce)
-                sweeper = Sweeper(
-                    settings, github, engine, home, options, head, bar.stage, give_way
-                )
+                sweeper = Sweeper(github, engine, home, options, origin, head, bar.stage, give_way)
                 if again:
                     sweeps.restart()
                 _go_through(issues, sweeper, sweeps.all(), summary, bar)
@@ -74,6 +74,13 @@ def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
     return not summary.failures
 
 
+async def _open_issues(repository: Repository, client: Client) -> list[Issue]:
+    """The oldest first, with no pull requests."""
+    path = f"/repos/{repository.full_name}/issues?state=open&sort=created&direction=asc"
+    found = {it.number: it async for it in client.each(Issue, path) if it.pull_request is None}
+    return list(found.values())
+
+
 def _remember(reports: Reports, repository: Repository) -> StoredRepository:
     found = StoredRepository(repository.id, None, repository.full_name, repository.private)
     reports.remember(found)
@@ -83,8 +90,6 @@ def _remember(reports: Reports, repository: Repository) -> StoredRepository:
 
 def _prepare(settings: Settings, origin: Origin) -> str:
     """Return the base commit, or raise now for what would spoil every issue's report."""
-    from bot.triage.pipeline import model_investigator
-
     model_investigator(settings, threading.Event())
     with open_workspace(
         settings.data_dir, origin, image=settings.sandbox, budget=settings.disk_budget
@@ -95,7 +100,7 @@ def _prepare(settings: Settings, origin: Origin) -> str:
 
 def _give_way(engine: Engine, announce: Callable[[str], None]) -> None:
     """Commands and automatic runs go first."""
-    queue = Queue(engine)
+    queue = JobQueue(engine)
     if queue.is_busy():
         announce("Waiting for the App's own jobs to finish")
         while queue.is_busy():
@@ -103,13 +108,13 @@ def _give_way(engine: Engine, announce: Callable[[str], None]) -> None:
 
 
 def _go_through(
-    issues: list[ListedIssue],
+    issues: list[Issue],
     sweeper: Sweeper,
     earlier: dict[int, Swept],
-    summary: Summary,
+    summary: SweepSummary,
     bar: console.Bar,
 ) -> None:
-    scrubber, github_failures = Scrubber.for_settings(sweeper.settings), 0
+    scrubber, github_failures = Scrubber.for_settings(sweeper.github.settings), 0
     for issue in issues:
         bar.begin(f"#{issue.number}")
         try:
@@ -129,12 +134,14 @@ def _go_through(
                 raise VerdictError(f"The sweep stopped. {error} {_RESUME}") from None
 
 
-def _deal_with(
-    issue: ListedIssue, sweeper: Sweeper, earlier: Swept | None, summary: Summary
-) -> str:
+def _deal_with(issue: Issue, sweeper: Sweeper, earlier: Swept | None, summary: SweepSummary) -> str:
     report, swept = sweeper.report_on(issue, earlier)
     is_new = not earlier or earlier.reported_at != swept.reported_at
     summary.add(issue.number, report, is_new=is_new)
     if summary.post and not summary.shadow and not swept.posted:
-        summary.comments += sweeper.post(report, swept)
+        result = sweeper.github.wait_for(sweeper.post(report, swept))
+        if isinstance(result, Silence):
+            summary.unposted[result.reason] += 1
+        elif result.url:
+            summary.comments += 1
     return outcome_of(report) + ("" if is_new else ", as before")

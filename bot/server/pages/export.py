@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.server.pages.site import Site
+from bot.server.pages.site import ReportSite
 from bot.support import folders
 from bot.support.errors import VerdictError
 
@@ -20,7 +20,7 @@ class Exported:
     untouched: list[str]  # Files that were due to be replaced or removed, but are not as written.
 
 
-def export(site: Site, folder: Path) -> Exported:
+def export(site: ReportSite, folder: Path) -> Exported:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         return _export(site, folder)
@@ -30,7 +30,7 @@ def export(site: Site, folder: Path) -> Exported:
         raise VerdictError(f"Can't export to {folder}: {error}. Name another folder.") from None
 
 
-def _export(site: Site, folder: Path) -> Exported:
+def _export(site: ReportSite, folder: Path) -> Exported:
     earlier = _read_manifest(folder)
     contents = site.contents()
     shown = {f"{each.repository_id}/{it.number}" for each in contents for it in contents[each]}

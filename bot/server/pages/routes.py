@@ -29,7 +29,7 @@ _HEADERS = {
 
 def add_pages(app: web.Application, settings: Settings, engine: Engine) -> None:
     """Serve the stored reports below `/reports/`."""
-    pages = _Pages(settings, engine)
+    pages = _ReportPages(settings, engine)
     app.add_routes([web.get(ROOT.rstrip("/"), _add_slash), web.get(ROOT + "{path:.*}", pages.get)])
     app.on_cleanup.append(pages.close)
 
@@ -39,7 +39,7 @@ async def _add_slash(request: web.Request) -> web.Response:
     raise web.HTTPMovedPermanently(f"{request.path.rpartition('/')[2]}/")
 
 
-class _Pages:
+class _ReportPages:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self._settings = settings
         self._engine = engine
@@ -66,13 +66,13 @@ class _Pages:
 
     def _respond(self, path: str, compress: bool) -> web.Response:
         # A web process that is asked for no page never loads Jinja or Pygments.
-        from bot.server.pages.site import INDEX, Site
+        from bot.server.pages.site import INDEX, ReportSite
         from bot.store.reports import Reports
         from report_formats import index, theme
 
         if not path or path.endswith("/"):
             path += INDEX
-        site = Site(Reports(self._engine), self._settings.private_pages, installed_only=True)
+        site = ReportSite(Reports(self._engine), self._settings.private_pages, installed_only=True)
         if (text := site.file(path)) is None:
             return _notice(404, "There is no report here.")
         headers, body = dict(_HEADERS), text.encode(errors="replace")

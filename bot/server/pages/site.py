@@ -10,7 +10,7 @@ from functools import partial
 
 from cachetools import LRUCache, cached
 
-from bot.store.reports import Entry, Reports, StoredRepository
+from bot.store.reports import ListedReport, Reports, StoredRepository
 from report_formats import html, index, json
 from report_formats.model import Report
 
@@ -26,7 +26,7 @@ Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
 
 
 @dataclass(frozen=True)
-class Site:
+class ReportSite:
     reports: Reports
     private_pages: bool
     # Only an installation tells us when a repository turns private.
@@ -47,7 +47,7 @@ class Site:
             return render() if render else None
         return self._index(repository) if match["name"] == INDEX else None
 
-    def contents(self) -> dict[StoredRepository, list[Entry]]:
+    def contents(self) -> dict[StoredRepository, list[ListedReport]]:
         shown = filter(self._may_show, self.reports.repositories())
         return {each: entries for each in shown if (entries := self._entries(each))}
 
@@ -71,9 +71,9 @@ class Site:
             repository.private or repository.repository_id in self.hidden
         )
 
-    def _entries(self, repository: StoredRepository) -> list[Entry]:
+    def _entries(self, repository: StoredRepository) -> list[ListedReport]:
         entries = self.reports.entries(repository.repository_id)
-        latest: dict[int, Entry] = {}
+        latest: dict[int, ListedReport] = {}
         for entry in entries:
             other = latest.get(entry.number, entry)
             if (self.shadow or not entry.shadow) and entry.updated_at >= other.updated_at:
@@ -134,7 +134,7 @@ class Site:
     key=lambda *shown: hashlib.sha256(pickle.dumps(shown)).digest(),
     lock=threading.Lock(),
 )
-def _list(name: str, entries: list[Entry], folder: str, up: str | None) -> str:
+def _list(name: str, entries: list[ListedReport], folder: str, up: str | None) -> str:
     rows = [
         index.Entry(
             url=f"{folder}{entry.number}/{INDEX}",

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from contextlib import closing
 
 from bot.config.settings import Settings
-from bot.github.errors import GitHubError, GoneError
-from bot.github.oneshot import GitHub
+from bot.github.api.errors import GitHubError, GoneError
+from bot.github.api.token import TokenSession
 from bot.store.reports import Reports, StoredRepository
 
 
 def not_public(reports: Reports, settings: Settings, warn: Callable[[str], None]) -> list[int]:
     """The ids of those that are private or can't be found. What GitHub says is stored."""
     hidden, answers = [], True
-    with closing(GitHub(settings)) as github:
+    with closing(TokenSession(settings)) as github:
         for repository in reports.repositories():
             public = not repository.private
             try:
@@ -30,7 +30,7 @@ def not_public(reports: Reports, settings: Settings, warn: Callable[[str], None]
     return hidden
 
 
-def _is_public(stored: StoredRepository, github: GitHub, reports: Reports) -> bool:
+def _is_public(stored: StoredRepository, github: TokenSession, reports: Reports) -> bool:
     try:
         found = github.repository(stored.full_name)
     except GoneError:

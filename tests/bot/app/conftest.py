@@ -9,6 +9,6 @@ from tests.support.stepwise import Stepwise
 def bot(github, app, settings, monkeypatch):  # noqa: F811
     engine = connect(settings)
     stepwise = Stepwise(github, app, settings, engine)
-    monkeypatch.setattr("bot.app.investigation.triage", stepwise.pipeline)
+    monkeypatch.setattr("bot.triage.pipeline.triage", stepwise.pipeline)
     yield stepwise
     engine.dispose()

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 import pytest
 
 from bot.app import notices
-from bot.app.visit import TurnLostError, Visit
+from bot.app.context import IssueContext
 from bot.investigators.protocol import Explanation, Investigation
-from bot.store.conversations import conversations
+from bot.store.conversations import TurnLostError, conversations
 from bot.verify.candidate import Candidate, Check, Symptom
 from handlers.routing import route
 from report_formats.model import Cost, Verdict
 from tests.support.repos import Repo
-from tests.support.stepwise import NEEDS_INFO, NOTHING_TO_SAY, BrokenRunError
+from tests.support.stepwise import AREAS, IN_AN_AREA, NEEDS_INFO, NOTHING_TO_SAY, BrokenRunError
 
 
 async def until(condition):
@@ -196,6 +196,39 @@ async def test_a_merge_reruns_the_stored_test_of_each_linked_issue(bot, reposito
     assert {"already-fixed", "confirmed-repro"} & set(by_hand.labels) == {"already-fixed"}
 
 
+async def test_a_merge_reruns_a_test_that_waits_for_a_decision(bot, repository):
+    bot.finds = {"verdict": "as_described"}
+    issue = await bot.open(repository)
+    await bot.work()
+    issue.label("enhancement")
+    await bot.merge(repository.add_pull(body="Part of #1."))
+    await bot.work()
+    assert (bot.runs[-1]["earlier"].verdict, bot.runs[-1]["issue_type"]) == ("as_described", "bug")
+    assert "It still happens" in bot.said(issue).notice
+
+    bot.finds = {"verdict": "already_fixed"}
+    await bot.merge(repository.add_pull(body="Fixes #1."))
+    await bot.work()
+    assert {"already-fixed", "needs-decision"} & set(issue.labels) == {"already-fixed"}
+
+
+async def test_a_requests_areas_come_from_the_options(bot, repository):
+    bot.configure(repository, AREAS)
+    bot.finds, repository.labels["reading"] = {"verdict": None, "issue_type": "feature"}, {}
+    issue = await bot.open(repository, body=IN_AN_AREA)
+    await bot.work()
+    assert "reading" in issue.labels
+
+
+async def test_a_phrase_in_a_reply_wipes_out_no_report(bot, repository):
+    issue = await bot.open(repository, title="Totals of an empty basket")
+    await bot.work()
+    issue.add_comment("reporter", "This is not a bug in my code.")
+    await bot.comment(issue, "maintainer", "/triage")
+    await bot.work()
+    assert [run["issue_type"] for run in bot.runs] == ["bug", "bug"]
+
+
 async def test_a_replaced_worker_writes_nothing_and_the_model_is_paid_once(bot, repository):
     check = Check("It crashes.", "test_it", Symptom("KeyError"))
     found = Investigation(
@@ -213,7 +246,7 @@ async def test_a_replaced_worker_writes_nothing_and_the_model_is_paid_once(bot, 
 
     async def ask_and_be_replaced(**options):
         await ask(**options)
-        bot.schedule.leave()
+        bot.job_runs.hand_back()
         bot.finds, bot.meanwhile = {"verdict": "not_reproduced"}, ask
 
     bot.meanwhile = ask_and_be_replaced
@@ -227,32 +260,30 @@ async def test_a_replaced_worker_writes_nothing_and_the_model_is_paid_once(bot, 
 async def test_a_job_that_resumes_and_is_no_longer_wanted_removes_its_progress(bot, repository):
     issue = repository.add_issue()
     await bot.comment(issue, "maintainer", "/triage")
-    job = bot.schedule.claim()
-    await bot.steps.read(job.run, job.request)
-    assert bot.said(issue).progress
-    bot.schedule.leave()
-    bot.deploy_with(allowed_accounts="other")
+
+    async def be_replaced():
+        assert bot.said(issue).progress
+        bot.job_runs.hand_back()
+        bot.deploy_with(allowed_accounts="other")
+
+    bot.before_step["assess"] = be_replaced
     await bot.work()
     assert bot.said(issue) is None
 
 
-async def test_a_cancel_between_the_last_steps_is_in_time(bot, github, repository, monkeypatch):
+async def test_a_cancel_between_the_last_steps_is_in_time(bot, github, repository):
     issue = await bot.open(repository)
 
-    async def propose(_steps, _run, _request, _plan, findings):
-        await bot.comment(issue, "maintainer", "/triage cancel")
-        return findings
-
-    monkeypatch.setattr(type(bot.steps), "propose", propose)
+    bot.before_step["publish"] = lambda: bot.comment(issue, "maintainer", "/triage cancel")
     await bot.work()
     assert [write for write in github.writes() if "reactions" not in write] == []
 
 
 async def test_a_writer_that_stalled_past_its_turn_must_look_again(bot, github, repository):
     issue = repository.add_issue()
-    visit = Visit(bot.steps, route("issues", github.opened_payload(issue)), "stalled")
-    async with visit.thread() as thread, visit.turn():
-        with bot.steps.engine.begin() as connection:
+    context = IssueContext(bot.workload, route("issues", github.opened_payload(issue)), "stalled")
+    async with context.thread() as thread, context.turn():
+        with bot.workload.engine.begin() as connection:
             connection.execute(conversations.update().values(turn_ends=0))
         await bot.comment(issue, "maintainer", "/triage help")
         with pytest.raises(TurnLostError):

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from bot.app.worker import working
-from bot.github.app import App
-from bot.queue.queue import Queue
-from bot.store.jobs import State
+from bot.queue.jobs import JobQueue
+from bot.store.job_state import JobState
 from tests.fake_github.deployment import Deployment
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -58,14 +59,14 @@ def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict,
     assert verdict.stop(server) == 0
     assert not _is_running(seconds)
     assert not list(checkouts.iterdir())
-    assert [job.state for job in Queue(verdict.engine).find()] == [State.QUEUED]
+    assert [job.state for job in JobQueue(verdict.engine).find()] == [JobState.QUEUED]
     assert "Traceback" not in verdict.log.read_text()
 
     repo.commit(_installing_with("exit 1"))
     here = settings.model_copy(update={"github_git_url": verdict.git_dir.as_uri()})
-    with working(here, App(here), verdict.engine):
+    with working(here, verdict.engine):
         verdict.finish_jobs()
-    assert [job.state for job in Queue(verdict.engine).find()] == [State.DONE]
+    assert [job.state for job in JobQueue(verdict.engine).find()] == [JobState.DONE]
     (comment,) = issue.comments_by(github.bot)
     assert "INCONCLUSIVE" in comment.body
 

@@ -6,13 +6,15 @@ import shutil
 import pytest
 
 from bot.app import notices
-from bot.github.own_comment import Parts
-from bot.queue.queue import Queue
+from bot.github.write.comment import CommentParts
+from bot.queue.jobs import JobQueue
 from bot.store.reports import Reports
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.fixtures import load_schemas
 from tests.fake_github.server import FakeGitHub
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 FEATURE = ("Feature request: add a dark theme", "It would be nice to have one. Please add it.")
 
@@ -71,7 +73,7 @@ def test_a_repeated_delivery_starts_nothing(github, verdict, repository):
     for _ in range(2):
         assert github.deliver("issues", payload, "the-same-guid") == 202
         verdict.finish_jobs()
-    assert len(Queue(verdict.engine).find(repository_id=repository.id)) == 1
+    assert len(JobQueue(verdict.engine).find(repository_id=repository.id)) == 1
 
 
 def test_a_command_outlasts_an_outage_of_the_permission_lookup(github, verdict, repository):
@@ -92,7 +94,7 @@ def test_commands_are_answered_while_their_issue_is_busy(github, verdict, reposi
         verdict.wait_for(lambda: cancel.reactions)
     verdict.finish_jobs()
     (answer,) = issue.comments_by(github.bot)
-    assert Parts.parse(answer.body) == Parts(notice=notices.CANCELLED)
+    assert CommentParts.parse(answer.body) == CommentParts(notice=notices.CANCELLED)
 
 
 def test_a_job_that_fails_says_how_to_retry(github, verdict, repository):
@@ -103,6 +105,21 @@ def test_a_job_that_fails_says_how_to_retry(github, verdict, repository):
         github.fail("/access_tokens", 403, message="No token for a clone")
     verdict.finish_jobs()
     (answer,) = issue.comments_by(github.bot)
-    assert Parts.parse(answer.body) == Parts(notice=notices.FAILED)
+    assert CommentParts.parse(answer.body) == CommentParts(notice=notices.FAILED)
     assert "No token for a clone" in verdict.log.read_text()
     assert "Traceback" not in verdict.log.read_text()
+
+
+def test_a_job_that_meets_a_rate_limit_goes_back_to_the_queue(github, verdict, repository):
+    """It comes last, since the server remembers the limit."""
+    issue, queue = repository.add_issue(*FEATURE), JobQueue(verdict.engine)
+    github.limit_primary("GET /search", seconds=3000)  # A read that a triage could do without.
+    github.write_comment(issue, "maintainer", "/triage")
+    (job,) = verdict.wait_for(
+        lambda: [job for job in queue.find(repository_id=repository.id) if job.due_at]
+    )
+    assert (job.state, queue.load().running) == ("queued", 0)
+    assert job.due_at == pytest.approx(job.started_at + 3000, abs=600)
+    queue.cancel(job.id)
+    verdict.finish_jobs()
+    assert CommentParts.parse(issue.comments[-1].body).notice == notices.CANCELLED

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +11,7 @@ LOG = "logs/first-checkout.log"
 
 
 def write(folder, report, logs=None):
-    artifacts.write(SimpleNamespace(report=report, logs=logs or {}), folder)
+    artifacts.write(report, logs or {}, folder)
 
 
 def with_files(files):

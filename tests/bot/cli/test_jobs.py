@@ -1,14 +1,12 @@
 import pytest
 from typer.testing import CliRunner
 
-from bot.cli.commands.jobs import _State
 from bot.cli.main import app
 from bot.config.settings import Settings
-from bot.queue.schedule import Schedule
+from bot.queue.runs import JobRuns
 from bot.store.database import connect
-from bot.store.jobs import State
 from bot.support.errors import VerdictError
-from tests.support.jobs import enqueue
+from tests.support.jobs import enqueue, start_next
 
 
 def jobs(*arguments):
@@ -23,9 +21,9 @@ def engine(tmp_path, monkeypatch):
     monkeypatch.setenv("VERDICT_DATA_DIR", str(tmp_path))
     engine = connect(Settings())
     enqueue(engine, 7)
-    worker = Schedule(engine, "gone")
-    worker.fail(worker.claim(), "Can't fetch \x1b[2J.")
-    worker.finish(worker.claim())
+    worker = JobRuns(engine, "gone")
+    worker.fail(start_next(worker), "Can't fetch \x1b[2J.")
+    worker.finish(start_next(worker))
     enqueue(engine, 8, repository_id=2)
     yield engine
     engine.dispose()
@@ -46,7 +44,6 @@ def test_list_show_retry_and_cancel(engine):
     jobs("cancel", "2")
     assert "State:         queued" in jobs("show", "1")
     assert "State:         cancelled" in jobs("show", "2")
-    assert list(_State) == list(State)
 
 
 @pytest.mark.parametrize(

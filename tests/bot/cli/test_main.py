@@ -15,6 +15,8 @@ from tests.fake_github.server import FakeGitHub
 from tests.fake_github.state import Grant
 from tests.support.repos import Repo, pyproject
 
+pytestmark = pytest.mark.slow
+
 VERDICT = [sys.executable, "-m", "bot"]
 LOCAL = ["run", "--repo", "git/acme/widgets.git", "--issue", "issue.md"]
 SOURCE = """

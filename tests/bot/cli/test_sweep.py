@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli.main import app
-from bot.github.account import Account
-from bot.queue.queue import Queue
+from bot.github.api.account import Account
+from bot.queue.jobs import JobQueue
 from bot.store.database import connect
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
@@ -18,6 +18,7 @@ from bot.workspace.sandbox import SandboxError
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
 from tests.support.reports import EARLIER, bare_report, full_report
 from tests.support.repos import Repo
+from tests.support.stepwise import AREAS, IN_AN_AREA
 
 # ruff: noqa: F811
 
@@ -25,6 +26,7 @@ FIX = {"commit": EARLIER, "pull_request": 30, "first_release": "v1.2"}
 FINDINGS = {
     "Crash": {"verdict": "reproduced"},
     "Old": {"verdict": "already_fixed", "fixed_by": FIX},
+    "Odd": {"verdict": "as_described", "summary": "The odd way."},
     "Vague": {"questions": ["Which call [fails]?"]},
     "Wish": {"verdict": None, "issue_type": "feature"},
     "Escape": {"verdict": "reproduced", "summary": "The way in.", "suspected_vulnerability": True},
@@ -64,7 +66,7 @@ class Backlog:
 def backlog(github, repository, settings, sleep, monkeypatch, tmp_path):
     backlog = Backlog(repository, Repo(tmp_path / "git/acme/widgets.git"))
     monkeypatch.setattr("bot.triage.pipeline.triage", backlog.triage)
-    monkeypatch.setattr("bot.github.oneshot.Account", partial(Account, sleep=sleep))
+    monkeypatch.setattr("bot.github.api.token.Account", partial(Account, sleep=sleep))
     monkeypatch.setenv("VERDICT_DATA_DIR", str(settings.data_dir))
     monkeypatch.setenv("VERDICT_GITHUB_GIT_URL", (tmp_path / "git").as_uri())
     monkeypatch.setenv("GITHUB_TOKEN", github.add_token("maintainer"))
@@ -85,32 +87,33 @@ def lines(result):
 def test_a_sweep_ends_with_the_table_posts_nothing_and_can_be_exported(
     backlog, github, monkeypatch, tmp_path
 ):
-    backlog.open("Crash", "Old", "Vague", "Wish", "Escape")
+    backlog.open("Crash", "Old", "Vague", "Wish", "Escape", "Odd")
     backlog.repository.add_pull()
     backlog.repository.add_issue("Crash", state="closed")
     twin = full_report().related[0].model_copy(update={"kind": "duplicate", "number": 2})
     monkeypatch.setattr(
-        "bot.cli.run.enrich",
+        "bot.service.assessment.enrich",
         lambda report, issue, *_, **__: report.model_copy(
             update={"related": [twin] * (issue.number in (1, 3))}
         ),
     )
     result = backlog.sweep()
-    assert lines(result)[:12] == [
-        "acme/widgets: 5 of 5 open issues triaged",
+    assert lines(result)[:14] == [
+        "acme/widgets: 6 of 6 open issues triaged",
         *["Already fixed (1)", "#2 Old by 4b8d02c in #30, released in v1.2"],
         *["Reproduced (2)", "#1 Crash", "#5 Escape may concern security"],
+        *["Needing a decision (1)", "#6 Odd does what the report says"],
         *["Likely duplicates (1)", "#3 Vague of #2 (closed)"],
         *["Needing information (1)", "#3 Vague Which call [fails]?"],
         "The rest: 1 feature request.",
         "Nothing was posted. Add --post to post these reports.",
     ]
-    assert "[2/5] #2 ALREADY FIXED\n" in result.stderr
+    assert "[2/6] #2 ALREADY FIXED\n" in result.stderr
     assert (result.exit_code, github.writes()) == (0, [])
 
     CliRunner().invoke(app, ["site", str(tmp_path / "site")], catch_exceptions=False)
     pages = (tmp_path / "site").glob("*/*/index.html")
-    assert {page.parent.name for page in pages} == {"1", "2", "3", "4"}
+    assert {page.parent.name for page in pages} == {"1", "2", "3", "4", "6"}
 
 
 def test_an_interrupted_sweep_resumes_and_a_new_one_follows_the_code(backlog):
@@ -168,6 +171,38 @@ def test_posting_uses_the_reports_that_were_seen_and_happens_once(backlog, githu
     assert (backlog.triaged, len(github.writes())) == ([], writes)
 
 
+@pytest.mark.parametrize("flags", [["--post"], []])
+def test_an_issue_labelled_as_a_vulnerability_after_its_sweep_is_withheld(
+    backlog, github, reports, flags
+):
+    [issue] = backlog.open("Odd")
+    backlog.sweep()
+    issue.label("security")
+    backlog.sweep(*flags)
+    assert (backlog.triaged, len(issue.comments)) == ([], len(flags))
+    assert "The odd way." not in str([call.body for call in github.calls])
+    assert reports.get(backlog.repository.id, 1).withheld
+
+
+@pytest.mark.parametrize("option", ["mode: commands", "automatic_for: maintainers"])
+def test_what_the_options_forbid_is_posted_only_once_they_allow_it(backlog, github, option):
+    backlog.repository.files[".github/verdict.yml"] = option
+    [issue] = backlog.open("Crash")
+    said = f"Not posted, because .github/verdict.yml says `{option}`: 1."
+    assert (said in lines(backlog.sweep("--post")), github.writes()) == (True, [])
+    backlog.repository.files.clear()
+    backlog.sweep("--post")
+    assert (backlog.triaged, len(issue.comments)) == ([], 1)
+
+
+def test_a_requests_areas_come_from_the_options(backlog):
+    backlog.repository.files[".github/verdict.yml"] = AREAS
+    backlog.repository.labels["reading"] = {}
+    issue = backlog.repository.add_issue("Wish", IN_AN_AREA)
+    backlog.sweep("--post")
+    assert "reading" in issue.labels
+
+
 def test_a_token_that_cannot_write_stops_the_sweep_and_loses_no_work(backlog, github):
     issues = backlog.open("Crash", "Old", "Old", "Old")
     github.fail("POST .*/comments", 403, times=3)
@@ -195,7 +230,7 @@ def test_the_apps_jobs_go_first_and_its_reports_stay(backlog, reports, monkeypat
     answers, seen = iter([False, True, True, False]), []
     monkeypatch.setattr("bot.cli.sweep.sweep._SECONDS_BETWEEN_LOOKS", 0)
     monkeypatch.setattr(
-        Queue, "is_busy", lambda _: seen.append(len(backlog.triaged)) or next(answers)
+        JobQueue, "is_busy", lambda _: seen.append(len(backlog.triaged)) or next(answers)
     )
     result = backlog.sweep()
     assert seen == [0, 1, 1, 1]
@@ -207,7 +242,7 @@ def test_the_apps_jobs_go_first_and_its_reports_stay(backlog, reports, monkeypat
 
 def test_an_issue_that_is_closed_meanwhile_is_passed_over(backlog, monkeypatch):
     [issue] = backlog.open("Crash")
-    monkeypatch.setattr(Queue, "is_busy", lambda _: issue.close("maintainer") and False)
+    monkeypatch.setattr(JobQueue, "is_busy", lambda _: issue.close("maintainer") and False)
     assert "The rest: 1 no longer open." in lines(backlog.sweep())
     assert backlog.triaged == []
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.thread import find_thread
+from bot.github.read.thread import find_thread
 from tests.fake_github.fixtures import app, github, repository, settings, sleep, waits  # noqa: F401
 
 

@@ -1,11 +1,11 @@
 import asyncio
 from types import SimpleNamespace
 
-from bot.github.account import Account
+from bot.github.api.account import Account
 
 
 async def test_writes_go_one_at_a_time_with_a_pause_between(monkeypatch):
-    monkeypatch.setattr("bot.github.account.time", SimpleNamespace(monotonic=lambda: 100.0))
+    monkeypatch.setattr("bot.github.api.account.time", SimpleNamespace(monotonic=lambda: 100.0))
     history = []
 
     async def sleep(seconds):

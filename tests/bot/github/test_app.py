@@ -3,8 +3,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from bot.config.settings import Settings
-from bot.github.app import App
-from bot.github.errors import RefusedError
+from bot.github.api.app import App
+from bot.github.api.errors import RefusedError
 from bot.support.errors import VerdictError
 from tests.fake_github.server import private_key_pem
 

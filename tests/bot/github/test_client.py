@@ -4,10 +4,11 @@ import time
 import aiohttp
 import pytest
 
-from bot.github.app import App
-from bot.github.closing_links import read_closing_links
-from bot.github.errors import RefusedError, UnavailableError
-from bot.github.models import Comment, Issue, Repository
+from bot.github.api.app import App
+from bot.github.api.errors import RefusedError, UnavailableError
+from bot.github.api.models import Issue, IssueComment, Repository
+from bot.github.read.closing_links import read_closing_links
+from bot.queue.workflows import RateLimitedError, sleep_briefly
 from bot.support import metrics
 from tests.fake_github.server import FakeGitHub
 
@@ -27,9 +28,9 @@ async def test_an_unchanged_answer_comes_from_the_cache(client, github, issue):
 async def test_the_cache_does_not_hide_a_page_that_follows_a_full_one(client, issue):
     for number in range(100):
         issue.add_comment("reporter", str(number))
-    await client.pages(Comment, COMMENTS)
+    await client.pages(IssueComment, COMMENTS)
     issue.add_comment("reporter", "100")
-    assert [each.body for each in await client.pages(Comment, COMMENTS)] == list(
+    assert [each.body for each in await client.pages(IssueComment, COMMENTS)] == list(
         map(str, range(101))
     )
 
@@ -78,13 +79,13 @@ async def test_a_read_is_repeated_after_a_server_error(client, github, waits, st
 async def test_a_creation_is_not_repeated_blindly(client, github, issue):
     github.fail("POST .*/comments", 502, after_effect=True)
     with pytest.raises(UnavailableError):
-        await client.create(Comment, COMMENTS, {"body": "Hello"})
+        await client.create(IssueComment, COMMENTS, {"body": "Hello"})
     assert len(issue.comments) == 1
 
 
 async def test_a_creation_that_met_a_rate_limit_is_repeated(client, github, issue):
     github.fail("POST .*/comments", 403, message=SECONDARY)
-    await client.create(Comment, COMMENTS, {"body": "Hello"})
+    await client.create(IssueComment, COMMENTS, {"body": "Hello"})
     assert len(issue.comments) == 1
 
 
@@ -104,7 +105,7 @@ async def test_no_request_follows_a_pointer_to_another_server(client, github, is
             link = f'<{other.url}{COMMENTS}>; rel="next"'
             github.fail("GET", 200, headers={header: link}, document=[])
         with pytest.raises(RefusedError, match="pointed to"):
-            await client.pages(Comment, COMMENTS)
+            await client.pages(IssueComment, COMMENTS)
     assert other.calls == []
 
 
@@ -117,18 +118,17 @@ async def test_an_answer_that_is_not_githubs_is_one_clear_error(client, github):
 async def test_a_creation_that_timed_out_is_not_repeated(app, github, issue, monkeypatch):
     async with app.client(github.installation_id, issue.repository.id) as client:
         await client.get(Repository, REPOSITORY)
-    impatient = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_read=0.3))
-    monkeypatch.setattr("bot.github.app.new_session", lambda: impatient)
+    monkeypatch.setattr("bot.github.api.client._TIMEOUT", aiohttp.ClientTimeout(sock_read=0.3))
     async with app.client(github.installation_id, issue.repository.id) as client:
         with github.holding("POST .*/comments"), pytest.raises(UnavailableError, match="Timeout"):
-            await client.create(Comment, COMMENTS, {"body": "Hello"})
-        assert len(await client.pages(Comment, COMMENTS)) == 1
+            await client.create(IssueComment, COMMENTS, {"body": "Hello"})
+        assert len(await client.pages(IssueComment, COMMENTS)) == 1
 
 
 async def test_a_creation_whose_token_has_expired_happens_once(client, github, issue):
     await client.get(Repository, REPOSITORY)
     github.expire_tokens()
-    await client.create(Comment, COMMENTS, {"body": "Hello"})
+    await client.create(IssueComment, COMMENTS, {"body": "Hello"})
     assert [call.status for call in github.calls_to("POST .*/comments")] == [401, 201]
 
 
@@ -164,6 +164,18 @@ async def test_a_limit_holds_back_the_requests_that_it_covers(
         await asyncio.gather(read, *searches)
 
 
+async def test_a_limit_that_is_not_waited_out_still_holds_requests_back(
+    settings, github, repository
+):
+    github.limit_primary("GET", seconds=600)
+    app = App(settings, sleep=sleep_briefly)
+    async with app.client(github.installation_id, repository.id) as client:
+        for _ in range(2):
+            with pytest.raises(RateLimitedError) as caught:
+                await client.get(Repository, REPOSITORY)
+    assert (len(github.calls_to("GET")), caught.value.seconds) == (1, pytest.approx(600, abs=120))
+
+
 async def test_the_quota_that_is_left_reaches_the_metrics(client, github):
     github.hourly_limit = 10
     for _ in range(3):
@@ -192,5 +204,5 @@ async def test_the_fence_is_asked_again_after_a_wait_and_stops_the_write(app, gi
     github.limit_secondary("POST .*/comments")
     async with app.client(github.installation_id, issue.repository.id, fence) as client:
         with pytest.raises(PermissionError):
-            await client.create(Comment, COMMENTS, {"body": "Hello"})
-        assert await client.pages(Comment, COMMENTS) == []
+            await client.create(IssueComment, COMMENTS, {"body": "Hello"})
+        assert await client.pages(IssueComment, COMMENTS) == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github.thread import origin_of
+from bot.github.read.thread import origin_of
 from bot.workspace.git import GitError
 from bot.workspace.workspace import open_workspace
 from tests.fake_github.deployment import leaked

@@ -2,8 +2,8 @@ from functools import partial
 
 import pytest
 
-from bot.github.draft_pull import DraftPull
-from bot.github.proposal import Proposal
+from bot.github.write.draft_pull import DraftPull
+from bot.github.write.proposal import Proposal
 from tests.fake_github.state import Event
 from tests.support.reports import bare_report
 from tests.support.repos import Repo
@@ -31,9 +31,9 @@ def propose(app, github, issue, thread_of, repo):
     base = {"commit": repo.git("rev-parse", "base")}
     writer = partial(app.fix_client, github.installation_id, issue.repository.id)
 
-    async def propose(files=FILES, *, commanded=False, **changes):
+    async def propose(files=FILES, *, objection=None, **changes):
         report = bare_report(verdict="reproduced", base=base, **changes)
-        pull = DraftPull(await thread_of(issue), github.bot, writer, commanded)
+        pull = DraftPull(await thread_of(issue), github.bot, writer, objection)
         return (await pull.propose(Proposal(report=report, files=files))).proposed_fix
 
     return propose
@@ -132,7 +132,7 @@ async def test_a_branch_that_was_pushed_to_meanwhile_is_not_removed(github, repo
 @pytest.mark.parametrize(("state", "ours"), [("closed", True), ("open", False)])
 async def test_no_second_one_from_the_branch(github, repository, propose, state, ours):
     repository.add_pull(head=BRANCH, state=state).author = github.bot if ours else "maintainer"
-    fix = await propose(commanded=True)
+    fix = await propose()
     assert "pull request 2 was made from" in fix.decision
     assert (fix.pull_request_url, github.writes()) == (None, [])
 
@@ -148,7 +148,7 @@ async def test_one_linked_since_the_snapshot_stops_it(github, repository, issue,
     pull = repository.add_pull("Mend #1" if how == "search" else "Mend it")
     issue.events += [Event("cross-referenced", source=pull)] * (how == "timeline")
     issue.closing_pulls += [pull] * (how == "sidebar")
-    assert "an open pull request is linked" in (await propose(commanded=True)).decision
+    assert "an open pull request is linked" in (await propose()).decision
     assert (github.writes(), pushing_tokens(github)) == ([], set())
 
 
@@ -158,21 +158,13 @@ async def test_links_that_cannot_be_seen_stop_it(github, propose):
     assert github.writes() == []
 
 
-async def test_a_closed_issue_gets_one_only_on_command(issue, propose):
-    issue.state = "closed"
-    assert "the issue is closed" in (await propose()).decision
-    assert (await propose(commanded=True)).pull_request_url == URL
-
-
-@pytest.mark.parametrize(
-    ("private", "commanded", "opens"),
-    [(False, False, False), (False, True, True), (True, False, True)],
-)
-async def test_a_suspected_vulnerability(github, repository, propose, private, commanded, opens):
-    repository.private = private
-    fix = await propose(commanded=commanded, suspected_vulnerability=True)
-    assert (bool(github.writes()), fix.pull_request_url) == (opens, URL if opens else None)
-    assert ("suspected vulnerability" in fix.decision) is not opens
+async def test_an_objection_stops_a_new_one_and_hides_no_earlier_one(github, propose):
+    assert (
+        "because the issue is closed" in (await propose(objection="the issue is closed")).decision
+    )
+    assert github.writes() == []
+    await propose()
+    assert (await propose(objection="the issue is closed")).pull_request_url == URL
 
 
 @pytest.mark.parametrize("permission", ["contents", "pull_requests"])

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.config.settings import Settings
-from bot.github.hosts import clone_url, graphql_url
+from bot.github.api.hosts import clone_url, graphql_url
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github import models
+from bot.github.api import models
 from tests.fake_github.schemas import example_payloads
 
 
@@ -10,7 +10,7 @@ from tests.fake_github.schemas import example_payloads
         ("issues", "issue", models.Issue, "title"),
         ("issues", "repository", models.Repository, "default_branch"),
         ("issue_comment", "issue", models.Issue, "title"),
-        ("issue_comment", "comment", models.Comment, "body"),
+        ("issue_comment", "comment", models.IssueComment, "body"),
         ("pull_request", "pull_request", models.PullRequest, "merge_commit_sha"),
         ("push", "repository", models.Repository, "full_name"),
         ("label", "label", models.Label, "name"),

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.config.scrub import Scrubber
-from bot.github.proposal import Proposal
+from bot.github.write.proposal import Proposal
 from tests.support.reports import bare_report, full_report
 
 SCRUBBER = Scrubber(["the-deployments-own-secret"], {"/srv/verdict": "[data]"})

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.github.marker import marker
-from bot.github.permissions import permission_of
-from bot.github.reading import read_snapshot
+from bot.github.read.permissions import permission_of
+from bot.github.read.snapshot import read_snapshot
 from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
 from tests.fake_github.state import Event
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.github.errors import GoneError
-from bot.github.thread import find_thread, origin_of
+from bot.github.api.errors import GoneError
+from bot.github.read.thread import find_thread, origin_of
 
 
 async def test_a_renamed_repository_keeps_its_mirror(client, repository, issue, settings, github):

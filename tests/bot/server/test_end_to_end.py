@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from bot.github.marker import marker
 from bot.issue import file as issue_file
 from bot.store.metrics import Totals
@@ -13,6 +15,8 @@ from tests.fake_github.server import private_key_pem
 from tests.support import basket
 from tests.support.repos import Repo
 from tests.support.scripted_model import ScriptedModel
+
+pytestmark = pytest.mark.slow
 
 CRASH = issue_file.read(demo.ISSUES / "crash.md")
 CULPRIT = "before the last part"  # From the subject of the commit that bisection finds.
@@ -29,7 +33,7 @@ def test_a_new_issue_gets_its_verdict_and_then_its_bisection(github, repository,
         assert verdict.stop(verdict.processes[0]) == 0
         counts = Totals(verdict.engine).counts()
 
-    assert {job.status for job in jobs} == {"SUCCESS"}
+    assert [job.state for job in jobs] == ["done"]
     (comment,) = issue.comments
     assert comment.body.startswith("<!-- verdict:report v=1 verdict=reproduced -->")
     for fact in ("IndexError", "humanize(0)", "src/durations/writing.py"):
@@ -66,7 +70,7 @@ def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
             jobs = verdict.finish_jobs()
             report = Reports(verdict.engine).get(repository.id, issue.number).report.model_dump()
 
-    assert {job.status for job in jobs} == {"SUCCESS"}
+    assert [job.state for job in jobs] == ["done"]
     assert {"confirmed-repro", "needs-info"} & {*issue.labels} == {"confirmed-repro"}
     assert command.reactions == ["eyes"]
     assert issue.comments_by(github.bot) == [comment]

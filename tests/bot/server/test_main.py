@@ -38,6 +38,7 @@ def test_a_port_in_use_stops_it_before_any_job_starts(settings):
     assert list(settings.data_dir.glob("workers")) == []
 
 
+@pytest.mark.slow
 def test_a_web_process_is_light_logs_json_and_stops_in_order(github, repository, tmp_path):
     environment = github.environment() | {"PYTHONPROFILEIMPORTTIME": "1"}
     with Deployment(tmp_path, environment) as verdict:

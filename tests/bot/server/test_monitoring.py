@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
-from bot.queue.queue import Priority, Queue
+from bot.queue.jobs import JobQueue
 from bot.store.inbox import Inbox, inbox
 from bot.store.metrics import Totals, counters
 from bot.support import metrics
@@ -33,6 +33,7 @@ async def test_metrics_add_up_what_every_process_saved(start_web, engine, opened
     web = await start_web(engine)
     empty = await scrape(web)
     assert (empty["verdicts_total reproduced"], set(empty.values())) == (0, {0})
+    assert "verdicts_total as_described" in empty
 
     reset = time.time() + 600
     for seconds, left in [(3, 40), (70, 50)]:
@@ -45,7 +46,7 @@ async def test_metrics_add_up_what_every_process_saved(start_web, engine, opened
     assert [await web.send(opened), await web.send(b"{")] == [202, 400]
     Totals(engine).save()
     request = TriageRequest(installation_id=1, repository_id=1, repository="acme/x", number=1)
-    Queue(engine).enqueue("key", request, Priority.AUTOMATIC)
+    JobQueue(engine).enqueue("key", request)
     with Inbox(engine).engine.begin() as connection:
         connection.execute(inbox.update().values(received_at=inbox.c.received_at - 5000))
 

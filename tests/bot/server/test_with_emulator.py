@@ -2,19 +2,26 @@
 
 import asyncio
 import socket
+from unittest.mock import AsyncMock
 
 import pytest
 
+from bot.app.context import IssueContext, Services
+from bot.config.options import Labels
 from bot.config.settings import Settings
-from bot.github import publishing
-from bot.github.app import App
-from bot.github.reading import read_snapshot
-from bot.github.thread import find_thread
+from bot.github.api.app import App
+from bot.github.read.snapshot import read_snapshot
+from bot.github.write.proposal import Proposal
+from bot.service.policy import Role, Trigger
+from bot.service.publishing import publish
+from handlers.requests import TriageRequest
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.emulator import emulator
 from tests.fake_github.server import private_key_pem
 from tests.support.reports import bare_report
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 NAME = "maintainer/durations"
 ISSUE = f"/repos/{NAME}/issues/1"
@@ -51,7 +58,7 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
         stored = verdict.log.read_text().count("stored the delivery")
         call(login, path, document)
         verdict.wait_for(lambda: verdict.log.read_text().count("stored the delivery") > stored)
-        assert {job.status for job in verdict.finish_jobs()} == {"SUCCESS"}, verdict.log.read_text()
+        assert {job.state for job in verdict.finish_jobs()} == {"done"}, verdict.log.read_text()
 
     def posted():
         comments = call("maintainer", f"{ISSUE}/comments")
@@ -60,10 +67,12 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
 
     async def confirm(app):
         """In place of a real triage, which would show nothing more about GitHub."""
-        async with app.client(100, call("maintainer", f"/repos/{NAME}")["id"]) as client:
-            thread = await find_thread(client, NAME, 1)
-            report = bare_report(verdict="reproduced")
-            await publishing.publish(thread, await app.login(), report, asked=False)
+        home = call("maintainer", f"/repos/{NAME}")["id"]
+        request = TriageRequest(installation_id=100, repository_id=home, repository=NAME, number=1)
+        context = IssueContext(Services(Settings.load(), app, verdict.engine), request, "key")
+        proposal = Proposal(report=bare_report(verdict="reproduced"))
+        await publish(context, proposal, Trigger("event", Role.ANYONE), Labels(), keep=AsyncMock())
+        async with context.thread() as thread:
             return await read_snapshot(thread)
 
     run_after("reporter", f"/repos/{NAME}/issues", FEATURE)
@@ -74,9 +83,10 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
     assert first["body"].startswith("<!-- verdict:report v=1 verdict=reproduced -->")
     assert labels == ["enhancement", "confirmed-repro"]
 
+    call("maintainer", f"{ISSUE}/labels", {"labels": ["feature"]})  # Only a person may say so now.
     run_after("maintainer", f"{ISSUE}/comments", {"body": "/triage"})
     second, labels = posted()
-    assert (second["id"], labels) == (first["id"], ["enhancement"])
+    assert (second["id"], labels) == (first["id"], ["enhancement", "feature"])
     assert "Feature request" in second["body"]
 
 

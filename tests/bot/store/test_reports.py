@@ -3,13 +3,13 @@ from datetime import timedelta
 
 import pytest
 
-from bot.queue.schedule import Schedule
-from bot.store.jobs import NotMineError
+from bot.queue.runs import JobRuns
+from bot.store.jobs import RunReplacedError
 from bot.store.removals import expire, purge
 from bot.store.reports import Reports, StoredRepository, report_logs, reports
 from bot.support.errors import VerdictError
 from report_formats.model import Subject
-from tests.support.jobs import backdate, enqueue
+from tests.support.jobs import backdate, enqueue, start_next
 from tests.support.reports import bare_report, full_report
 
 WIDGETS = StoredRepository(2**40, installation_id=1, full_name="Acme/Widgets", private=False)
@@ -41,14 +41,13 @@ def test_a_report_comes_back_as_it_was_saved(engine):
 
 
 def test_a_late_save_does_not_replace_a_newer_report(engine):
-    store, paused, other = Reports(engine), Schedule(engine, "paused"), Schedule(engine, "other")
+    store, runs = Reports(engine), JobRuns(engine, "worker")
     enqueue(engine, 7, ID)
-    old = paused.claim()
-    other.take_over()
+    runs.interrupt(old := start_next(runs))
     newer = bare_report(summary="Newer.")
-    store.save(WIDGETS, 7, newer, {"log": "newer"}, run=other.claim().run)
+    store.save(WIDGETS, 7, newer, {"log": "newer"}, run=start_next(runs).run)
 
-    with pytest.raises(NotMineError):
+    with pytest.raises(RunReplacedError):
         store.save(WIDGETS, 7, bare_report(), {"log": "older"}, run=old.run)
     swept = bare_report(created_at=newer.created_at - timedelta(seconds=1))
     assert not store.save(WIDGETS, 7, swept, {"log": "older"})

@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from bot.app.worker import working
-from bot.github.app import App
-from bot.queue.queue import Queue
+from bot.queue.jobs import JobQueue
 from bot.store.database import connect
-from bot.store.jobs import State
+from bot.store.job_state import JobState
 from bot.store.reports import Reports
 from report_formats import comment, html
 from tests.fake_github.fixtures import github, settings  # noqa: F401
@@ -19,6 +18,7 @@ from tests.support.repos import Repo
 
 SCHEMAS = sorted(Path(__file__).with_name("databases").iterdir())
 assert SCHEMAS
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("dumps", SCHEMAS, ids=lambda folder: folder.name)
@@ -38,8 +38,8 @@ def test_its_report_opens_and_its_waiting_work_is_done(dumps, github, settings, 
     Repo(tmp_path / "acme/widgets.git").commit(SMALL_PROJECT)
     repository = github.add_repository("acme/widgets", id=42)
     issues = [repository.add_issue("It crashes", "It fails with an error.") for _ in range(2)]
-    with working(here, App(here), engine):
-        wait_for(lambda: len(Queue(engine).find(states=[State.DONE, State.FAILED])) == 2)
+    with working(here, engine):
+        wait_for(lambda: len(JobQueue(engine).find(states=[JobState.DONE, JobState.FAILED])) == 2)
     engine.dispose()
     for issue in issues:
         assert len(issue.comments) == 1

@@ -2,13 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bot.store.conversations import Conversation, Memory
 from bot.store.model_work import ModelWork
-from bot.store.usage import Cap, Grant, Usage, runs
+from bot.store.usage import Allowances, Cap, Grant, runs
 
 CAPS = {"repository": Cap(runs=4, usd=5), "author": Cap(runs=1, usd=5)}
 
 
 def test_runs_at_once_cannot_pass_a_cap_together_and_a_new_day_starts_afresh(engine):
-    usage = Usage(engine)
+    usage = Allowances(engine)
     with ThreadPoolExecutor(4) as pool:
         grants = list(pool.map(lambda n: usage.start_run(f"k{n}", 1, None, CAPS, 2), range(8)))
     assert sorted(grant.usd for grant in grants if grant.may_run) == [0, 1, 2, 2]

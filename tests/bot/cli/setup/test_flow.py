@@ -10,9 +10,9 @@ import pytest
 from playwright.async_api import async_playwright
 
 from bot.cli.setup.flow import register
-from bot.cli.setup.manifest import Manifest
+from bot.cli.setup.manifest import AppManifest
 from bot.config.settings import Settings
-from bot.github.app import App
+from bot.github.api.app import App
 from bot.support.errors import VerdictError
 from handlers.routing import EVENTS
 
@@ -52,7 +52,7 @@ async def confirm(link):
 
 
 async def test_a_browser_registers_an_app_that_then_works_with_no_settings(github, blank):
-    manifest = Manifest(github.url, PUBLIC, "acme")
+    manifest = AppManifest(github.url, PUBLIC, "acme")
     async with running(blank, manifest) as (task, said, links), async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page()
@@ -75,7 +75,7 @@ async def test_a_browser_registers_an_app_that_then_works_with_no_settings(githu
 
 
 async def test_the_public_link_comes_back_to_the_public_address(github, blank):
-    async with running(blank, Manifest(github.url, PUBLIC, fixes=True)) as (_, _, links):
+    async with running(blank, AppManifest(github.url, PUBLIC, fixes=True)) as (_, _, links):
         assert links[0].startswith(f"{PUBLIC}/setup?state=")
         back = await confirm(links[1].removesuffix("&direct=1"))
     assert back.startswith(f"{PUBLIC}/setup/done?code=")
@@ -84,7 +84,7 @@ async def test_the_public_link_comes_back_to_the_public_address(github, blank):
 
 
 async def test_a_wrong_state_is_shown_nothing_and_spends_no_code(github, blank):
-    async with running(blank, Manifest(github.url, PUBLIC)) as (_, _, links):
+    async with running(blank, AppManifest(github.url, PUBLIC)) as (_, _, links):
         back = await confirm(links[1])
         for url in (links[1].replace("state=", "state=é"), back.partition("&state")[0]):
             status, page = await get(url)
@@ -97,7 +97,7 @@ async def test_a_wrong_state_is_shown_nothing_and_spends_no_code(github, blank):
 async def test_a_failure_can_be_tried_again_and_a_missing_secret_is_made(github, blank, step):
     github.gives_secret = False
     github.fail(step, 429)
-    async with running(blank, Manifest(github.url, PUBLIC)) as (_, said, links):
+    async with running(blank, AppManifest(github.url, PUBLIC)) as (_, said, links):
         back = await confirm(links[1])
         (code,) = github.manifests
         assert [(await get(back))[0] for _ in range(2)] == [424, 200]
@@ -106,7 +106,7 @@ async def test_a_failure_can_be_tried_again_and_a_missing_secret_is_made(github,
 
 
 async def test_credentials_are_never_overwritten(github, blank):
-    manifest = Manifest(github.url, PUBLIC)
+    manifest = AppManifest(github.url, PUBLIC)
     async with running(blank, manifest) as (task, _, links):
         blank.credentials_file.write_text("another App's")
         await get(await confirm(links[1]))
@@ -121,14 +121,14 @@ async def test_credentials_are_never_overwritten(github, blank):
 
 async def test_an_app_in_the_environment_is_not_hidden(github, settings):
     with pytest.raises(VerdictError, match="unset all three"):
-        await register(settings, Manifest(github.url, PUBLIC), print)
+        await register(settings, AppManifest(github.url, PUBLIC), print)
 
 
 async def test_a_busy_port_is_named(github, blank):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         settings = blank.model_copy(update={"port": busy.getsockname()[1]})
         with pytest.raises(VerdictError, match=r"already in use\. Set PORT"):
-            await register(settings, Manifest(github.url, PUBLIC), print)
+            await register(settings, AppManifest(github.url, PUBLIC), print)
 
 
 @pytest.mark.parametrize(
@@ -144,4 +144,4 @@ async def test_a_busy_port_is_named(github, blank):
 )
 def test_what_github_would_refuse_is_refused_first(url, organization, complaint):
     with pytest.raises(VerdictError, match=complaint):
-        Manifest("https://github.com", url, organization)
+        AppManifest("https://github.com", url, organization)

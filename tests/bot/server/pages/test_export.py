@@ -4,9 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli.main import app
-from bot.github.account import Account
+from bot.github.api.account import Account
 from bot.server.pages.export import export
-from bot.server.pages.site import Site
+from bot.server.pages.site import ReportSite
 from bot.store.reports import StoredRepository
 from bot.support.errors import VerdictError
 from tests.fake_github.fixtures import github, repository, sleep, waits  # noqa: F401
@@ -25,7 +25,7 @@ def folder(tmp_path):
 @pytest.fixture
 def site(reports):
     reports.save(HOME, 41, full_report(), LOGS)
-    return Site(reports, private_pages=False)
+    return ReportSite(reports, private_pages=False)
 
 
 def listing(folder):
@@ -86,7 +86,7 @@ def test_shadow_runs_are_exported_only_on_request(site, reports, folder):
     reports.save(HOME, 41, full_report(summary="A trial."), LOGS, shadow=True)
     reports.save(HOME, 42, full_report(), shadow=True)
     reports.save(HOME, 43, full_report(), shadow=True, withheld=True)
-    assert export(Site(reports, private_pages=False, shadow=True), folder).reports == 2
+    assert export(ReportSite(reports, private_pages=False, shadow=True), folder).reports == 2
     page = (folder / "7/41/index.html").read_text()
     assert "A trial." in page
     assert "This is a shadow run." in page
@@ -126,7 +126,7 @@ def test_the_command_asks_github_what_is_public(
     folder,
     monkeypatch,
 ):
-    monkeypatch.setattr("bot.github.oneshot.Account", partial(Account, sleep=sleep))
+    monkeypatch.setattr("bot.github.api.token.Account", partial(Account, sleep=sleep))
     monkeypatch.setenv("VERDICT_GITHUB_API_URL", github.url)
     reports.save(StoredRepository(repository.id, None, "acme/widgets", False), 41, full_report())
 

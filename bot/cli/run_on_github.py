@@ -1,0 +1,78 @@
+"""`verdict run OWNER/REPO#N`, with or without `--post`."""
+
+import os
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import typer
+
+from bot.cli import artifacts, console
+from bot.cli.run import deliver
+from bot.config.settings import Settings
+from bot.github.api.token import TokenSession
+from bot.github.read.snapshot import read_snapshot
+from bot.github.read.thread import origin_of
+from bot.github.references import parse_reference
+from bot.service import policy
+from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
+from bot.service.assessment import Assessment, Assignment, assess
+from bot.service.policy import Role, Silence, Trigger
+from bot.service.publishing import publish
+from bot.store.database import connected
+from bot.workspace.mirror import Origin
+from report_formats.model import Report
+
+
+def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> None:
+    settings, reference = Settings.load(), parse_reference(text)
+    github = TokenSession(settings, reference.host, post=post)
+    with closing(github), connected(settings) as engine:
+        access = TokenAccess(github, engine, reference.repository, reference.number)
+        if not (found := github.wait_for(_read(access, out, post=post))):
+            return
+        assignment, origin, trigger = found
+        with console.stages() as begin:
+            assessment = assess(assignment, origin, settings, engine, progress=begin, stop=stop)
+        deliver(assessment.proposal.report, assessment.logs, out)
+        if post:
+            github.wait_for(_post(access, assignment, assessment, trigger, out))
+
+
+async def _read(
+    access: TokenAccess, out: Path, *, post: bool
+) -> tuple[Assignment, Origin, Trigger] | None:
+    async with access.thread() as thread:
+        now, trigger = await read_situation(access, thread), Trigger("command", Role.MAINTAINER)
+        if post and now.mistake:  # Without `--post`, the report names the mistake.
+            raise now.mistake
+        # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.
+        if post and os.environ.get("GITHUB_EVENT_NAME") == "issues":
+            trigger = await as_if_opened(thread)
+        if reason := policy.objection(trigger, now):
+            typer.echo(f"Nothing is run, because {reason}.")
+            return None
+        artifacts.prepare(out)
+        issue = await read_snapshot(thread)
+        with console.stages() as begin:
+            begin("Reading the repository's other issues")
+            assignment = await read_assignment(access, thread, issue, now)
+    return assignment, origin_of(thread.repository, access.settings, access.github.token), trigger
+
+
+async def _post(
+    access: TokenAccess, assignment: Assignment, assessment: Assessment, trigger: Trigger, out: Path
+) -> None:
+    proposal = assessment.proposal
+
+    async def keep(report: Report, _withheld: bool) -> None:
+        if report != proposal.report:
+            artifacts.write(report, assessment.logs, out)
+        if (fix := report.proposed_fix) and (draft := fix.pull_request_url or fix.decision):
+            typer.echo(f"Draft   {draft}")
+
+    result = await publish(access, proposal, trigger, assignment.config.labels, keep=keep)
+    if isinstance(result, Silence):
+        typer.echo(f"Posted  nothing, because {result.reason}")
+    else:
+        typer.echo(f"Posted  {result.url or 'no comment, since nobody asked and none is due'}")

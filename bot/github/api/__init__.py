@@ -1,0 +1,1 @@
+"""Requests to GitHub: credentials, limits, retries and the shapes of its answers."""

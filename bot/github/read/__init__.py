@@ -1,0 +1,1 @@
+"""What Verdict reads from GitHub."""

@@ -1,0 +1,106 @@
+"""The verdict labels, of which an issue carries at most one."""
+
+from typing import NamedTuple
+
+from bot.config.options import Labels
+from bot.github.api.errors import RefusedError, tolerating
+from bot.github.read.thread import Thread
+from report_formats.model import Report, Verdict
+
+
+class VerdictLabel(NamedTuple):
+    name: str
+    color: str
+    description: str
+
+
+def _labels(names: Labels) -> dict[Verdict, VerdictLabel]:
+    return {
+        Verdict.REPRODUCED: VerdictLabel(
+            names.reproduced, "b60205", "A test fails as reported, in two clean checkouts"
+        ),
+        Verdict.PARTIALLY_REPRODUCED: VerdictLabel(
+            names.partially_reproduced, "d93f0b", "A test confirms part of the report"
+        ),
+        Verdict.AS_DESCRIBED: VerdictLabel(
+            names.as_described, "5319e7", "It does what the report says. Is that a fault?"
+        ),
+        Verdict.ALREADY_FIXED: VerdictLabel(
+            names.already_fixed, "0e8a16", "The bug is fixed on the default branch"
+        ),
+        Verdict.NOT_REPRODUCED: VerdictLabel(
+            names.not_reproduced,
+            "c5def5",
+            "A test of the reported steps shows the expected behaviour",
+        ),
+        Verdict.INCONCLUSIVE: VerdictLabel(
+            names.needs_info, "fbca04", "The reporter can supply what is missing"
+        ),
+    }
+
+
+def _label_for(report: Report, names: Labels) -> VerdictLabel | None:
+    if report.verdict is None or (report.verdict is Verdict.INCONCLUSIVE and not report.questions):
+        return None
+    return _labels(names)[report.verdict]
+
+
+def _lower_names(names: Labels) -> set[str]:
+    return {label.name.lower() for label in _labels(names).values()}
+
+
+async def set_verdict_label(thread: Thread, login: str, report: Report, names: Labels) -> None:
+    """Add and remove one by one: replacing the whole set would undo what people do meanwhile."""
+    if report.verdict is None and report.supersedes is None:
+        return  # Any verdict label here is a person's.
+    wanted = _label_for(report, names)
+    keep = {wanted.name.lower()} if wanted else set()
+    present = {label.name.lower(): label.name for label in thread.issue.labels}
+    # The default names too, which an earlier run may have set before they were changed.
+    others = (present.keys() & (_lower_names(names) | _lower_names(Labels()))) - keep
+    if not others and keep <= present.keys():
+        return
+
+    theirs = await _decided_by_others(thread, login)
+    # These two only ask for something, so a person who set one has overruled no verdict.
+    requests = {names.needs_info.lower(), names.as_described.lower()}
+    overruled = others & theirs & _lower_names(names) - requests
+    if wanted and not (overruled or keep & (theirs | present.keys())):
+        await _add(thread, wanted)
+    for name in sorted(others - theirs):
+        await remove_label(thread, present[name])
+
+
+async def _decided_by_others(thread: Thread, login: str) -> set[str]:
+    """The labels, in lower case, that someone else was the last to set or remove."""
+    try:
+        timeline = await thread.timeline()
+    except RefusedError:
+        return {label.name.lower() for label in thread.issue.labels}
+    last = {
+        event.label.name.lower(): event.actor.login if event.actor else ""
+        for event in timeline
+        if event.label and event.event in ("labeled", "unlabeled")
+    }
+    return {name for name, actor in last.items() if actor.lower() != login.lower()}
+
+
+async def _add(thread: Thread, wanted: VerdictLabel) -> None:
+    if name := await ensure_label(thread, **wanted._asdict()):
+        with tolerating(422):  # The issue has as many as it can hold.
+            await thread.client.post(f"{thread.path}/labels", {"labels": [name]})
+
+
+async def ensure_label(thread: Thread, name: str, **looks: str) -> str | None:
+    """Return the label's name as the repository spells it, or None if someone archived it."""
+    for label in await thread.repository_labels():
+        if label.name.lower() == name.lower():
+            return None if label.archived_at else label.name
+    with tolerating(422):  # The job of another issue has just created it.
+        await thread.client.post(f"{thread.repository_path}/labels", {"name": name, **looks})
+    return name
+
+
+async def remove_label(thread: Thread, name: str) -> None:
+    with tolerating(404):  # Someone has just removed it.
+        await thread.client.delete(thread.path + "/labels/{name}", name=name)

@@ -1,0 +1,142 @@
+"""Starts dbos in a worker, with the chores that feed it, and stops it again."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
+
+from bot.config.scrub import Scrubber
+from bot.config.settings import Settings
+from bot.queue.dispatch import POLL_SECONDS, dispatch_deliveries, dispatch_jobs, register_queues
+from bot.queue.failover import BEAT_SECONDS, Lease
+from bot.queue.jobs import JobQueue
+from bot.queue.names import APPLICATION, INTAKE, TRIAGE, VERSION
+from bot.queue.runs import JobRuns
+from bot.queue.workflows import Workload, register_workflows
+from bot.store.database import open_engine
+from bot.store.inbox import Inbox
+from bot.store.job_state import JobState
+from bot.support.logs import Outage
+
+log = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 15
+_STOP_SECONDS = 3
+
+
+class Chore(NamedTuple):
+    """Done at once, and then every so many seconds, in a thread of its own."""
+
+    task: str  # For the log, after "Cannot".
+    do: Callable[[], object]
+    seconds: float
+
+
+@contextmanager
+def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) -> Iterator[None]:
+    """Run jobs in the background. Leaving lets them finish for a while, then hands them back."""
+    name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+    runs, lease = JobRuns(engine, name), Lease(engine, name, settings.data_dir / "workers")
+    stopping = threading.Event()
+    register = partial(register_workflows, work, runs, Scrubber.for_settings(settings), stopping)
+    with ExitStack() as stack:
+        stack.enter_context(lease.held())
+        stack.enter_context(_repeating(Chore("renew the lease", lease.renew, BEAT_SECONDS)))
+        client = stack.enter_context(_launched(engine, name, register, settings.jobs_at_once))
+        stack.callback(_drain, JobQueue(engine), name)
+        own = (
+            Chore("move deliveries", partial(dispatch_deliveries, Inbox(engine)), POLL_SECONDS),
+            Chore("queue jobs", partial(dispatch_jobs, runs, client), POLL_SECONDS),
+            Chore("look for dead workers", lease.take_over, BEAT_SECONDS),
+        )
+        stack.enter_context(_repeating(*own, *chores))
+        stack.callback(stopping.set)
+        log.info("Taking jobs as %s, %d at once.", name, settings.jobs_at_once)
+        yield
+
+
+@contextmanager
+def _launched(
+    engine: Engine, name: str, register: Callable[[], None], slots: int
+) -> Iterator[DBOSClient]:
+    """Start dbos on a loop of its own, where a job cannot hold up a webhook."""
+
+    async def launch() -> None:
+        DBOS.launch()  # It adopts the running loop.
+
+    async def interrupt() -> None:
+        if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=_STOP_SECONDS)
+
+    serializer = DBOSPortableJSONSerializer()
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "application_version": VERSION,
+            "executor_id": name,
+            # Its own pool, so that busy jobs cannot keep the lease from being renewed.
+            "system_database_engine": open_engine(engine.url),
+            "use_listen_notify": False,
+            "serializer": serializer,
+            "log_level": "WARNING",
+        }
+    )
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
+    with ExitStack() as stack:
+        stack.callback(loop.call_soon_threadsafe, loop.stop)
+        stack.callback(DBOS.destroy, destroy_registry=True)
+        stack.callback(lambda: asyncio.run_coroutine_threadsafe(interrupt(), loop).result())
+        register()
+        DBOS.listen_queues([INTAKE, TRIAGE])
+        asyncio.run_coroutine_threadsafe(launch(), loop).result()
+        register_queues(slots)
+        # Only a client can enqueue inside a transaction of ours.
+        client = DBOSClient(
+            system_database_engine=engine, serializer=serializer, application_name=APPLICATION
+        )
+        stack.callback(client.destroy)
+        yield client
+
+
+def _drain(queue: JobQueue, worker: str) -> None:
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    with suppress(DBAPIError):
+        while queue.find(states=[JobState.RUNNING], worker=worker) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+
+
+@contextmanager
+def _repeating(*chores: Chore) -> Iterator[None]:
+    stop = threading.Event()
+
+    def repeat(chore: Chore) -> None:
+        outage = Outage(log, chore.task)
+        while not stop.is_set():
+            with outage:
+                chore.do()
+            stop.wait(max(chore.seconds, 1) if outage.ongoing else chore.seconds)
+
+    threads = [threading.Thread(target=repeat, args=[chore], daemon=True) for chore in chores]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
