@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.commands import jobs, setup, site, sweep
+from bot.github.references import parse_reference
 from bot.support.errors import VerdictError
 
 app = typer.Typer(
@@ -83,9 +84,11 @@ def run(
 
     with stoppable() as stop:
         if reference:
+            named = parse_reference(reference)
+
             from bot.cli.run_on_github import from_github
 
-            from_github(reference, out, stop, post=post)
+            from_github(named, out, stop, post=post)
         elif repo and issue:
             from bot.cli.run import from_files
 

@@ -13,7 +13,7 @@ from bot.config.settings import Settings
 from bot.github.api.token import TokenSession
 from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import origin_of
-from bot.github.references import parse_reference
+from bot.github.references import IssueReference
 from bot.service import policy
 from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
 from bot.service.assessment import Assessment, Assignment, assess
@@ -24,8 +24,8 @@ from bot.workspace.mirror import Origin
 from report_formats.model import Report
 
 
-def from_github(text: str, out: Path, stop: threading.Event, *, post: bool) -> None:
-    settings, reference = Settings.load(), parse_reference(text)
+def from_github(reference: IssueReference, out: Path, stop: threading.Event, *, post: bool) -> None:
+    settings = Settings.load()
     github = TokenSession(settings, reference.host, post=post)
     with closing(github), connected(settings) as engine:
         access = TokenAccess(github, engine, reference.repository, reference.number)

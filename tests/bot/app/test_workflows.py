@@ -122,4 +122,4 @@ def test_a_job_that_meets_a_rate_limit_goes_back_to_the_queue(github, verdict, r
     assert job.due_at == pytest.approx(job.started_at + 3000, abs=600)
     queue.cancel(job.id)
     verdict.finish_jobs()
-    assert CommentParts.parse(issue.comments[-1].body).notice == notices.CANCELLED
+    assert (queue.get(job.id).state, issue.comments_by(github.bot)) == ("cancelled", [])

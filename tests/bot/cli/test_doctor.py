@@ -8,6 +8,8 @@ from bot.cli.doctor import repository
 from bot.workspace.results import TestRun
 from tests.support.repos import Repo, pyproject
 
+pytestmark = pytest.mark.slow
+
 PROJECT = {"pyproject.toml": pyproject("shop"), "src/shop/__init__.py": ""}
 
 

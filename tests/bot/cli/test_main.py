@@ -1,4 +1,4 @@
-"""The command as people run it: a process of its own."""
+"""The command as people run it: a process of its own, wherever that makes a difference."""
 
 import json
 import os
@@ -7,15 +7,17 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 
 import pytest
 
+from bot.cli.main import main
+from bot.github.api.account import Account
+from tests.fake_github.fixtures import sleep, waits  # noqa: F401
 from tests.fake_github.server import FakeGitHub
 from tests.fake_github.state import Grant
 from tests.support.repos import Repo, pyproject
-
-pytestmark = pytest.mark.slow
 
 VERDICT = [sys.executable, "-m", "bot"]
 LOCAL = ["run", "--repo", "git/acme/widgets.git", "--issue", "issue.md"]
@@ -56,26 +58,46 @@ def github(tmp_path, monkeypatch):
         yield github
 
 
-def verdict(*arguments, **env):
+def process(*arguments, **env):
     return subprocess.run(
         [*VERDICT, *arguments], env=os.environ | env, capture_output=True, encoding="utf-8"
     )
 
 
-def test_version():
+@pytest.fixture
+def verdict(monkeypatch, capsys, sleep):  # noqa: F811
+    """The same in this process, which has paid for its imports already."""
+    monkeypatch.setattr("bot.github.api.token.Account", partial(Account, sleep=sleep))
+
+    def verdict(*arguments, **env):
+        monkeypatch.setattr(sys, "argv", ["verdict", *arguments])
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(SystemExit) as ended:
+            main()
+        (out, err), code = capsys.readouterr(), ended.value.code
+        if isinstance(code, str):  # Python prints it, and exits with 1.
+            err, code = f"{err}{code}\n", 1
+        return subprocess.CompletedProcess(arguments, code, out, err)
+
+    return verdict
+
+
+def test_version(verdict):
     assert verdict("--version").stdout == f"verdict {version('verdict-triage')}\n"
 
 
 def test_help_imports_nothing_heavy():
-    done = verdict("--help", PYTHONPROFILEIMPORTTIME="1")
+    done = process("--help", PYTHONPROFILEIMPORTTIME="1")
     assert all(f"\n  {command} " in done.stdout for command in ("run", "serve", "web", "worker"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported & {"typer", "pydantic", "aiohttp", "dbos"} == {"typer"}
 
 
+@pytest.mark.slow
 def test_a_bug_is_reproduced_from_files(repo, tmp_path):
     (tmp_path / "issue.md").write_text(BUG, encoding="utf-16", newline="\r\n")
-    done = verdict(*LOCAL, "--out", "out")
+    done = process(*LOCAL, "--out", "out")
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("REPRODUCED\nseconds() crashes on days\n")
     assert "s] Installing\n" in done.stderr
@@ -91,24 +113,28 @@ def test_a_bug_is_reproduced_from_files(repo, tmp_path):
     assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
+@pytest.mark.slow
 def test_the_default_folder_and_a_screen_that_has_only_ascii(tmp_path):
-    done = verdict(*LOCAL, PYTHONIOENCODING="ascii")
+    done = process(*LOCAL, PYTHONIOENCODING="ascii", PYTHONPROFILEIMPORTTIME="1")
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("Feature request\n")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"pydantic", "aiohttp", "sqlalchemy", "dbos"} == {"pydantic"}
     assert "café" in (tmp_path / "verdict-report/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_live_progress():
     screen, terminal = pty.openpty()
     env = {"PATH": os.environ["PATH"], "VERDICT_DATA_DIR": "data", "TERM": "xterm"}
     shown = b""
-    with subprocess.Popen([*VERDICT, *LOCAL], stdout=terminal, stderr=terminal, env=env) as process:
+    with subprocess.Popen([*VERDICT, *LOCAL], stdout=terminal, stderr=terminal, env=env) as running:
         os.close(terminal)
         with suppress(OSError):  # Linux ends a terminal's output with EIO.
             while chunk := os.read(screen, 4096):
                 shown += chunk
     os.close(screen)
-    assert process.returncode == 0
+    assert running.returncode == 0
     assert b"Reading the issue" in shown
     hide_cursor, show_cursor = b"\x1b[?25l", b"\x1b[?25h"
     assert shown.index(hide_cursor) < shown.index(show_cursor) < shown.index(b"report.html")
@@ -128,7 +154,7 @@ def test_a_terminal_gets_live_progress():
         (["serve"], {"PORT": "eighty"}, "PORT is not valid"),
     ],
 )
-def test_a_mistake_gets_one_line_before_any_work(arguments, env, message, tmp_path):
+def test_a_mistake_gets_one_line_before_any_work(verdict, arguments, env, message, tmp_path):
     done = verdict(*arguments, **env)
     [line] = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (1, "")
@@ -138,33 +164,34 @@ def test_a_mistake_gets_one_line_before_any_work(arguments, env, message, tmp_pa
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_stops_a_run_and_clears_its_checkouts(number, repo, tmp_path, monkeypatch):
     monkeypatch.setenv("VERDICT_DATA_DIR", str(tmp_path / "data"))
     (tmp_path / "issue.md").write_text(BUG)
     repo.commit({"pyproject.toml": None, "setup.py": "import time; time.sleep(3600)"})
-    with subprocess.Popen([*VERDICT, *LOCAL], stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "Installing" in line)
-        process.send_signal(number)
-        assert process.stderr.read() == "verdict: Stopped.\n"
-    assert process.returncode == 128 + number
+    with subprocess.Popen([*VERDICT, *LOCAL], stderr=subprocess.PIPE, text=True) as running:
+        next(line for line in running.stderr if "Installing" in line)
+        running.send_signal(number)
+        assert running.stderr.read() == "verdict: Stopped.\n"
+    assert running.returncode == 128 + number
     assert list((tmp_path / "verdict-report").iterdir()) == []
     assert list((tmp_path / "data").rglob("setup.py")) == []
 
 
-def test_an_issue_on_github_is_only_read(github, tmp_path):
+def test_an_issue_on_github_is_only_read(verdict, github, tmp_path):
     done = verdict("run", "acme/widgets#1", GITHUB_TOKEN="personal-token")
     assert done.returncode == 0, done.stderr
     assert json.loads((tmp_path / "verdict-report/report.json").read_text())["issue"]["number"] == 1
     assert {call.method for call in github.calls if call.path != "/graphql"} == {"GET"}
 
 
-def test_post_asks_for_a_token_first(github):
+def test_post_asks_for_a_token_first(verdict, github):
     done = verdict("run", "acme/widgets#1", "--post")
     assert (done.returncode, github.calls) == (1, [])
     assert done.stderr.startswith("verdict: --post needs GITHUB_TOKEN.")
 
 
-def test_post_prints_the_comments_address(github):
+def test_post_prints_the_comments_address(verdict, github):
     done = verdict("run", "acme/widgets#1", "--post", GITHUB_TOKEN="personal-token")
     assert done.returncode == 0, done.stderr
     [comment] = github.repositories[0].issues[1].comments
@@ -172,7 +199,7 @@ def test_post_prints_the_comments_address(github):
     assert done.stdout.endswith(f"#issuecomment-{comment.id}\n")
 
 
-def test_a_refused_post_fails_but_keeps_the_files(github, tmp_path):
+def test_a_refused_post_fails_but_keeps_the_files(verdict, github, tmp_path):
     github.fail("POST .*/comments", 403)
     done = verdict("run", "acme/widgets#1", "--post", GITHUB_TOKEN="personal-token")
     assert done.returncode == 1

@@ -63,7 +63,7 @@ def run(github, settings, monkeypatch, tmp_path):
         monkeypatch.setattr("bot.triage.pipeline.triage", triage)
         monkeypatch.setenv("VERDICT_DATA_DIR", str(settings.data_dir))
         monkeypatch.setenv("GITHUB_TOKEN", github.add_token(login) if login else "")
-        from_github(str(FIRST), tmp_path / "out", threading.Event(), post=post)
+        from_github(FIRST, tmp_path / "out", threading.Event(), post=post)
         written = tmp_path / "out/report.json"
         return json.loads(written.read_text()) if written.exists() else None
 

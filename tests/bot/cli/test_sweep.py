@@ -22,6 +22,8 @@ from tests.support.stepwise import AREAS, IN_AN_AREA
 
 # ruff: noqa: F811
 
+pytestmark = pytest.mark.slow  # Each sweep starts a sandbox, to see that one works.
+
 FIX = {"commit": EARLIER, "pull_request": 30, "first_release": "v1.2"}
 FINDINGS = {
     "Crash": {"verdict": "reproduced"},

@@ -51,6 +51,7 @@ async def confirm(link):
         return html.unescape(re.search(r'href="(\S+)"', await answer.text())[1])
 
 
+@pytest.mark.slow
 async def test_a_browser_registers_an_app_that_then_works_with_no_settings(github, blank):
     manifest = AppManifest(github.url, PUBLIC, "acme")
     async with running(blank, manifest) as (task, said, links), async_playwright() as playwright:

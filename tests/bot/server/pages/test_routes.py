@@ -145,6 +145,7 @@ async def test_a_crowd_of_readers_is_turned_away_while_the_loop_stays_free(serve
     assert [(await request).status for request in requests] == [200, 200]
 
 
+@pytest.mark.slow
 def test_the_routes_load_no_renderer():
     code = "import sys, bot.server.pages.routes; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
