@@ -30,10 +30,10 @@ quick: setup check
 test-tools: setup
 	@scripts/install-system-packages test
 
-# One process more than there are cores, since many tests wait for a server or a registry.
+# Two processes more than there are cores, since many tests wait for a server or a registry.
 test: setup
 	@$(MAKE) --no-print-directory --jobs 2 check test-tools
-	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist loadfile
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 2)) --dist loadfile --no-loadscope-reorder
 
 # Not uv.lock, which records the address of whichever registry was used.
 lock: .venv/.ready

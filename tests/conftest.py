@@ -1,4 +1,6 @@
 import os
+import shutil
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -7,11 +9,20 @@ from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
 from bot.store.database import connect
 from bot.workspace.mirror import Origin
-from bot.workspace.workspace import open_workspace
+from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.postgres import running_postgres
 from tests.support.repos import Repo
 
 _SLOW_FIXTURES = {"browser", "image", "make_bench", "postgres"}
+_MEMORY = "/dev/shm"
+_ROOM_NEEDED = 8 << 30
+
+
+def pytest_configure():
+    """Installs make and remove many thousands of files, which is far quicker in memory."""
+    has_room = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > _ROOM_NEEDED
+    if has_room and not os.statvfs(_MEMORY).f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY)
 
 
 def pytest_itemcollected(item):
@@ -20,6 +31,25 @@ def pytest_itemcollected(item):
     on_postgres = parameters.get("database_settings") == "postgresql"
     if on_postgres or _SLOW_FIXTURES.intersection(item.fixturenames):
         item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Long files of slow tests start first, so that no process is left alone with one."""
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    every = Counter(item.path for item in items)
+    weights = {path: path.stat().st_size * slow[path] / every[path] for path in every}
+    items.sort(key=lambda item: (-weights[item.path], item.path))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_download_cache(tmp_path_factory):
+    """In place of one for each repository, shared by all the processes of this run."""
+    own = tmp_path_factory.getbasetemp()
+    shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "downloads"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Workspace, "download_cache", shared)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -47,11 +47,11 @@ class JobResources:
 
 
 class Checkout:
-    def __init__(self, site: JobResources, tree: Tree, folder: Path) -> None:
+    def __init__(self, resources: JobResources, tree: Tree, folder: Path) -> None:
         self.tree = tree
         self.log: list[str] = []  # Each set-up command, then its output.
         # A toolchain adds to these two. They hold for every command in the checkout.
-        self.tools = [Mount(site.mirror.folder / "objects", _OBJECTS)]
+        self.tools = [Mount(resources.mirror.folder / "objects", _OBJECTS)]
         self.env = {
             "PATH": f"{ENV}/bin:{SYSTEM_PATH}",
             "HOME": f"{WORK}/home",
@@ -61,13 +61,13 @@ class Checkout:
             "NO_COLOR": "1",
         }
         self.has_reporters_runtime = False  # In place of the one that Verdict would have chosen.
-        self._site = site
+        self._resources = resources
         self._folder = folder
         self._work = folder / "work"
         for name in ("env", "home", "out"):
             (self._work / name).mkdir(parents=True)
-        site.mirror.check_out(tree.commit, self._work / "repo", objects_at=_OBJECTS)
-        site.sandbox.adopt(self._work)
+        resources.mirror.check_out(tree.commit, self._work / "repo", objects_at=_OBJECTS)
+        resources.sandbox.adopt(self._work)
 
     def provide(self, programs: str, mounts: Sequence[Mount] = ()) -> None:
         """Put a folder of programs on PATH, ahead of all but those that installs add."""
@@ -88,7 +88,7 @@ class Checkout:
         passed_on: dict[str, str] = {}
         if network:
             certificates, passed_on = _download_settings()
-            mounts += [Mount(self._site.cache, CACHE, writable=True), *certificates]
+            mounts += [Mount(self._resources.cache, CACHE, writable=True), *certificates]
         command = SandboxCommand(
             argv, cwd, {**passed_on, **(env or {})}, mounts, network, _SETUP_LIMITS
         )
@@ -122,7 +122,7 @@ class Checkout:
         layer = Path(tempfile.mkdtemp(prefix="layer-", dir=self._folder))
         upper = layer / "upper"
         try:
-            if self._site.sandbox.has_layers:
+            if self._resources.sandbox.has_layers:
                 (upper / "repo").mkdir(parents=True)
                 mount = Mount(self._work, WORK, layer=layer)
             else:
@@ -131,7 +131,7 @@ class Checkout:
             for path, text in (files or {}).items():
                 outside = path.startswith(f"{OUT}/")
                 write_inside(upper, path[len(WORK) + 1 :] if outside else f"repo/{path}", text)
-            self._site.sandbox.adopt(upper)
+            self._resources.sandbox.adopt(upper)
             yield Scratch(self, mount, upper)
         finally:
             remove_tree(layer)
@@ -141,9 +141,9 @@ class Checkout:
             command,
             env={**self.env, **command.env},
             mounts=[*self.tools, *command.mounts],
-            job=self._site.caps,
+            job=self._resources.caps,
         )
-        return self._site.sandbox.run(whole, self._site.stop)
+        return self._resources.sandbox.run(whole, self._resources.stop)
 
 
 class Scratch:

@@ -30,7 +30,7 @@ class Workspace:
         stop: threading.Event,
         caps: JobCaps,
     ) -> None:
-        self._cache = home / "cache"
+        self._home = home
         self._job = job
         self._find_sandbox = find_sandbox
         self._stop = stop
@@ -58,7 +58,7 @@ class Workspace:
         """Check a trusted commit out anew and install it. Raises `InstallError`."""
         tree = self.base if commit == self.base.commit else self.mirror.tree(commit)
         toolchain = detect(tree, config)
-        checkout = Checkout(self._site, tree, Path(tempfile.mkdtemp(dir=self._job)))
+        checkout = Checkout(self._resources, tree, Path(tempfile.mkdtemp(dir=self._job)))
         if isinstance(self.sandbox, container.Container):
             checkout.env[container.MARK] = self.sandbox.engine
         try:
@@ -70,12 +70,17 @@ class Workspace:
         checkout.remove()
         return self.install(commit, config, pins=pins, wanted=replace(wanted, runtime=None))
 
+    @property
+    def download_cache(self) -> Path:
+        return self._home / "cache"
+
     @cached_property
-    def _site(self) -> JobResources:
-        self._cache.mkdir(exist_ok=True)
-        if not any(self._cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
-            self.sandbox.adopt(self._cache)
-        return JobResources(self.sandbox, self.mirror, self._cache, self._stop, self._caps)
+    def _resources(self) -> JobResources:
+        cache = self.download_cache
+        cache.mkdir(exist_ok=True)
+        if not any(cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
+            self.sandbox.adopt(cache)
+        return JobResources(self.sandbox, self.mirror, cache, self._stop, self._caps)
 
 
 @contextmanager

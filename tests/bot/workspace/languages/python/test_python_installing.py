@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-from uv import find_uv_bin
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
@@ -199,6 +198,7 @@ def test_notes_say_what_is_missing_and_the_setup_lines_work_with_no_tool_on_path
     repo.commit({PATH: "import shop\ndef test_new():\n    assert shop.total() == 1\n"})
     folders = [str(each.program.parent) for each in installed()]
     monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.defpath]))
+    monkeypatch.setenv("PIP_COMPILE", "false")
     script = "\n".join([*bench.project.setup, " ".join(command)])
     pasted = subprocess.run(["sh", "-ec", script], cwd=repo.path, capture_output=True, text=True)
     assert "1 passed" in pasted.stdout, pasted.stderr
@@ -239,28 +239,35 @@ def test_a_broken_install_gives_the_end_of_the_log_and_the_remedy(repo, opened, 
 @pytest.mark.parametrize(
     ("tool", "lock", "setup"),
     [
-        ("uv", ["lock"], "uv sync --frozen --group test --extra text"),
-        ("poetry", ["tool", "run", "poetry", "lock"], "poetry install --with test --extras text"),
+        ("uv", "uv lock", "uv sync --frozen --group test --extra text"),
+        (
+            "poetry",
+            "uv tool run --python $BASE poetry lock",
+            "poetry install --with test --extras text",
+        ),
         (
             "pdm",
-            ["tool", "run", "--from", "pdm[locked]", "pdm", "lock", "-G:all"],
+            "uv tool run --python $BASE --from 'pdm[locked]' pdm lock -G:all --update-reuse",
             "pdm sync --group test --group text",
         ),
     ],
+    ids=["uv", "poetry", "pdm"],
 )
-def test_a_lockfile_is_followed(repo, opened, tmp_path, tool, lock, setup):
+def test_a_lockfile_is_followed(repo, opened, tool, lock, setup):
     manifest = pyproject(
         "shop",
         'requires-python = ">=3.11"\ndependencies = ["six==1.14.0"]\n'
         'optional-dependencies = {text = ["idna"]}\n[dependency-groups]\ntest = ["pytest"]',
     )
     repo.commit({"pyproject.toml": manifest, **PACKAGE})
-    env = os.environ | {"UV_PYTHON": sys.executable, "HOME": str(tmp_path)}
-    for version in ("==1.14.0", ""):  # The second lock keeps the old version, though any would do.
-        repo.commit({"pyproject.toml": manifest.replace("==1.14.0", version)})
-        keep = ["--update-reuse"] if tool == "pdm" else []
-        subprocess.run([find_uv_bin(), *lock, *keep], cwd=repo.path, env=env, check=True)
-    repo.commit({".gitignore": ".venv\n.pdm-python\n"})
+    # The second lock keeps the old version, though any would do.
+    script = f"BASE=$(realpath $(which python)); {lock}; sed -i s/==1.14.0// pyproject.toml; {lock}"
+    with opened() as space:
+        locking = ToolchainConfig(install=script, test="true", junit="out.xml")
+        checkout = space.install(space.base.commit, locking).checkout
+        repo.commit(
+            {name: checkout.read(f"repo/{name}") for name in ("pyproject.toml", f"{tool}.lock")}
+        )
     with opened() as space:
         bench = space.install(space.base.commit, DETECTED, wanted=Wanted(("text",)))
         assert run_body(bench, "import idna; assert shop.total() == 1").tally == "1 passed"
