@@ -31,11 +31,11 @@ class Cause(StrEnum):
     MERGE = "merge"  # A linked pull request was merged.
 
 
-class _Stored(BaseModel):
+class _QueuedModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class SlashCommand(_Stored):
+class SlashCommand(_QueuedModel):
     """A `/triage` comment. Whether its writer may give commands has not been checked yet."""
 
     comment_id: int
@@ -43,7 +43,7 @@ class SlashCommand(_Stored):
     hint: str = ""
 
 
-class Numbered(_Stored):
+class Numbered(_QueuedModel):
     """An issue or a pull request."""
 
     installation_id: int
@@ -76,7 +76,7 @@ class MergeRequest(Numbered):
     sender: str = ""
 
 
-class RemovalRequest(_Stored):
+class RemovalRequest(_QueuedModel):
     kind: Literal["removal"] = "removal"
     installation_id: int
     repository_ids: tuple[int, ...] = ()  # GitHub may not list all those of an uninstalled App.
@@ -86,7 +86,7 @@ class RemovalRequest(_Stored):
         return f"installation {self.installation_id}"
 
 
-class VisibilityRequest(_Stored):
+class VisibilityRequest(_QueuedModel):
     """A repository was made private or public."""
 
     kind: Literal["visibility"] = "visibility"

@@ -11,7 +11,7 @@ from bot.github.write.comment import react
 from bot.queue.jobs import Job
 from bot.service import policy
 from bot.service.access import read_situation
-from bot.service.policy import Role, Situation, Trigger
+from bot.service.policy import SenderRole, Situation, Trigger
 from bot.store.job_state import UNFINISHED, JobState
 from handlers.requests import Action, Cause, SlashCommand, TriageRequest
 from report_formats.model import Report, Verdict
@@ -33,7 +33,7 @@ async def admit(context: IssueContext) -> None:
         if request.command:
             accepted = await _CommandAnswer(context, thread, now, trigger, request.command).give()
         else:
-            counts = request.cause is not Cause.DECISION or trigger.role is Role.MAINTAINER
+            counts = request.cause is not Cause.DECISION or trigger.role is SenderRole.MAINTAINER
             accepted = counts and await context.may_start(thread, trigger, now)
     if accepted and not any(_covers(job, request) for job in await _unfinished(context)):
         job = await asyncio.to_thread(queue.enqueue, context.key, request)

@@ -21,7 +21,7 @@ from bot.github.read.thread import Thread, find_thread
 from bot.github.write.comment import CommentParts, write_own_comment
 from bot.queue.jobs import JobQueue
 from bot.service import policy
-from bot.service.policy import Role, Situation, Trigger
+from bot.service.policy import SenderRole, Situation, Trigger
 from bot.store.conversations import Conversation, TurnLostError
 from bot.store.reports import Reports
 from bot.store.usage import Allowances
@@ -128,7 +128,7 @@ class IssueContext:
                 raise
         return Trigger(
             "command" if command else "merge" if request.cause is Cause.MERGE else "event",
-            Role.of(maintainer=sender.can_triage, contributor=request.by_contributor),
+            SenderRole.of(maintainer=sender.can_triage, contributor=request.by_contributor),
             by_app=True,
             triaged_before=await self.stored_report(shadow=now.shadow) is not None,
             wants_fix=command is not None and command.action is Action.FIX and sender.can_write,

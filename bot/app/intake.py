@@ -8,8 +8,9 @@ from bot.app.admission import admit
 from bot.app.context import IssueContext, Services
 from bot.github.api.errors import GoneError
 from bot.github.read.merged_pull import linked_issues
-from bot.github.read.thread import find_repository, find_thread
+from bot.github.read.thread import find_repository
 from bot.queue.jobs import JobQueue
+from bot.service.publishing import withhold_stored
 from bot.service.tracker import update_index
 from bot.store.removals import purge
 from bot.store.reports import Reports, StoredRepository
@@ -65,14 +66,13 @@ class Intake:
         app, engine = self.services.app, self.services.engine
         name, repository_id, number = request.repository, request.repository_id, request.number
         async with app.client(request.installation_id, repository_id) as client:
-            await update_index(client, engine, repository_id, name, number)
-            if isinstance(request, IndexRequest):
-                try:
-                    await find_thread(client, name, number, repository_id=repository_id)
-                except GoneError as error:
-                    log.info("Its jobs and report are dropped. %s", error)
-                    await asyncio.to_thread(JobQueue(engine).cancel_issue, repository_id, number)
-                    await asyncio.to_thread(Reports(engine).forget, repository_id, number)
+            thread = await update_index(client, engine, repository_id, name, number)
+        if thread:
+            await asyncio.to_thread(withhold_stored, engine, thread.repository, thread.issue)
+        elif isinstance(request, IndexRequest):
+            log.info("The issue is gone, so its jobs and report are dropped.")
+            await asyncio.to_thread(JobQueue(engine).cancel_issue, repository_id, number)
+            await asyncio.to_thread(Reports(engine).forget, repository_id, number)
 
     async def _admit(self, request: TriageRequest, key: str) -> None:
         try:

@@ -18,7 +18,7 @@ from bot.github.read.thread import Thread
 from bot.issue.snapshot import IssueSnapshot
 from bot.service.access import read_assignment, read_situation
 from bot.service.assessment import Assignment
-from bot.service.policy import Role, Situation, Trigger
+from bot.service.policy import SenderRole, Situation, Trigger
 from bot.store.usage import Allowances, Cap, Grant, Scope
 from handlers.requests import Action, Cause
 from report_formats.model import Report, Verdict
@@ -131,7 +131,11 @@ async def _has_reruns_left(
     cause, number = context.request.cause, context.request.number
     if cause is Cause.DECISION:
         return await context.allow(f"decisions on {number}", _DECISION_RERUNS)
-    if trigger.role is Role.MAINTAINER or cause not in (Cause.ANSWER, Cause.EDIT, Cause.REOPENED):
+    if trigger.role is SenderRole.MAINTAINER or cause not in (
+        Cause.ANSWER,
+        Cause.EDIT,
+        Cause.REOPENED,
+    ):
         return True
     if await context.allow(topic := f"automatic reruns of {number}", notices.AUTHOR_RERUNS):
         return True
@@ -148,7 +152,7 @@ async def _count(context: IssueContext, thread: Thread, now: Situation, trigger:
         Allowances(context.engine).start_run,
         context.key,
         request.repository_id,
-        None if is_merge or trigger.role is Role.MAINTAINER else request.sender,
+        None if is_merge or trigger.role is SenderRole.MAINTAINER else request.sender,
         _caps(settings, now.config),
         settings.model_max_usd if settings.model and not is_merge else 0,
     )

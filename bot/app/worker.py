@@ -13,7 +13,8 @@ from bot.app.upkeep import Upkeep
 from bot.app.workflows import AppWorkload
 from bot.config.settings import Settings
 from bot.github.api.app import App
-from bot.queue.engine import Chore, running
+from bot.queue.chores import Chore
+from bot.queue.engine import running
 from bot.queue.workflows import sleep_briefly
 from bot.store.inbox import Inbox
 from bot.triage.pipeline import model_investigator

@@ -17,7 +17,7 @@ from bot.github.references import IssueReference
 from bot.service import policy
 from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
 from bot.service.assessment import Assessment, Assignment, assess
-from bot.service.policy import Role, Silence, Trigger
+from bot.service.policy import SenderRole, Silence, Trigger
 from bot.service.publishing import publish
 from bot.store.database import connected
 from bot.workspace.mirror import Origin
@@ -43,7 +43,10 @@ async def _read(
     access: TokenAccess, out: Path, *, post: bool
 ) -> tuple[Assignment, Origin, Trigger] | None:
     async with access.thread() as thread:
-        now, trigger = await read_situation(access, thread), Trigger("command", Role.MAINTAINER)
+        now, trigger = (
+            await read_situation(access, thread),
+            Trigger("command", SenderRole.MAINTAINER),
+        )
         if post and now.mistake:  # Without `--post`, the report names the mistake.
             raise now.mistake
         # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import Engine
@@ -18,6 +17,7 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
+from bot.queue.chores import Chore, repeating
 from bot.queue.dispatch import POLL_SECONDS, dispatch_deliveries, dispatch_jobs, register_queues
 from bot.queue.failover import BEAT_SECONDS, Lease
 from bot.queue.jobs import JobQueue
@@ -27,20 +27,11 @@ from bot.queue.workflows import Workload, register_workflows
 from bot.store.database import open_engine
 from bot.store.inbox import Inbox
 from bot.store.job_state import JobState
-from bot.support.logs import Outage
 
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 15
 _STOP_SECONDS = 3
-
-
-class Chore(NamedTuple):
-    """Done at once, and then every so many seconds, in a thread of its own."""
-
-    task: str  # For the log, after "Cannot".
-    do: Callable[[], object]
-    seconds: float
 
 
 @contextmanager
@@ -52,7 +43,7 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
     register = partial(register_workflows, work, runs, Scrubber.for_settings(settings), stopping)
     with ExitStack() as stack:
         stack.enter_context(lease.held())
-        stack.enter_context(_repeating(Chore("renew the lease", lease.renew, BEAT_SECONDS)))
+        stack.enter_context(repeating(Chore("renew the lease", lease.renew, BEAT_SECONDS)))
         client = stack.enter_context(_launched(engine, name, register, settings.jobs_at_once))
         stack.callback(_drain, JobQueue(engine), name)
         own = (
@@ -60,7 +51,7 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
             Chore("queue jobs", partial(dispatch_jobs, runs, client), POLL_SECONDS),
             Chore("look for dead workers", lease.take_over, BEAT_SECONDS),
         )
-        stack.enter_context(_repeating(*own, *chores))
+        stack.enter_context(repeating(*own, *chores))
         stack.callback(stopping.set)
         log.info("Taking jobs as %s, %d at once.", name, settings.jobs_at_once)
         yield
@@ -117,26 +108,3 @@ def _drain(queue: JobQueue, worker: str) -> None:
     with suppress(DBAPIError):
         while queue.find(states=[JobState.RUNNING], worker=worker) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
-
-
-@contextmanager
-def _repeating(*chores: Chore) -> Iterator[None]:
-    stop = threading.Event()
-
-    def repeat(chore: Chore) -> None:
-        outage = Outage(log, chore.task)
-        while not stop.is_set():
-            with outage:
-                chore.do()
-            stop.wait(max(chore.seconds, 1) if outage.ongoing else chore.seconds)
-
-    threads = [threading.Thread(target=repeat, args=[chore], daemon=True) for chore in chores]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        deadline = time.monotonic() + _STOP_SECONDS
-        for thread in threads:
-            thread.join(max(0, deadline - time.monotonic()))

@@ -79,6 +79,7 @@ class Lease:
             is_orphan = job.state is JobState.RUNNING and job.worker not in living
             if is_orphan or (job.run and job.run not in usable):
                 runs.interrupt(job)
+                wanted.discard(job.run)
         for workflow in workflows:
             if workflow.name == INTAKE and workflow.workflow_id not in usable:
                 _restart_in_this_version(workflow)

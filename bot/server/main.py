@@ -5,9 +5,9 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, AsyncExitStack
 from functools import partial
 
 from aiohttp.web import AppRunner
@@ -15,6 +15,7 @@ from sqlalchemy import Engine
 
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
+from bot.queue.chores import Chore, repeating
 from bot.server.listening import listen
 from bot.server.routes import create_app
 from bot.store.database import connected, describe
@@ -37,7 +38,11 @@ def serve(settings: Settings, *, web: bool, worker: bool) -> None:
     secret = _webhook_secret(settings) if web else None
     working = _worker(settings) if worker else None
     with connected(settings) as engine:
-        asyncio.run(_run(settings, engine, secret, working))
+        saving = Chore("save the metrics", Totals(engine).save, _SAVE_SECONDS)
+        with repeating(saving):
+            asyncio.run(_run(settings, engine, secret, working))
+        with logs.Outage(log, saving.task):
+            saving.do()
     log.info("Stopped.")
 
 
@@ -80,20 +85,19 @@ async def _run(
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop)
 
-    async with _saving_metrics(Totals(engine)):
-        ending = [asked_to_stop]
-        async with AsyncExitStack() as stack:
-            # The port is taken first, so that a second copy fails before it has started any job.
-            if secret:
-                await _listen(secret, settings, engine, stack)
-            log.info("The database is %s.", describe(engine))
-            if working:
-                thread = ThreadPoolExecutor(1, "worker")
-                ending.append(loop.run_in_executor(thread, _work, working(engine), stopping))
-            else:
-                log.info("Deliveries wait there until `verdict worker` takes them.")
-            await asyncio.wait(ending, return_when=asyncio.FIRST_COMPLETED)
-        await ending[-1]  # The worker drains while the server does.
+    ending = [asked_to_stop]
+    async with AsyncExitStack() as stack:
+        # The port is taken first, so that a second copy fails before it has started any job.
+        if secret:
+            await _listen(secret, settings, engine, stack)
+        log.info("The database is %s.", describe(engine))
+        if working:
+            thread = ThreadPoolExecutor(1, "worker")
+            ending.append(loop.run_in_executor(thread, _work, working(engine), stopping))
+        else:
+            log.info("Deliveries wait there until `verdict worker` takes them.")
+        await asyncio.wait(ending, return_when=asyncio.FIRST_COMPLETED)
+    await ending[-1]  # The worker drains while the server does.
 
 
 def _work(working: AbstractContextManager[object], stopping: threading.Event) -> None:
@@ -106,27 +110,6 @@ def _exit_now() -> None:
     """Every write is built to survive a kill, so leaving a stuck call behind loses nothing."""
     log.warning("Stopped without waiting for a call that did not return.")
     os._exit(0)
-
-
-@asynccontextmanager
-async def _saving_metrics(totals: Totals) -> AsyncIterator[None]:
-    outage = logs.Outage(log, "save the metrics")
-
-    async def save() -> None:
-        with outage:
-            await asyncio.to_thread(totals.save)
-
-    async def keep_saving() -> None:
-        while True:
-            await asyncio.sleep(_SAVE_SECONDS)
-            await save()
-
-    saving = asyncio.create_task(keep_saving())
-    try:
-        yield
-    finally:
-        saving.cancel()
-        await save()
 
 
 async def _listen(secret: str, settings: Settings, engine: Engine, stack: AsyncExitStack) -> None:

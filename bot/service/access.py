@@ -18,7 +18,7 @@ from bot.github.read.thread import Thread, find_thread
 from bot.github.write.comment import CommentParts, own_comments
 from bot.issue.snapshot import IssueSnapshot
 from bot.service.assessment import Assignment
-from bot.service.policy import Role, Situation, Trigger
+from bot.service.policy import SenderRole, Situation, Trigger
 from bot.service.tracker import read_background
 from handlers.payloads import CONTRIBUTORS
 
@@ -111,4 +111,4 @@ async def as_if_opened(thread: Thread) -> Trigger:
     issue = thread.issue
     maintainer = issue.user is not None and await Maintainers(thread).include(issue.user.login)
     contributor = issue.author_association in CONTRIBUTORS
-    return Trigger("event", Role.of(maintainer=maintainer, contributor=contributor))
+    return Trigger("event", SenderRole.of(maintainer=maintainer, contributor=contributor))

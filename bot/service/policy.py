@@ -8,20 +8,20 @@ from bot.config.options import ConfigError, Mode, RepositoryConfig
 from report_formats.model import Report, Verdict
 
 
-class Role(IntEnum):
+class SenderRole(IntEnum):
     ANYONE = 0
     CONTRIBUTOR = 1
     MAINTAINER = 2
 
     @classmethod
-    def of(cls, *, maintainer: bool, contributor: bool) -> "Role":
+    def of(cls, *, maintainer: bool, contributor: bool) -> "SenderRole":
         return cls.MAINTAINER if maintainer else cls.CONTRIBUTOR if contributor else cls.ANYONE
 
 
 _LEAST_ROLE = {
-    "everyone": Role.ANYONE,
-    "contributors": Role.CONTRIBUTOR,
-    "maintainers": Role.MAINTAINER,
+    "everyone": SenderRole.ANYONE,
+    "contributors": SenderRole.CONTRIBUTOR,
+    "maintainers": SenderRole.MAINTAINER,
 }
 
 
@@ -30,14 +30,17 @@ class Trigger:
     """What started a triage. `run --post` by hand is a command, and a sweep is an event."""
 
     kind: Literal["command", "event", "merge"]
-    role: Role  # Of whoever caused it.
+    role: SenderRole  # Of whoever caused it.
     by_app: bool = False  # False under GITHUB_TOKEN.
     triaged_before: bool = False
     wants_fix: bool = False  # Someone with write access said `/triage fix`.
 
     @property
     def is_maintainers_command(self) -> bool:
-        return self.kind == "command" and self.role is Role.MAINTAINER
+        return self.kind == "command" and self.role is SenderRole.MAINTAINER
+
+
+UNASKED = Trigger("event", SenderRole.ANYONE)
 
 
 @dataclass(frozen=True)

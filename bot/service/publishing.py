@@ -3,8 +3,10 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Engine
+
 from bot.config.options import Labels
-from bot.github.api.models import Issue
+from bot.github.api.models import Issue, Repository
 from bot.github.read.thread import Thread
 from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.draft_pull import DraftPull, may_have_pull
@@ -18,6 +20,7 @@ from bot.service.assessment import superseding
 from bot.service.links import page_url
 from bot.service.policy import Silence, Trigger
 from bot.service.ratings import publish_ratings
+from bot.store.reports import Reports, StoredRepository
 from report_formats.comment import render
 from report_formats.model import Report
 
@@ -87,6 +90,19 @@ async def publish(
         if not progress:
             await publish_ratings(thread, login, report, access.engine, labels.for_ratings())
         return Published(url)
+
+
+def withhold_stored(engine: Engine, home: Repository, issue: Issue) -> None:
+    """Take a report's page away once its issue is marked as a vulnerability."""
+    reports, stored_home = (
+        Reports(engine),
+        StoredRepository(home.id, None, home.full_name, home.private),
+    )
+    for shadow in (False, True):
+        stored = reports.get(home.id, issue.number, shadow=shadow)
+        if stored and (report := guarded(stored.report, issue)) != stored.report:
+            withheld = policy.withholds(policy.UNASKED, report, private=home.private)
+            reports.save(stored_home, issue.number, report, shadow=shadow, withheld=withheld)
 
 
 def guarded(report: Report, issue: Issue) -> Report:

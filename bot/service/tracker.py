@@ -67,15 +67,16 @@ async def read_background(
 
 async def update_index(
     client: Client, engine: Engine, repository_id: int, repository_name: str, number: int
-) -> None:
-    """Fetch the issue afresh, since events come late and out of order."""
+) -> Thread | None:
+    """Fetch the issue afresh, since events come late and out of order. None if it is gone."""
     index = IssueIndex(engine, repository_id)
     try:
         thread = await find_thread(client, repository_name, number, repository_id=repository_id)
     except GoneError:
         await asyncio.to_thread(index.forget, number)
-    else:
-        await _store(thread, index, [thread.issue])
+        return None
+    await _store(thread, index, [thread.issue])
+    return thread
 
 
 async def usable_labels(thread: Thread) -> list[str]:

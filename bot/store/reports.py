@@ -92,9 +92,7 @@ class ListedReport:
 @dataclass(frozen=True)
 class StoredReport:
     report: Report
-    shadow: bool
     withheld: bool
-    updated_at: datetime
 
 
 class Reports:
@@ -143,8 +141,7 @@ class Reports:
             raise VerdictError(
                 f"The report on #{number} was stored by a newer release. Upgrade Verdict."
             )
-        report = Report.model_validate(json.loads(row.report))
-        return StoredReport(report, row.shadow, row.withheld, _time(row.updated_at))
+        return StoredReport(Report.model_validate(json.loads(row.report)), row.withheld)
 
     def logs(self, repository_id: int, number: int, *, shadow: bool = False) -> dict[str, str]:
         """Empty once they have expired."""
@@ -166,7 +163,7 @@ class Reports:
             rows = [dict(row) for row in connection.execute(query).mappings()]
         for row in rows:
             row["verdict"] = row["verdict"] and Verdict(row["verdict"])
-            row["updated_at"] = _time(row["updated_at"])
+            row["updated_at"] = datetime.fromtimestamp(row["updated_at"], UTC)
         return [ListedReport(**row) for row in rows]
 
     def counts(self) -> dict[int, int]:
@@ -180,16 +177,10 @@ class Reports:
             return dict(connection.execute(query).all())
 
     def repositories(self) -> list[StoredRepository]:
-        return sorted(self._repositories(sa.true()), key=lambda each: each.full_name.lower())
+        return sorted(self._repositories(), key=lambda each: each.full_name.lower())
 
-    def repository(self, id_or_name: int | str) -> StoredRepository | None:
-        """A name is OWNER/REPO in any letter case, and means the repository that had it last."""
-        found = self._repositories(
-            repositories.c.repository_id == id_or_name
-            if isinstance(id_or_name, int)
-            else sa.func.lower(repositories.c.full_name) == storable(id_or_name).lower()
-        )
-        return found[0] if found else None
+    def repository(self, repository_id: int) -> StoredRepository | None:
+        return next(iter(self._repositories(repository_id=repository_id)), None)
 
     def set_private(self, repository_id: int, private: bool) -> None:
         with self._engine.begin() as connection:
@@ -208,9 +199,9 @@ class Reports:
                 rows = table.delete().filter_by(repository_id=repository_id, number=number)
                 connection.execute(rows)
 
-    def _repositories(self, where: sa.ColumnElement[bool]) -> list[StoredRepository]:
+    def _repositories(self, **equal: int) -> list[StoredRepository]:
         columns = (repositories.c[field.name] for field in fields(StoredRepository))
-        query = sa.select(*columns).where(where).order_by(repositories.c.named_at.desc())
+        query = sa.select(*columns).filter_by(**equal)
         with self._engine.connect() as connection:
             return [StoredRepository(*row) for row in connection.execute(query)]
 
@@ -240,7 +231,3 @@ def _remember(connection: sa.Connection, repository: StoredRepository) -> None:
         "private": old.private | given.private,
     }
     connection.execute(new.on_conflict_do_update(index_elements=["repository_id"], set_=changes))
-
-
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

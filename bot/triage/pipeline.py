@@ -41,7 +41,6 @@ class Outcome:
     logs: Mapping[str, str]  # A path beside `report.json`, to its text.
     # The test and the fix, path to whole text, if they meet every condition for a draft PR.
     draft: Mapping[str, str] = field(default_factory=dict)
-    options: RepositoryConfig = field(default_factory=RepositoryConfig)
 
 
 def triage(

@@ -7,7 +7,7 @@ from bot.cli.doctor.diagnosis import Diagnosis
 from bot.cli.setup.manifest import FIX_PERMISSIONS, PERMISSIONS
 from bot.config.settings import Settings
 from bot.github.api.errors import RefusedError, UnavailableError
-from bot.github.read.checkup import AppInstallation, Profile, Standing, read_standing, try_token
+from bot.github.read.checkup import AppInstallation, AppStanding, Profile, read_standing, try_token
 from bot.support.errors import VerdictError
 from handlers.routing import EVENTS
 
@@ -75,7 +75,7 @@ def _permissions(profile: Profile) -> Iterator[Diagnosis]:
         yield Diagnosis("note", "Permissions", f"Not needed: {', '.join(unused)}.")
 
 
-def _webhook(standing: Standing) -> Diagnosis:
+def _webhook(standing: AppStanding) -> Diagnosis:
     url, latest = standing.webhook_url, standing.latest
     if not url:
         remedy = "It is off. Make it active in the App's settings, at https://HOST/webhook."

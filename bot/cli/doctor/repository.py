@@ -10,14 +10,11 @@ from bot.config.settings import Settings
 from bot.workspace import layout
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest
+from bot.workspace.languages.registry import registered
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 
 _TRIES = 3  # One file may need a network or a service that the others don't.
-_SUFFIXES = {
-    "python": (".py",),
-    "javascript": (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"),
-}
 
 
 def examine(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Diagnosis]:
@@ -70,7 +67,8 @@ def _existing_test(bench: Bench) -> Diagnosis:
 
 def _test_files(bench: Bench) -> list[str]:
     """The likeliest first: near the top, named as tests are, and of no more than middling size."""
-    tree, suffixes = bench.tree, _SUFFIXES.get(bench.project.language, ("",))
+    tree, known = bench.tree, {language.name: language.suffixes for language in registered()}
+    suffixes = known.get(bench.project.language, ("",))
     named = layout.test_files(tree)
     paths = named or [path for path in tree.paths if layout.is_test(path)]
     paths = [path for path in paths if path.endswith(suffixes)]

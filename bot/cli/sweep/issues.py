@@ -16,7 +16,7 @@ from bot.issue.snapshot import IssueSnapshot
 from bot.service import policy
 from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
 from bot.service.assessment import Assignment, assess
-from bot.service.policy import Role, Silence, Trigger
+from bot.service.policy import Silence
 from bot.service.publishing import Published, guarded, publish
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
@@ -30,7 +30,7 @@ _CONTENT = {"title", "body", "comments", "pull_requests"}
 
 def _has_no_page(report: Report) -> bool:
     """Even in a private repository, which may be made public before anyone has read the report."""
-    return policy.withholds(Trigger("event", Role.ANYONE), report, private=False)
+    return policy.withholds(policy.UNASKED, report, private=False)
 
 
 @dataclass(frozen=True)

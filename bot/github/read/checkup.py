@@ -37,14 +37,14 @@ class _Hook(BaseModel):
 
 
 @dataclass(frozen=True)
-class Standing:
+class AppStanding:
     profile: Profile
     installations: list[AppInstallation]
     webhook_url: str
     latest: DeliveryAttempt | None
 
 
-async def read_standing(settings: Settings) -> Standing:
+async def read_standing(settings: Settings) -> AppStanding:
     async with App(settings, longest_wait=0).own_client() as client:
         profile = await client.get(Profile, "/app")
         installations = await client.pages(AppInstallation, "/app/installations")
@@ -54,7 +54,7 @@ async def read_standing(settings: Settings) -> Standing:
             async with aclosing(client.each(DeliveryAttempt, "/app/hook/deliveries")) as attempts:
                 # GitHub pings a new App, before anything is there to answer.
                 latest = await anext((one async for one in attempts if one.event != "ping"), None)
-    return Standing(profile, installations, url, latest)
+    return AppStanding(profile, installations, url, latest)
 
 
 async def try_token(settings: Settings, token: str) -> None:

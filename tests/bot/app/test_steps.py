@@ -171,6 +171,15 @@ async def test_what_turns_secret_meanwhile_is_kept_back(bot, github, repository)
     assert bot.reports.repository(other.id).private
 
 
+async def test_a_label_that_comes_after_the_run_takes_the_page_away(bot, repository):
+    issue = await bot.open(repository)
+    await bot.work()
+    for label, withheld in (("parser", False), ("security", True)):
+        issue.label(label)
+        await bot.deliver("issues", bot.github.opened_payload(issue) | {"action": "labeled"})
+        assert bot.reports.get(repository.id, issue.number).withheld is withheld
+
+
 async def test_a_merge_reruns_the_stored_test_of_each_linked_issue(bot, repository):
     bot.deploy_with(model="scripted")
     by_hand, named, other = [await bot.open(repository, labels=["bug"]) for _ in range(3)]

@@ -12,7 +12,8 @@ from bot.app import upkeep
 from bot.github.api.errors import UnavailableError
 from bot.github.read.thread import origin_key
 from bot.queue import dispatch
-from bot.queue.engine import Chore, running
+from bot.queue.chores import Chore
+from bot.queue.engine import running
 from bot.queue.jobs import JobQueue
 from bot.queue.names import APPLICATION, INTAKE, LIVE, VERSION
 from bot.queue.runs import JobRuns

@@ -12,7 +12,7 @@ from bot.config.settings import Settings
 from bot.github.api.app import App
 from bot.github.read.snapshot import read_snapshot
 from bot.github.write.proposal import Proposal
-from bot.service.policy import Role, Trigger
+from bot.service.policy import SenderRole, Trigger
 from bot.service.publishing import publish
 from handlers.requests import TriageRequest
 from tests.fake_github.deployment import Deployment
@@ -71,7 +71,9 @@ def test_events_start_runs_and_a_later_run_replaces_comment_and_label(running, s
         request = TriageRequest(installation_id=100, repository_id=home, repository=NAME, number=1)
         context = IssueContext(Services(Settings.load(), app, verdict.engine), request, "key")
         proposal = Proposal(report=bare_report(verdict="reproduced"))
-        await publish(context, proposal, Trigger("event", Role.ANYONE), Labels(), keep=AsyncMock())
+        await publish(
+            context, proposal, Trigger("event", SenderRole.ANYONE), Labels(), keep=AsyncMock()
+        )
         async with context.thread() as thread:
             return await read_snapshot(thread)
 

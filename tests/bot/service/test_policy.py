@@ -6,17 +6,17 @@ import pytest
 
 from bot.config.options import ConfigError, RepositoryConfig
 from bot.service import policy
-from bot.service.policy import Permit, Role, Silence, Situation, Trigger
+from bot.service.policy import Permit, SenderRole, Silence, Situation, Trigger
 from tests.support.reports import bare_report
 
-OPENED = Trigger("event", Role.ANYONE)
+OPENED = Trigger("event", SenderRole.ANYONE)
 BY_APP = replace(OPENED, by_app=True)
-BY_CONTRIBUTOR = Trigger("event", Role.CONTRIBUTOR)
-BY_MAINTAINER = Trigger("event", Role.MAINTAINER)
+BY_CONTRIBUTOR = Trigger("event", SenderRole.CONTRIBUTOR)
+BY_MAINTAINER = Trigger("event", SenderRole.MAINTAINER)
 RERUN = replace(OPENED, triaged_before=True)
-MERGE = Trigger("merge", Role.ANYONE, triaged_before=True)
-AUTHORS_COMMAND = Trigger("command", Role.ANYONE)
-COMMAND = Trigger("command", Role.MAINTAINER)
+MERGE = Trigger("merge", SenderRole.ANYONE, triaged_before=True)
+AUTHORS_COMMAND = Trigger("command", SenderRole.ANYONE)
+COMMAND = Trigger("command", SenderRole.MAINTAINER)
 FIX = replace(COMMAND, wants_fix=True)
 
 BUG = {"verdict": "reproduced"}

@@ -11,7 +11,7 @@ from bot.github.marker import marker
 from bot.github.write.comment import CommentParts, react, write_own_comment
 from bot.github.write.proposal import Proposal
 from bot.service import publishing
-from bot.service.policy import Role, Trigger
+from bot.service.policy import SenderRole, Trigger
 from handlers.routing import route
 from report_formats.model import Claim, Reproduction, Verdict
 from tests.support.reports import bare_report
@@ -30,7 +30,7 @@ def publish(github, issue, app, settings, database):
     context = IssueContext(Services(settings, app, database), request, "key")
 
     async def publish(report, *, asked=False, labels=None):
-        trigger = Trigger("command", Role.MAINTAINER if asked else Role.ANYONE)
+        trigger = Trigger("command", SenderRole.MAINTAINER if asked else SenderRole.ANYONE)
         proposal, labels = Proposal(report=report), labels or Labels()
         return (await publishing.publish(context, proposal, trigger, labels, keep=AsyncMock())).url
 

@@ -26,8 +26,8 @@ def test_a_report_comes_back_as_it_was_saved(engine):
 
     assert (store.get(ID, 7).report, store.logs(ID, 7)) == (report, logs)
     assert store.get(ID, 9) is None
-    assert store.repository("acme/WIDGETS") == replace(WIDGETS, private=True)
-    assert store.repository("acme/\0") is None
+    assert store.repository(ID) == replace(WIDGETS, private=True)
+    assert store.repository(1) is None
     listed = [(each.number, each.shadow, each.withheld) for each in store.entries(ID)]
     assert listed == [(8, False, True), (7, False, False), (7, True, False)]
     assert store.counts() == {ID: 1}
