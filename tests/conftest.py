@@ -49,6 +49,7 @@ def _one_download_cache(tmp_path_factory):
     shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "downloads"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Workspace, "download_cache", shared)
+        patch.setenv("npm_config_prefer_offline", "true")  # Nothing in so new a cache is stale.
         yield
 
 

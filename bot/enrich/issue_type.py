@@ -13,7 +13,6 @@ from bot.enrich.type_rules import (
     Basis,
     Typing,
     by_rules,
-    complains,
     shows_failure,
     type_named,
 )
@@ -54,7 +53,7 @@ def classify_issue(
         from bot.enrich.lessons import learned_type
 
         if lesson := learned_type(engine, background.repository_id, issue, background.names):
-            typing = _taught(typing, lesson, has_error=has_error or complains(reading))
+            typing = _taught(typing, lesson, has_error=has_error)
     if settings.model and typing.basis >= Basis.WORDING and not has_error:
         from bot.enrich.consulting import consult
 

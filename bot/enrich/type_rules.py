@@ -111,7 +111,7 @@ def shows_failure(reading: Reading) -> bool:
     return quotes_error(reading) or (_quotes_code(reading) and is_wrong)
 
 
-def complains(reading: Reading) -> bool:
+def _complains(reading: Reading) -> bool:
     """Whether it quotes code and has words of failure, which may be about something else."""
     return _quotes_code(reading) and (reading.says_crash or reading.says_wrong)
 
@@ -147,7 +147,7 @@ def _by_wording(reading: Reading) -> Typing:
     title = reading.title
     if _BUG_TITLE.search(title):
         return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.", False)
-    doubtful = complains(reading)
+    doubtful = _complains(reading)
     if _QUESTION_TITLE.search(title):
         reason = "Its title asks a question, and it quotes no error."
         return UNSURE if doubtful or wishes(reading) else Typing("question", Basis.WORDING, reason)

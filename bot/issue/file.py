@@ -24,7 +24,9 @@ def read(path: Path) -> IssueSnapshot:
         return IssueSnapshot(title=heading[1], body=rest.strip("\n"))
     # With no heading, the first line may be evidence, so the body keeps it.
     lines = (line.strip("# \t") for line in text.splitlines() if not line.startswith("```"))
-    return IssueSnapshot(title=next(filter(None, lines), "")[:_MAX_TITLE], body=text.strip("\n"))
+    # An issue that was pasted from its page begins with its number, which is no title.
+    title = next((line for line in lines if any(map(str.isalpha, line))), "")
+    return IssueSnapshot(title=title[:_MAX_TITLE], body=text.strip("\n"))
 
 
 def _text(path: Path) -> str:

@@ -32,7 +32,13 @@ _OBJECTS = "/mirror/objects"
 
 _SETUP_LIMITS = Limits(seconds=1200, memory_bytes=8 * GIB, processes=2048, disk_bytes=20 * GIB)
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-_REGISTRY_VARIABLES = ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "npm_config_registry", "GOPROXY")
+_REGISTRY_VARIABLES = (
+    "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "npm_config_registry",
+    "npm_config_prefer_offline",
+    "GOPROXY",
+)
 
 
 @dataclass(frozen=True)

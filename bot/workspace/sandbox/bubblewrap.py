@@ -12,11 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
-
-# A root worker runs code as this otherwise unused user: root ignores the process limit and could
-# read root-only files.
-_UNPRIVILEGED_ID = 61_337
 
 # Not all of /usr: /usr/src and /usr/local/etc are where deployments keep their own files.
 _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
@@ -49,7 +46,7 @@ class Bubblewrap:
             )
         self._program = program
         self._data_dir = data_dir.resolve()
-        self._is_root = os.geteuid() == 0
+        self._user = SandboxUser()
         self._can_disable_userns = "--disable-userns" in self._ask("--help")
         self.description = self._ask("--version").strip()
         self.has_layers = self._layers_work()
@@ -57,9 +54,7 @@ class Bubblewrap:
             raise SandboxError(_remedy(trial.output))
 
     def adopt(self, folder: Path) -> None:
-        if self._is_root:
-            owner = f"{_UNPRIVILEGED_ID}:{_UNPRIVILEGED_ID}"
-            subprocess.run(["chown", "-hRP", owner, folder], check=True)
+        self._user.adopt(folder)
 
     def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         with ExitStack() as stack:
@@ -73,7 +68,7 @@ class Bubblewrap:
                 return str(file.fileno())
 
             options = [*self._namespaces(command), *self._filesystem(command)]
-            for path, text in self._generated_files(command).items():
+            for path, text in self._user.system_files(command).items():
                 options += ["--perms", "0644", "--ro-bind-data", descriptor(text), path]
             options += ["--remount-ro", "/dev", "--remount-ro", "/"]
             for name, value in {"PATH": os.defpath, **command.env}.items():
@@ -102,7 +97,7 @@ class Bubblewrap:
         yield from ("--unshare-uts", "--hostname", "sandbox")
         if not command.network:
             yield "--unshare-net"
-        if self._is_root:
+        if self._user.replaces_root:
             yield from ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
         else:
             yield "--unshare-user"
@@ -125,22 +120,11 @@ class Bubblewrap:
             if self._data_dir.is_relative_to(source):
                 yield from ("--tmpfs", f"{mount.target}/{self._data_dir.relative_to(source)}")
 
-    def _generated_files(self, command: SandboxCommand) -> dict[str, str]:
-        uid, gid = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
-        home = command.env.get("HOME", "/tmp")
-        files = {
-            "/etc/passwd": f"sandbox:x:{uid}:{gid}::{home}:/bin/sh\n",
-            "/etc/group": f"sandbox:x:{gid}:\n",
-        }
-        if not command.network:
-            files["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
-        return files
-
     def _launch(self, command: SandboxCommand) -> Iterator[str]:
         limits = command.limits
-        if self._is_root:
+        if self._user.replaces_root:
             yield from ("/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all")
-            yield from (f"--reuid={_UNPRIVILEGED_ID}", f"--regid={_UNPRIVILEGED_ID}")
+            yield from (f"--reuid={self._user.uid}", f"--regid={self._user.gid}")
         # DATA and not AS: WebAssembly reserves tens of gigabytes of address space.
         yield from ("/usr/bin/prlimit", f"--data={limits.memory_bytes}", "--core=0")
         yield from (f"--nproc={limits.processes}", f"--fsize={limits.disk_bytes}")

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from bot.workspace.sandbox.protocol import Completed, Limits, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
 
 MARK = "container"  # The variable by which container engines tell a program where it is.
-_UNPRIVILEGED_ID = 61_337  # For a root worker.
 _LAUNCH = "/verdict/launch.sh"
 _AMPLE = 16_384  # Open files, and processes of one user across all containers.
 _GRACE_SECONDS = 10
@@ -46,8 +46,7 @@ class Container:
         self._client = ["/usr/bin/env", *(f"{name}={os.environ[name]}" for name in passed), program]
         self._data_dir = data_dir.resolve()
         self._storage = Storage(self._data_dir)
-        self._is_root = os.geteuid() == 0
-        self._user = (_UNPRIVILEGED_ID,) * 2 if self._is_root else (os.geteuid(), os.getegid())
+        self._user = SandboxUser()
         version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
         self.description = version.replace(" version", "").partition(",")[0].strip()
         self.has_layers = self.engine == "podman" and not self._problem(layered=True)
@@ -58,8 +57,7 @@ class Container:
             )
 
     def adopt(self, folder: Path) -> None:
-        if self._is_root:
-            subprocess.run(["chown", "-hRP", "{}:{}".format(*self._user), folder], check=True)
+        self._user.adopt(folder)
 
     def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         script = _script(command)
@@ -88,24 +86,23 @@ class Container:
 
     def _confinement(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
-        yield from ("--user", "{}:{}".format(*self._user), "--cap-drop", "ALL", "--read-only")
+        yield from (
+            "--user",
+            f"{self._user.uid}:{self._user.gid}",
+            "--cap-drop",
+            "ALL",
+            "--read-only",
+        )
         yield from ("--security-opt", "no-new-privileges", "--security-opt", "label=disable")
         # An engine's own log of the output has no bound.
         yield from ("--log-driver", "none", "--stop-timeout", "0", "--no-healthcheck")
         if self.engine == "podman":
             yield from ("--read-only-tmpfs=false", "--image-volume=ignore")
-            yield from () if self._is_root else ("--userns=keep-id",)
+            yield from () if self._user.replaces_root else ("--userns=keep-id",)
 
     @contextmanager
     def _generated_mounts(self, command: SandboxCommand, script: str) -> Iterator[list[Mount]]:
-        home = command.env.get("HOME", "/tmp")
-        texts = {
-            _LAUNCH: script,
-            "/etc/passwd": "sandbox:x:{}:{}::{}:/bin/sh\n".format(*self._user, home),
-            "/etc/group": f"sandbox:x:{self._user[1]}:\n",
-        }
-        if not command.network:
-            texts["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
+        texts = {_LAUNCH: script, **self._user.system_files(command)}
         with self._storage.job() as folder:
             mounts = [Mount(folder / Path(target).name, target) for target in texts]
             for mount in mounts:

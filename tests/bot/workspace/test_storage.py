@@ -5,7 +5,7 @@ import pytest
 
 from bot.workspace.mirror import Origin
 from bot.workspace.storage import Storage
-from bot.workspace.workspace import open_workspace
+from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.repos import Repo
 
 MB = 10**6
@@ -18,6 +18,8 @@ with storage.repository("held") as home, storage.job() as job:
     print(home, job, flush=True)
     sys.stdin.read()
 """
+
+OWN_CACHE = Workspace.download_cache  # Taken before `conftest.py` makes all tests share one.
 
 
 @pytest.fixture
@@ -75,3 +77,15 @@ def test_what_a_killed_process_left_is_removed_by_the_next_job(holder, tmp_path)
     assert not holder.home.exists()
     assert space.mirror.folder.exists()
     assert list((tmp_path / "data/checkouts").iterdir()) == []
+
+
+def test_each_repository_has_a_download_cache_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(Workspace, "download_cache", OWN_CACHE)
+    homes = set()
+    for name in ("one", "other"):
+        repo = Repo(tmp_path / name)
+        repo.commit({})
+        with open_workspace(tmp_path / "data", Origin.local(repo.path)) as space:
+            assert space.download_cache.parent == space.mirror.folder.parent
+            homes.add(space.download_cache)
+    assert len(homes) == 2

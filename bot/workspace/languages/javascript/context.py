@@ -24,13 +24,10 @@ class TestContext:
     # Jest and Mocha have global `describe` and `it`. Else import them: "vitest" or "node:test".
     runner: runners.RunnerName
     module_system: ModuleSystem  # Whether the test says `import` or `require`.
-    package_name: str
-    package_folder: str  # "" for the repository's root.
     # What users import ("name", "name/extra") to its path in the repository. That is a built file
     # only where the test can't load the source.
     # A test imports that path relatively, since few packages can import themselves by name.
     entry_points: Mapping[str, str]
-    programs: Mapping[str, str]  # Command to its script's path in the repository.
 
 
 def context_of(tree: Tree, test_path: str) -> TestContext:
@@ -57,9 +54,7 @@ def context_of(tree: Tree, test_path: str) -> TestContext:
     entry_points = package.entry_points(tree, "esm" if runner.name == "vitest" else system)
     if is_transformed:
         entry_points = {name: _source(tree, package, path) for name, path in entry_points.items()}
-    return TestContext(
-        runner.name, written, package.name, package.folder, entry_points, package.programs
-    )
+    return TestContext(runner.name, written, entry_points)
 
 
 def _source(tree: Tree, package: Package, entry: str) -> str:

@@ -7,10 +7,10 @@ from bot.workspace.languages.commands import source_of
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.module_mocks import mocked_modules
 from bot.workspace.languages.javascript.packages import Packages
-from bot.workspace.languages.javascript.records import read_records
 from bot.workspace.languages.javascript.runners import NodeRunner
 from bot.workspace.languages.javascript.versions import Version
 from bot.workspace.languages.protocol import Recorder, TestRequest
+from bot.workspace.languages.records import read_records
 from bot.workspace.tree import Tree
 
 _OPTIONS = {

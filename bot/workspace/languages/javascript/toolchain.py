@@ -20,8 +20,8 @@ from bot.workspace.languages.javascript import (
 )
 from bot.workspace.languages.javascript.installation import NodeInstaller
 from bot.workspace.languages.javascript.packages import Package, Packages
-from bot.workspace.languages.javascript.records import UNLOADABLE
 from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
+from bot.workspace.languages.records import UNLOADABLE
 from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree

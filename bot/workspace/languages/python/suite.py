@@ -5,12 +5,13 @@ from pathlib import PurePosixPath
 
 from bot.workspace.checkout import Checkout
 from bot.workspace.languages.commands import RECORDS, finished, source_of
-from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.languages.protocol import Recorder, TestRequest
 from bot.workspace.languages.python import placement
-from bot.workspace.languages.python.records import recorder
 from bot.workspace.languages.python.runners import PythonRunner, is_unittest_style, variants
 from bot.workspace.languages.python.survey import Survey
+from bot.workspace.languages.records import read_records
 from bot.workspace.results import TestRun
+from bot.workspace.tree import Tree
 
 _SHORT_OUTPUT = {"PYTEST_ADDOPTS": "--tb=short --color=no -q"}
 _PYTEST_TRIAL = "def test_trial():\n    pass\n"
@@ -19,6 +20,15 @@ class TestTrial(unittest.TestCase):
     def test_trial(self):
         pass
 """
+
+
+def recorder(tree: Tree, request: TestRequest, runner: str) -> Recorder:
+    """Any runner but unittest and Django's is taken for pytest."""
+    is_unittest = runner in ("unittest", "django")
+    env = {"VERDICT_RECORD_UNITTEST": "1"} if is_unittest else {"PYTEST_PLUGINS": "verdict_pytest"}
+    env |= {"UV_NO_SYNC": "1"}  # A test command's `uv run` has no network to sync with.
+    env |= {} if request.needs_lines else {"VERDICT_NO_LINES": "1"}
+    return Recorder(lambda text: read_records(text, tree, request.files), env)
 
 
 class Suite:

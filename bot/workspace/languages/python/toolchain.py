@@ -7,10 +7,10 @@ from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import OUT, Checkout
 from bot.workspace.languages.commands import build_again, shell
 from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
-from bot.workspace.languages.python import extras, placement, records
+from bot.workspace.languages.python import extras, placement
 from bot.workspace.languages.python.install import Installer
 from bot.workspace.languages.python.manifest import PythonManifest
-from bot.workspace.languages.python.suite import Suite
+from bot.workspace.languages.python.suite import Suite, recorder
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.results import TestRun
 from bot.workspace.tree import Tree
@@ -70,7 +70,7 @@ class PythonToolchain:
         return placement.unused_path(self._tree, next(iter(working), folders[0]), stem)
 
     def recorder(self, request: TestRequest) -> Recorder:
-        return records.recorder(self._tree, request, self._runner)
+        return recorder(self._tree, request, self._runner)
 
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
         return self._suite.run(request)

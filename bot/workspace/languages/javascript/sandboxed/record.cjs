@@ -45,6 +45,10 @@ function absolute(url) {
   return /^(\w+:|<)/.test(url) ? url : resolve(START_FOLDER, url);
 }
 
+function bracketUnlessFile([path, line]) {
+  return [path.startsWith("/") ? path : `<${path}>`, line];
+}
+
 function framesOf(stack, message) {
   // A message can quote another error's stack.
   const own =
@@ -58,7 +62,7 @@ function framesOf(stack, message) {
         .replace(/^new | \[as .*/g, "")
         .split(".")
         .at(-1),
-      places: origins(absolute(url), Number(line), Number(column) - 1),
+      places: origins(absolute(url), Number(line), Number(column) - 1).map(bracketUnlessFile),
     }))
     .reverse();
 }
@@ -78,7 +82,7 @@ function emitResult(id, name, outcome, error) {
 }
 
 function emitLoadFailure(error) {
-  emit({ unloadable: describe(error) });
+  emit({ unloadable: true, failure: describe(error) });
 }
 
 module.exports = { emit, emitLoadFailure, emitResult };

@@ -15,6 +15,6 @@ elif os.environ.get("VERDICT_TRACE_CHILD"):
     from verdict_record import emit
     from verdict_trace import Tracer
 
-    _tracer = Tracer(None)
-    atexit.register(lambda: emit(lines=_tracer.stop()))
+    _test_id, _tracer = os.environ["VERDICT_TRACE_CHILD"], Tracer(None)
+    atexit.register(lambda: emit(id=_test_id, lines=_tracer.stop()))
     _tracer.start()

@@ -46,9 +46,9 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
 
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
-        emit(problem="the test file could not be loaded")
+        emit(unloadable=True)
 
 
 def _is_outside_body(frames: list[Any]) -> bool:
-    steps = (function for _, _, function in frames if function.startswith("_call"))
+    steps = (frame["function"] for frame in frames if frame["function"].startswith("_call"))
     return next(steps, None) in ("_callSetUp", "_callTearDown", "_callCleanup")

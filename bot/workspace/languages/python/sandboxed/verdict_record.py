@@ -13,7 +13,7 @@ from typing import Any, Iterator
 import verdict_stand_ins
 from verdict_trace import OUT, Tracer, repository_path
 
-CHILD_FLAG = "VERDICT_TRACE_CHILD"
+CHILD_FLAG = "VERDICT_TRACE_CHILD"  # Holds the id of the test that is running.
 _NO_LINES = "VERDICT_NO_LINES" in os.environ
 _MAX_FRAMES = 200
 _HERE = str(Path(__file__).parent)
@@ -32,9 +32,9 @@ def observe(test_id: str, test_file: str | None) -> Iterator[None]:
     if _NO_LINES:
         yield
         return
-    replaced: set[str] = set()
+    replaced: set[tuple[str, str]] = set()
     verdict_stand_ins.watch_patches(replaced)
-    os.environ[CHILD_FLAG] = "1"
+    os.environ[CHILD_FLAG] = test_id
     tracer = Tracer(test_file)
     tracer.start()
     try:
@@ -52,10 +52,10 @@ def describe(error: BaseException, stack: TracebackType | None) -> dict[str, Any
     except Exception:
         message = ""
     frames = [
-        [repository_path(code.co_filename) or code.co_filename, line or 0, code.co_name]
+        {"function": name, "places": [[repository_path(file) or file, line or 0]]}
         for frame, line in traceback.walk_tb(stack)
-        for code in [frame.f_code]
-        if not code.co_filename.startswith(_HERE)
+        for name, file in [(frame.f_code.co_name, frame.f_code.co_filename)]
+        if not file.startswith(_HERE)
     ]
     # The end of a long stack is where it failed. Its start is the test.
     del frames[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]

@@ -33,18 +33,18 @@ def _attributes(test_file: str) -> Iterator[tuple[str, str, object]]:
                     yield from ((path, key, member) for key, member in list(vars(value).items()))
 
 
-def replaced(test_file: str) -> set[str]:
-    """What is a mock or the test's own function right now, as "path:name"."""
+def replaced(test_file: str) -> set[tuple[str, str]]:
+    """What is a mock or the test's own function right now, as a path and a name."""
     found = set()
     for path, name, value in _attributes(test_file):
         kind = type(value)
         is_mock = kind.__module__ in ("unittest.mock", "mock.mock") and "Mock" in kind.__name__
         if is_mock or (kind is type(replaced) and _home(value) == test_file):
-            found.add(f"{path}:{name}")
+            found.add((path, name))
     return found
 
 
-def watch_patches(found: set[str]) -> None:
+def watch_patches(found: set[tuple[str, str]]) -> None:
     """Add to `found` what `mock.patch` replaces, which it puts back before the test ends."""
     patch: Any = getattr(sys.modules.get("unittest.mock"), "_patch", None)
     if patch is None:
@@ -55,7 +55,7 @@ def watch_patches(found: set[str]) -> None:
         result = enter(self)
         path = _home(getattr(self, "temp_original", None))
         if path:
-            found.add(f"{path}:{self.attribute}")
+            found.add((path, self.attribute))
         return result
 
     watched.unwatched = enter  # type: ignore[attr-defined]

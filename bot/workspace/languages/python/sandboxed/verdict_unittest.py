@@ -60,7 +60,7 @@ class _Recorder:
 
     def _record(self, method: str, test: Any, detail: Any) -> None:
         if type(test).__name__ == "_FailedTest":
-            emit(problem="the test file could not be loaded")
+            emit(unloadable=True)
         elif detail or method != "addSubTest":
             raised = isinstance(detail, tuple) and method != "addExpectedFailure"
             failure = describe(detail[1], detail[2]) if raised else None

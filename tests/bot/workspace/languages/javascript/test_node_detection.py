@@ -166,15 +166,13 @@ def test_each_package_has_its_own_runner_and_entry_points(tree_of):
             "packages/old/package.json": {"name": "old"},
         }
     )
-    a, b, old = (context_of(tree, f"packages/{name}/x.test.js") for name in ("a", "b", "old"))
-    assert (a.runner, a.module_system, a.package_folder) == ("vitest", "esm", "packages/a")
-    assert (a.entry_points, a.programs) == (
-        {"a": "packages/a/src/a.ts"},
-        {"a": "packages/a/cli.js"},
-    )
+    a, b = (context_of(tree, f"packages/{name}/x.test.js") for name in ("a", "b"))
+    assert (a.runner, a.module_system) == ("vitest", "esm")
+    assert a.entry_points == {"a": "packages/a/src/a.ts"}
+    assert Packages(tree).owner("packages/a/x.js").programs == {"a": "packages/a/cli.js"}
     assert (b.runner, b.module_system) == ("jest", "commonjs")
     assert b.entry_points == {"b": "packages/b/dist/a.cjs"}
-    assert old.package_name == "root"
+    assert Packages(tree).owner("packages/old/x.test.js").name == "root"
 
 
 @pytest.mark.parametrize(
