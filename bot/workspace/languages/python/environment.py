@@ -77,6 +77,9 @@ class VirtualEnvironment:
         if show:
             self.lines.append(shlex.join(["pip", "install", *arguments]))
 
+    def has(self, program: str) -> bool:
+        return self._checkout.read(f"{self._checkout.env['VIRTUAL_ENV']}/bin/{program}") is not None
+
     def adopt_own(self) -> None:
         """Switch to the environment that a configured install made for itself, if it made one."""
         checkout = self._checkout

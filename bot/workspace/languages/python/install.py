@@ -37,13 +37,13 @@ class Installer:
 
     def install(self, wanted_extras: list[str]) -> tuple[Project, Survey]:
         environment, config, pins = self._environment, self._config, self._pins
+        if not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
+            environment.add_bundled("setuptools", _SETUPTOOLS)
         if pins and not self._lockfile:
             # pip and uv keep an installed version that fits, so the steps below change nothing.
             self._checkout.write(f"{OUT}/pins.txt", pins)
             with suppress(InstallError):  # Some may be on an index that only those steps name.
                 environment.install("--no-deps", "-r", f"{OUT}/pins.txt", show=False)
-        elif not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
-            environment.add_bundled("setuptools", _SETUPTOOLS)
         if config.install:
             self._run_configured(config.install)
             environment.adopt_own()
@@ -54,14 +54,13 @@ class Installer:
         added = self._add_extras(wanted_extras) if wanted_extras else []
         if config.build:
             self._run_configured(config.build)
+        # Under any runner, since a test that is a plain function needs it.
+        if not config.is_complete and not environment.has("pytest"):
+            environment.install("pytest")
         survey = self._complete()
         runner = (
             configured_runner(config.test) if config.test else own_runner(self._manifest, survey)
         )
-        # Under any runner, since a test that is a plain function needs it.
-        if not survey.version("pytest") and not config.is_complete:
-            environment.install("pytest")
-            survey = take_survey(self._checkout)
         if missed := sorted(set((pins or "").split()) - set(survey.pins.split())):
             raise InstallError(
                 f"A second install did not get `{missed[0]}`, as the first did.",
