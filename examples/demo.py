@@ -20,7 +20,7 @@ OUTPUT = Path(__file__).resolve().parents[1] / "demo-output"
 # Verdict never sees these. They are what the demo checks its answers against.
 RIGHT_LABELS = {
     "crash": "confirmed-repro",
-    "wrong-value": "confirmed-repro",
+    "wrong-value": "needs-decision",  # Nothing in the project says that it reads decimals.
     "fixed-since": "already-fixed",
     "does-not-reproduce": "no-repro",
     "vague": "needs-info",
