@@ -11,11 +11,11 @@ import random
 import sys
 import time
 import traceback
-from types import SimpleNamespace
 
 from bot.enrich.type_rules import classify
 from bot.investigators.builtin.commands import read_commands
-from bot.investigators.builtin.python.source import read_literal, read_source
+from bot.investigators.builtin.javascript import JavaScriptPlans
+from bot.investigators.builtin.python import PythonPlans
 from bot.investigators.builtin.session import read_session
 from bot.issue.reading import read
 from bot.issue.reading.read import MAX_COMMENTS, MAX_TEXT
@@ -46,10 +46,22 @@ PIECES = (
         " at ",
     ),
     *("Traceback (most recent call last):\n", "a.py::", "test_a ", "$ shop a.txt\n", "echo a | "),
+    *(
+        "$ python -c '",
+        "./a b\n",
+        "\x1b[0m",
+        "[0m",
+        "\xa0",
+        "a.py:\n",
+        "/*",
+        "*/",
+        "${",
+        "Actual: ",
+    ),
     *("\u200b", "\ufeff", "\ud800", "“", "’", "```\nf(1)\n```\n", "```\n$ shop a\n```\n", "a(\n"),
 )
 SETTINGS = ("{}", "```\n{}\n```", ">>> {}", "```\nf(1)  # {}\n```")
-PYTHON = SimpleNamespace(read=read_source, literal=read_literal)
+LANGUAGES = (PythonPlans(None, {}), JavaScriptPlans(None, {}))  # Reading needs no bench.
 MAX_GROWTH = 8
 NOISE_SECONDS = 0.05
 
@@ -66,8 +78,9 @@ def parse(body, comments=()):
     classify(issue, reading)
     reading.versions(["shop"])
     read_commands(reading, {"shop"})
-    for step in read_session(reading, PYTHON)[0].steps:
-        read_literal(step.expected or "")
+    for language in LANGUAGES:
+        for step in read_session(reading, language)[0].steps:
+            language.literal(step.expected or "")
     return time.process_time() - start
 
 

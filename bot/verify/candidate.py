@@ -63,13 +63,10 @@ class Candidate:
     # What a model found for and against calling it a fault. The verifier looks for its own first.
     ground: Ground | None = None
     objection: Statement | None = None
-    reporters_word: bool = False
-    deliberate: str | None = None
     untested: tuple[str, ...] = ()  # Material claims of misbehaviour that no check covers.
     intermittent: bool = False  # Said to fail only sometimes, so it is run repeatedly.
     only: tuple[str, ...] = ()  # Run just these tests of the file. For the project's own tests.
     failed_at: str | None = None  # One of `Brief.releases` that is worth trying first.
-    strict_files: Mapping[str, str] | None = None
     inputs_from_issue: bool = False
     warnings: tuple[str, ...] = ()  # For those about to paste the test.
     caveats: tuple[str, ...] = ()  # How the test departs from the report, such as a near input.

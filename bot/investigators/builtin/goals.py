@@ -5,60 +5,64 @@ Otherwise code that has been fixed would be convicted on the outputs that were r
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Generic
 
+from bot.investigators.builtin import language as limits
 from bot.investigators.builtin import matching
-from bot.investigators.builtin.language import STEP_SECONDS, Language
+from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.plan import (
-    PLAN,
-    STDOUT,
+    LITERAL_VIEWS,
+    VALUE,
+    Agrees,
     Differs,
     Equals,
-    Finding,
     Goal,
     Hangs,
     Holds,
-    N,
-    Outcome,
+    PlanRun,
     Raises,
+    Scenario,
     Step,
-    Trial,
     needed,
 )
-from bot.issue.reading import Reading, ReportedError, Role, tells_of_crash
+from bot.investigators.builtin.values import ValueJudge
+from bot.issue.reading import Reading, Role, tells_of_crash, wants_the_same
 
-MAX_FINDINGS = 3
+MAX_SCENARIOS = 3
 _MAX_SHOWN = 8
-_QUOTES = ("'", '"')
-_ROUNDED = re.compile(r"\.\d{4}")  # No fix can be held to the last digit of such a number.
 _NOT_ABOUT_VALUES = re.compile(
     r"\b(?:slow|performance|memory|leak|doc(?:s|umentation)\b|typo|warn)"
 )
 
 
-def find(trial: Trial[N], reading: Reading, language: Language[N]) -> list[Finding[N]]:
-    """One finding for each claim that the session can test, those that show the bug first."""
-    judge = _Judge(trial, reading, language)
-    found = [*judge.errors(), *judge.stated_values(), *judge.assertion()]
-    found += [finding for finding in judge.hang() if finding.shows or not found]
+def find(run: PlanRun, reading: Reading, language: PlanLanguage) -> list[Scenario]:
+    """One scenario for each claim that the session can test, those that show the bug first."""
+    finder = _GoalFinder(ValueJudge(reading, language).with_outputs(run), reading, language)
+    found = list(finder.errors())
+    crashing = [scenario.target.statement for scenario in found]
+    stated = [s for s in finder.stated_values() if s.target.statement not in crashing]
+    if not reading.errors and all(isinstance(scenario.goal, Differs) for scenario in stated):
+        stated = [*finder.agreement()] or stated
+    found += stated
+    found += finder.assertion()
+    found += [scenario for scenario in finder.hang() if scenario.shows or not found]
     if not found and not reading.errors:
-        found = [*judge.shown_values()] or [*judge.unnamed_crash()]
-    return sorted(found, key=lambda finding: not finding.shows)[:MAX_FINDINGS]
+        found = [*finder.shown_values()] or [*finder.unnamed_crash()]
+    return sorted(found, key=lambda scenario: not scenario.shows)[:MAX_SCENARIOS]
 
 
-class _Judge(Generic[N]):
-    def __init__(self, trial: Trial[N], reading: Reading, language: Language[N]) -> None:
-        self._trial = trial
-        self._steps = trial.plan.steps
-        self._outcomes = trial.outcomes
+class _GoalFinder:
+    def __init__(self, run: PlanRun, reading: Reading, language: PlanLanguage) -> None:
+        self._run = run
+        self._steps = run.plan.steps
+        self._outcomes = run.outcomes
         self._reading = reading
-        self._language = language
+        self._values = ValueJudge(reading, language)
         self._suspects = [
             index
             for index, step in enumerate(self._steps)
-            if step.block is not None and step.role is not Role.WORKING
+            if step.block is not None and step.role is not Role.WORKING and not step.is_reference
         ]
         self._errors = [
             error
@@ -66,68 +70,97 @@ class _Judge(Generic[N]):
             if not (error.kind.endswith("Warning") or error.kind == "KeyboardInterrupt")
         ]
 
-    def errors(self) -> Iterator[Finding[N]]:
-        showing: dict[int, Finding[N]] = {}
+    def errors(self) -> Iterator[Scenario]:
+        showing: dict[int, Raises] = {}
         # Beside an error that is quoted, one that is only named is mostly a remark in passing.
         for error in [error for error in self._errors if error.message] or self._errors:
             for index in self._suspects:
-                failure = self._outcomes[index].failure
-                if failure and matching.is_reported(error, failure):
-                    goal = matching.raises(failure.kind, failure.message)
-                    showing[index] = self._finding(index, goal, shows=True)
+                failure, inner = self._outcomes[index].failure, self._outcomes[index].wrapped
+                if failure and any(matching.is_reported(error, f) for f in (failure, *inner)):
+                    showing[index] = matching.raises(failure.kind, failure.message)
                     break
-        yield from showing.values()
-        claimed = {
-            self._steps[i].error: i for i in reversed(self._suspects) if self._steps[i].error
-        }
-        if not claimed and not showing and self._errors and (last := self._last()):
-            claimed = {self._errors[0]: last[0]}
-        kinds = {f.goal.kind for f in showing.values() if isinstance(f.goal, Raises)}
-        for shown, index in claimed.items():
-            if shown and shown.kind not in kinds and self._is_free_of(shown, index):
-                yield self._finding(index, matching.raises(shown.kind, shown.message), shows=False)
+        yield from (self._crash(index, goal, shows=True) for index, goal in showing.items())
+        claimed = {e: i for i in reversed(self._suspects) if (e := self._steps[i].error)}
+        if not claimed and not showing and self._errors:
+            claimed = dict(zip(self._errors, self._last(), strict=False))
+        kinds = {goal.kind for goal in showing.values()}
+        for error, index in claimed.items():
+            is_own = error.kind == "AssertionError" and self._is_assertion(index)
+            is_new = error in self._errors and error.kind not in kinds and index not in showing
+            if (
+                is_new
+                and not (is_own or self._steps[index].actual)
+                and self._gets_into_project(index)
+            ):
+                yield self._crash(index, matching.raises(error.kind, error.message), shows=False)
 
-    def hang(self) -> Iterator[Finding[N]]:
+    def unnamed_crash(self) -> Iterator[Scenario]:
+        """The report says that the code fails, and not how."""
+        if not self._reading.says_crash or any(step.actual for step in self._steps):
+            return
+        for index in self._suspects:
+            step, outcome = self._run.pairs[index]
+            failure = outcome.failure
+            if not failure or not matching.is_projects(failure) or not self._is_whole(index):
+                continue
+            functions = {frame.function.lower() for frame in matching.project_frames(failure)}
+            is_named = functions & matching.words(self._reading.title)
+            lead = self._reading.blocks[step.block or 0].lead
+            about_it = lead if step.inline else f"{self._reading.title}\n{lead}"
+            is_blamed = (step.marked and not step.inline) or tells_of_crash(about_it)
+            if (is_named or is_blamed) and not outcome.explicit and matching.is_accident(failure):
+                goal = replace(matching.raises(failure.kind, failure.message), assumed=True)
+                yield self._crash(index, goal, shows=True)
+            return
+
+    def hang(self) -> Iterator[Scenario]:
         if not self._reading.says_hang:
             return
         slow = [index for index in self._suspects if self._outcomes[index].timed_out]
         for index in slow[:1] or ([] if self._errors else self._last()):
-            finding = self._finding(index, Hangs(STEP_SECONDS), shows=bool(slow))
-            own_loop = any(step.statement.loops for step in finding.trial.plan.steps)
-            ended = slow or self._ends_well(index)
+            scenario = self._scenario({index: self._steps[index]}, Hangs(limits.STEP_SECONDS), slow)
+            own_loop = any(step.statement.loops for step in scenario.steps)
+            ended = slow or self._gets_into_project(index)
             if ended and self._outcomes[index].reached and not own_loop:
-                yield finding
+                yield scenario
 
-    def stated_values(self) -> Iterator[Finding[N]]:
+    def stated_values(self) -> Iterator[Scenario]:
         """Steps for which the report gives the wanted value."""
         for index in self._suspects:
-            step, outcome = self._steps[index], self._outcomes[index]
-            if step.expected is None or step.error or not (outcome.views and self._is_whole(index)):
+            step, outcome = self._run.pairs[index]
+            if step.expected in (None, step.actual) or step.error or not self._has_result(index):
                 continue
-            wanted = self._language.literal(step.expected)
-            wrong_view = None if step.shared else self._view_of(step.actual, outcome)
-            right_view = self._view_of(step.expected, outcome)
-            if step.expected == step.actual or (wrong_view and right_view):
-                continue
-            if wanted is not None and self._compares(wanted, step, outcome):
-                if right_view or wrong_view or step.actual is None:
-                    yield self._finding(index, Equals(), shows=not right_view)
-            elif step.actual is not None and not step.shared:
+            if wanting := self._values.wanting(step, outcome):
+                yield self._scenario({index: wanting[0]}, Equals(), not wanting[1])
+            elif self._steps[index - 1].is_reference and self._outcomes[index - 1].views:
+                yield from self._agrees(index, index - 1)
+            elif step.actual and not step.shared:
                 yield from self._differs([index])
 
-    def assertion(self) -> Iterator[Finding[N]]:
-        made = [i for i in self._suspects if self._steps[i].statement.kind == "assertion"]
-        made = [index for index in made if self._is_whole(index)]
-        failed = [index for index in made if _is_own_assertion(self._outcomes[index])]
-        kinds = {error.kind for error in self._errors}
-        if kinds and "AssertionError" not in kinds:
-            return
-        if failed:
-            yield self._finding(failed[0], Holds(), shows=True)
-        elif made and all(self._outcomes[index].ok for index in made):
-            yield self._finding(made[-1], Holds(), shows=False)
+    def agreement(self) -> Iterator[Scenario]:
+        """Two results that the report says should be the same."""
+        shown = [i for i, s in enumerate(self._steps) if s.displayed and not s.inline]
+        comments = (f"{s.statement.lead}\n{s.statement.comment}" for s in self._steps)
+        if len(shown) == 2 and wants_the_same("\n".join([self._reading.prose, *comments])):
 
-    def shown_values(self) -> Iterator[Finding[N]]:
+            def suspicion(index: int) -> tuple[bool, bool, int]:
+                step, outcome = self._run.pairs[index]
+                return outcome.reached, step.role is Role.FAILING and step.marked, index
+
+            reference, index = sorted(shown, key=suspicion)
+            if self._has_result(index) and self._outcomes[reference].views:
+                yield from self._agrees(index, reference)
+
+    def assertion(self) -> Iterator[Scenario]:
+        made = [i for i in self._suspects if self._is_assertion(i) and self._is_whole(i)]
+        failed = [index for index in made if matching.is_own_assertion(self._outcomes[index])]
+        if self._errors and all(error.kind != "AssertionError" for error in self._errors):
+            return
+        if failed or all(self._outcomes[index].ok for index in made):
+            for index in failed[:1] or made[-1:]:
+                yield self._scenario({index: self._steps[index]}, Holds(), failed)
+
+    def shown_values(self) -> Iterator[Scenario]:
         """Outputs that the report shows as wrong, without saying what would be right."""
         shown = [index for index in self._suspects if self._shows_result(index)]
         marked = [index for index in shown if self._steps[index].marked]
@@ -138,71 +171,69 @@ class _Judge(Generic[N]):
             return
         if marked and not any(self._steps[index].shared for index in marked):
             yield from self._differs(marked)
-        elif shown and named and named[0] <= shown[-1] and self._ends_in_wrong_output(shown[-1]):
-            start = 0 if self._steps[shown[0]].shared else named[0]
-            yield from self._differs([index for index in shown if index >= start])
+        elif self._ends_in_wrong_output(shown[-1]):
+            if named and named[0] <= shown[-1]:
+                start = 0 if self._steps[shown[0]].shared else named[0]
+                yield from self._differs([index for index in shown if index >= start])
+            elif not (shown[1:] or self._steps[shown[0]].inline):
+                yield from self._differs(shown)
 
-    def unnamed_crash(self) -> Iterator[Finding[N]]:
-        """The report says that the code fails, and not how."""
-        if not self._reading.says_crash or any(s.actual or s.expected for s in self._steps):
+    def _agrees(self, index: int, reference: int) -> Iterator[Scenario]:
+        (step, outcome), (other, known) = self._run.pairs[index], self._run.pairs[reference]
+        views = sorted(outcome.views, key=lambda view: view not in LITERAL_VIEWS)
+        view = next((view for view in views if view in known.views), None)
+        are_alike = (VALUE in outcome.views) == (VALUE in known.views) or other.is_reference
+        if view is None or not are_alike or step.statement.text == other.statement.text:
             return
-        for index in self._suspects:
-            step, outcome = self._steps[index], self._outcomes[index]
-            failure = outcome.failure
-            if not failure or not matching.is_projects(failure) or not self._is_whole(index):
-                continue
-            functions = {frame.function.lower() for frame in matching.project_frames(failure)}
-            is_named = functions & matching.words(self._reading.title)
-            lead = self._reading.blocks[step.block or 0].lead
-            about_it = lead if step.inline else f"{self._reading.title}\n{lead}"
-            is_blamed = (step.marked and not step.inline) or tells_of_crash(about_it)
-            is_accident = not outcome.explicit and not matching.is_circumstantial(failure.kind)
-            if (is_named or is_blamed) and is_accident:
-                yield self._finding(index, matching.raises(failure.kind, failure.message), True)
+        seen, wanted = outcome.views[view], known.views[view]
+        is_same = seen == wanted or (view == VALUE and self._values.language.equal(seen, wanted))
+        is_as_shown = all(
+            one.actual is None or one.shared or self._values.view_of(one.actual, result)
+            for one, result in ((step, outcome), (other, known))
+        )
+        if is_same or (is_as_shown and not matching.has_address(seen + wanted)):
+            both = {index: replace(step, view=view), reference: replace(other, view=view)}
+            yield self._scenario(both, Agrees(other.statement.text), not is_same)
+
+    def _differs(self, indexes: list[int]) -> Iterator[Scenario]:
+        found = {i: self._values.view_of(self._steps[i].actual, self._outcomes[i]) for i in indexes}
+        if any(self._steps[index].shared for index in indexes):
+            shared = self._values.shared_views([self._run.pairs[index] for index in indexes])
+            found = {i: view for i, view in zip(indexes, shared, strict=False) if self._is_whole(i)}
+        if not 0 < len(found) <= _MAX_SHOWN or not all(map(self._has_result, found)):
             return
+        checked = {}
+        for index, view in found.items():
+            step, outcome = self._run.pairs[index]
+            text = None if view else step.actual
+            is_literal = VALUE in outcome.views and self._values.language.literal(text or "")
+            usual = VALUE if is_literal else next(iter(outcome.views))
+            checked[index] = self._values.comparing(step, outcome, view or usual, text)
+        if all(step.compared for step in checked.values()):
+            yield self._scenario(checked, Differs(), all(found.values()))
 
-    def _differs(self, indexes: list[int]) -> Iterator[Finding[N]]:
-        if not 0 < len(indexes) <= _MAX_SHOWN or not all(map(self._is_whole, indexes)):
-            return
-        if not all(self._outcomes[index].views for index in indexes):
-            return
-        steps = list(self._steps)
-        views = [self._view_of(steps[index].actual, self._outcomes[index]) for index in indexes]
-        if any(steps[index].shared for index in indexes):
-            views = [next(iter(self._outcomes[index].views)) for index in indexes]
-            seen = (self._outcomes[i].views[v or ""] for i, v in zip(indexes, views, strict=True))
-            if not matching.same_text(
-                steps[indexes[0]].actual or "", "\n".join(seen), self._reading
-            ):
-                return
-        for index, view in zip(indexes, views, strict=True):
-            rendered, said = self._outcomes[index].views, steps[index].actual or ""
-            actual = rendered[view] if view else said
-            steps[index] = replace(steps[index], view=view or next(iter(rendered)), actual=actual)
-        trial = Trial(self._trial.plan.with_steps(steps), self._outcomes)
-        yield Finding(_up_to(trial, indexes[-1]), Differs(), shows=all(views))
+    def _crash(self, index: int, goal: Raises, shows: bool) -> Scenario:
+        step, outcome = self._run.pairs[index]
+        step = replace(step, view=outcome.failed_view)
+        wanted = self._values.wanted_literal(step)
+        if wanted and step.statement.value and not outcome.failed_view:
+            step = replace(step, view=VALUE, compared=wanted)
+        return self._scenario({index: step}, goal, shows)
 
-    def _finding(self, index: int, goal: Goal, shows: bool) -> Finding[N]:
-        return Finding(_up_to(self._trial, index), goal, shows)
+    def _scenario(self, checked: Mapping[int, Step], goal: Goal, shows: object) -> Scenario:
+        """The checked steps, and those before the last of them that ran well."""
+        pairs = (
+            (checked.get(index, step), outcome)
+            for index, (step, outcome) in enumerate(self._run.pairs[: max(checked) + 1])
+            if index in checked or (outcome.ok and not step.is_reference)
+        )
+        return Scenario(self._run.keeping(pairs), goal, bool(shows))
 
-    def _view_of(self, text: str | None, outcome: Outcome) -> str | None:
-        if text is None:
-            return None
-        literal = self._language.literal(text)
-        for view, seen in outcome.views.items():
-            if seen == literal or matching.same_text(text, seen, self._reading):
-                return view
-        return None
+    def _is_assertion(self, index: int) -> bool:
+        return self._steps[index].statement.kind == "assertion"
 
-    def _compares(self, wanted: str, step: Step[N], outcome: Outcome) -> bool:
-        """Whether equality means what the reporter meant: an array only looks like a list."""
-        literals = (self._language.literal(view) or "" for view in outcome.views.values())
-        is_printed_text = step.statement.prints and any(t.startswith(_QUOTES) for t in literals)
-        if wanted.startswith(_QUOTES):
-            return outcome.plain
-        if is_printed_text or STDOUT in outcome.views or _ROUNDED.search(wanted):
-            return False
-        return outcome.plain or wanted.lstrip("-").isalnum()
+    def _has_result(self, index: int) -> bool:
+        return bool(self._outcomes[index].views) and self._is_whole(index)
 
     def _shows_result(self, index: int) -> bool:
         step = self._steps[index]
@@ -210,17 +241,16 @@ class _Judge(Generic[N]):
             return False
         # A sentence may tell what a call returns as mere background to some other call.
         is_alone = [i for i in self._suspects if self._outcomes[i].reached] == [index]
-        return step.marked or not step.inline or is_alone
+        is_about_project = self._is_whole(index) or not self._outcomes[index].ok
+        return (step.marked or not step.inline or is_alone) and (is_about_project or step.shared)
 
     def _ends_in_wrong_output(self, index: int) -> bool:
         """If a later call fails, or does something unseen, the outputs may only lead up to it."""
-        later = [self._trial.pairs[i] for i in self._suspects if i > index]
+        later = [self._run.pairs[i] for i in self._suspects if i > index]
         return self._reading.says_wrong and not any(
-            outcome.reached
-            and not step.inline
-            and (outcome.failure or step.statement.kind == "expression")
+            outcome.reached and (outcome.failure or step.statement.kind == "expression")
             for step, outcome in later
-            if not _is_version(step)
+            if not (step.inline or _is_version(step))
         )
 
     def _last(self) -> list[int]:
@@ -228,29 +258,27 @@ class _Judge(Generic[N]):
         ran = [i for i in self._suspects if self._steps[i].statement.kind != "import"]
         ran = [i for i in ran if self._outcomes[i].reached or not self._steps[i].inline]
 
-        def likelihood(index: int) -> tuple[bool, bool, bool, int]:
-            step = self._steps[index]
-            return step.marked, not step.inline, step.role is Role.FAILING, index
+        def likelihood(index: int) -> tuple[bool, bool, bool, bool, int]:
+            step, outcome = self._run.pairs[index]
+            acts = outcome.reached or not outcome.ok
+            return step.marked, not step.inline, step.role is Role.FAILING, acts, index
 
         return [max(ran, key=likelihood)] if ran else []
 
-    def _is_free_of(self, error: ReportedError, index: int) -> bool:
-        own = error.kind == "AssertionError" and self._steps[index].statement.kind == "assertion"
-        return not own and error in self._errors and self._ends_well(index)
-
-    def _ends_well(self, index: int) -> bool:
-        """It ran to its end, or the project turned the input down with an error of its own."""
+    def _gets_into_project(self, index: int) -> bool:
+        """It ran to its end, or to an error of the project's, which the verifier will judge."""
         outcome = self._outcomes[index]
-        rejected = outcome.explicit and outcome.failure and matching.is_projects(outcome.failure)
-        return bool(outcome.ok or rejected) and self._is_whole(index)
+        is_projects = outcome.failure and matching.is_projects(outcome.failure)
+        return bool(outcome.ok or is_projects) and self._is_whole(index)
 
     def _is_whole(self, index: int) -> bool:
         """Whether the step is about the project, and nothing that may lead up to it is missing."""
         step = self._steps[index]
         sources = needed(self._steps[:index], step.statement.uses)
         reached = self._outcomes[index].reached
-        for (other, outcome), is_source in zip(self._trial.pairs, sources, strict=False):
+        for (other, outcome), is_source in zip(self._run.pairs, sources, strict=False):
             harmless = other.statement.kind in ("import", "assertion") or other.displayed
+            harmless |= other.statement.kind == "definition" and bool(other.statement.omission)
             leads_up = other.block == step.block and not (harmless or other.error)
             if not outcome.ok and (is_source or leads_up):
                 return False
@@ -258,24 +286,9 @@ class _Judge(Generic[N]):
         return reached
 
 
-def _up_to(trial: Trial[N], index: int) -> Trial[N]:
-    """The steps before `index` that ran well, and that step."""
-    *before, (step, outcome) = trial.pairs[: index + 1]
-    target = replace(step, view=step.view or outcome.failed_view)
-    return trial.keeping([*(pair for pair in before if pair[1].ok), (target, outcome)])
-
-
-def _is_own_assertion(outcome: Outcome) -> bool:
-    failure = outcome.failure
-    if failure is None or failure.kind != "AssertionError":
-        return False
-    return not matching.project_frames(failure) and any(f.path == PLAN for f in failure.frames)
-
-
-def _is_version(step: Step[N]) -> bool:
+def _is_version(step: Step) -> bool:
     return any("version" in name.lower() for name in step.statement.calls[:1])
 
 
-def _is_named_in(title: str, step: Step[N]) -> bool:
-    names = (name.lower() for name in step.statement.calls if len(name) > 2)
-    return step.statement.kind != "import" and any(name in title for name in names)
+def _is_named_in(title: str, step: Step) -> bool:
+    return any(name.lower() in title for name in step.statement.calls if len(name) > 2)

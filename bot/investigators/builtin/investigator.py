@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from bot.config.options import PATH
 from bot.investigators.builtin.existing_tests import investigate_named_test
-from bot.investigators.builtin.javascript import JavaScriptLanguage
-from bot.investigators.builtin.language import Language
-from bot.investigators.builtin.python import PythonLanguage
+from bot.investigators.builtin.javascript import JavaScriptPlans
+from bot.investigators.builtin.language import PlanLanguage
+from bot.investigators.builtin.python import PythonPlans
 from bot.investigators.builtin.quoted_calls import investigate_calls
 from bot.investigators.builtin.quoted_commands import investigate_commands
-from bot.investigators.builtin.trials import Trials
+from bot.investigators.builtin.runner import PlanRunner
+from bot.investigators.builtin.writer import TestWriter
 from bot.investigators.protocol import Brief, Investigation
+from bot.issue.conditions import Conditions
 from bot.workspace.bench import Bench
 
-_LANGUAGES: Mapping[str, Callable[[Bench], Language[Any]]] = {
-    "python": PythonLanguage,
-    "javascript": JavaScriptLanguage,
+_LANGUAGES: Mapping[str, Callable[[Bench, Mapping[str, str]], PlanLanguage]] = {
+    "python": PythonPlans,
+    "javascript": JavaScriptPlans,
 }
-_MAX_QUESTIONS = 2
 
 
 class BuiltinInvestigator:
@@ -27,13 +27,13 @@ class BuiltinInvestigator:
 
     def investigate(self, brief: Brief) -> Investigation:
         parts = [*_from_quotations(brief), investigate_named_test(brief)]
-        # Only one part's questions are asked: that of the command line, if there was one.
-        asked = next((part.questions for part in reversed(parts) if part.questions), ())
-        settled = any(part.candidates and not part.questions for part in parts)
+        candidates = tuple(candidate for part in parts for candidate in part.candidates)
+        # The last part that found something to run knows best what is missing.
+        asking = next((part for part in reversed(parts) if part.tried), parts[0])
         return Investigation(
-            candidates=tuple(candidate for part in parts for candidate in part.candidates),
+            candidates=candidates,
             tried=tuple(note for part in parts for note in part.tried),
-            questions=() if settled else asked[:_MAX_QUESTIONS],
+            questions=() if candidates else asking.questions,
             ran_quoted_code=any(part.ran_quoted_code for part in parts),
         )
 
@@ -45,6 +45,16 @@ def _from_quotations(brief: Brief) -> list[Investigation]:
     if make is None:
         note = "The built-in investigator does not read code in this project's language."
         return [Investigation(tried=(note,))]
-    trials = Trials(make(brief.bench))
-    parts = investigate_calls(brief, trials), investigate_commands(brief, trials)
-    return [replace(part, ran_quoted_code=trials.has_run) for part in parts]
+    environment = _environment(brief.conditions)
+    runner = PlanRunner(make(brief.bench, environment))
+    writer = TestWriter(runner.language, brief.bench.tree, environment)
+    parts = investigate_calls(brief, runner, writer), investigate_commands(brief, runner, writer)
+    return [replace(part, ran_quoted_code=runner.has_run) for part in parts]
+
+
+def _environment(conditions: Conditions) -> dict[str, str]:
+    variables = {
+        "TZ": conditions.time_zone,
+        "LC_ALL": conditions.locale and f"{conditions.locale}.UTF-8",
+    }
+    return {name: value for name, value in variables.items() if value}

@@ -3,8 +3,9 @@
 import re
 from difflib import SequenceMatcher
 
-from bot.investigators.builtin.plan import PLAN, Raises
+from bot.investigators.builtin.plan import PLAN, Raises, StepOutcome
 from bot.issue.reading import Reading, ReportedError, straighten
+from bot.verify.failures import SLIPS
 from bot.workspace.results import Failure, Frame
 
 _WORD = re.compile(r"[A-Za-z_]\w{2,}")
@@ -20,6 +21,8 @@ _ALIKE = 0.8  # Runtimes reword their messages between versions.
 _CIRCUMSTANTIAL = re.compile(
     r"(?:Name|Reference|Import|ModuleNotFound|FileNotFound|Permission|Connection\w*|OS|Memory)Error"
 )
+# Beside the usual slips, the language raises these by itself, though code often does too.
+_AMBIGUOUS = re.compile(r"(?:Value|Assertion|Unicode\w*|Runtime|Syntax|URI)Error")
 
 
 def words(text: str) -> set[str]:
@@ -38,6 +41,19 @@ def is_projects(failure: Failure) -> bool:
 
 def is_circumstantial(kind: str) -> bool:
     return bool(_CIRCUMSTANTIAL.fullmatch(kind))
+
+
+def is_accident(failure: Failure) -> bool:
+    """An error of the language's own, in the project's own code, as against one of the machine."""
+    is_slip = failure.kind in SLIPS or _AMBIGUOUS.fullmatch(failure.kind)
+    return bool(is_slip) and failure.frames[-1].in_repository
+
+
+def is_own_assertion(outcome: StepOutcome) -> bool:
+    failure = outcome.failure
+    if failure is None or failure.kind != "AssertionError":
+        return False
+    return not project_frames(failure) and any(frame.path == PLAN for frame in failure.frames)
 
 
 def file_name(path: str) -> str:
@@ -85,10 +101,10 @@ def same_text(shown: str, seen: str, reading: Reading) -> bool:
     """Pasting loses space at the ends of lines, so that counts only where it is the subject."""
     if _ABOUT_SPACE.search(reading.prose):
         return shown.strip("\n") == seen.strip("\n")
-    return _trimmed(shown) == _trimmed(seen)
+    return trimmed(shown) == trimmed(seen)
 
 
-def _trimmed(text: str) -> list[str]:
+def trimmed(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip()]
 
 

@@ -1,44 +1,27 @@
-"""Plans, what running them showed, and what a test of them must check. The same in any language.
-
-`N` is a language's own closed type of statement. Code here never looks inside one.
-"""
+"""Plans, what running them showed, and what a test of them must check. The same in any language."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Generic, Literal, Self, TypeVar
+from typing import Self
 
+from bot.investigators.builtin.statement import PlanStatement
 from bot.issue.reading import ReportedError, Role
+from bot.verify.candidate import ProjectCall
 from bot.workspace.results import Failure
 
-N = TypeVar("N")
-STDOUT = "stdout"  # The view of a step that has no value, but prints.
 PLAN = "<plan>"  # The `Frame.path` of a plan's own code.
-Kind = Literal["import", "definition", "assignment", "expression", "assertion", "other"]
+NETWORK = "it uses the network"  # A `StepOutcome.refused`.
+# A view is a way to look at a step's result. All views but the literal ones are text.
+VALUE = "value"  # The result itself, where it is built of the language's literals alone.
+LITERAL_VIEWS = (VALUE, "json")
+STDOUT = "stdout"  # What a step printed, where it has no value.
 
 
 @dataclass(frozen=True)
-class Statement(Generic[N]):
-    node: N | None  # None if the quoted code falls outside what a plan may hold.
-    text: str = ""  # Written from the node. For one that was left out, why: "it calls `eval`".
-    kind: Kind = "other"
-    defines: frozenset[str] = frozenset()
-    uses: frozenset[str] = frozenset()
-    calls: tuple[str, ...] = ()  # The functions, methods and properties named, outermost first.
-    # It prints by itself, or was quoted inside a call that prints it, which the node leaves off.
-    prints: bool = False
-    loops: bool = False
-    comment: str = ""  # The comments beside and just below it, a line each, without their marks.
-    lead: str = ""  # The comment just above it.
-
-    def left_out(self, reason: str) -> Self:
-        return replace(self, node=None, text=reason)
-
-
-@dataclass(frozen=True)
-class Step(Generic[N]):
+class Step:
     """A statement, and what the report says about it."""
 
-    statement: Statement[N]
+    statement: PlanStatement
     block: int | None = None  # Which piece of quoted code it is from. None: a repair added it.
     inline: bool = False  # From a code span, which may be a mere mention.
     role: Role = Role.NEUTRAL
@@ -49,36 +32,37 @@ class Step(Generic[N]):
     shared: bool = False  # `actual` is the output of all the block's displayed steps together.
     expected: str | None = None
     error: ReportedError | None = None  # Shown as its result.
+    is_reference: bool = False  # It is the call that the next step's `expected` spells out.
     # It may be the very API reported. A run stops any other step that goes to evaluate text or
     # start a process.
     reported: bool = False
-    view: str | None = None  # Set by a goal: the key of `Outcome.views` that the test looks at.
+    # A goal sets these two: the view that the test looks at, and the literal to compare it with.
+    view: str | None = None
+    compared: str | None = None
 
 
 @dataclass(frozen=True)
-class Plan(Generic[N]):
-    steps: tuple[Step[N], ...]
+class Plan:
+    steps: tuple[Step, ...]
     files: Mapping[str, str] = field(default_factory=dict)  # Fixtures, in a temporary folder.
     missing: frozenset[str] = frozenset()  # Names that no repair could supply.
 
-    def with_steps(self, steps: Iterable[Step[N]]) -> Self:
+    def with_steps(self, steps: Iterable[Step]) -> Self:
         return replace(self, steps=tuple(steps))
+
+    @property
+    def used_files(self) -> dict[str, str]:
+        texts = {text.removeprefix("./") for step in self.steps for text in step.statement.texts}
+        return {path: text for path, text in self.files.items() if path in texts}
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one step did."""
+class Ending:
+    """How a step or a program ended."""
 
     failure: Failure | None = None
     explicit: bool = False  # The failure came from a `raise` or `throw` statement.
-    meant: str | None = None  # A sentence, if the callee's own types or documentation foresee it.
-    views: Mapping[str, str] = field(default_factory=dict)  # Its value as text, usual form first.
-    failed_view: str | None = None  # The failure came from rendering the value in this way.
-    plain: bool = False  # The value is built of the language's own literals alone.
-    reached: bool = False  # It ran some of the project's code, imports aside.
-    entry: str | None = None  # The file in which it entered that code.
     timed_out: bool = False
-    writes: bool = False  # It made files in the current folder.
     hazard: str | None = None  # What a `reported` step did: "evaluates text as code".
     refused: str | None = None  # Why it was stopped, or never run: "it uses the network".
 
@@ -88,27 +72,39 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Trial(Generic[N]):
+class StepOutcome(Ending):
+    wrapped: tuple[Failure, ...] = ()  # The errors inside `failure`, if that is a group of them.
+    views: Mapping[str, str] = field(default_factory=dict)  # The one that the reporter saw first.
+    failed_view: str | None = None  # The failure came from rendering the value in this way.
+    reached: bool = False  # It ran some of the project's code, imports aside.
+    calls: tuple[ProjectCall, ...] = ()
+    writes: bool = False  # It made files in the current folder.
+    exits: bool = False  # It ended the program, with no error.
+
+
+@dataclass(frozen=True)
+class PlanRun:
     """A plan that was run as a session is: a step that fails does not stop the next."""
 
-    plan: Plan[N]
-    outcomes: tuple[Outcome, ...]
+    plan: Plan
+    outcomes: tuple[StepOutcome, ...]
 
     @property
-    def pairs(self) -> list[tuple[Step[N], Outcome]]:
+    def pairs(self) -> list[tuple[Step, StepOutcome]]:
         return list(zip(self.plan.steps, self.outcomes, strict=True))
 
-    def keeping(self, pairs: Iterable[tuple[Step[N], Outcome]]) -> "Trial[N]":
+    def keeping(self, pairs: Iterable[tuple[Step, StepOutcome]]) -> "PlanRun":
         kept = list(pairs)
-        return Trial(self.plan.with_steps(s for s, _ in kept), tuple(o for _, o in kept))
+        return PlanRun(self.plan.with_steps(s for s, _ in kept), tuple(o for _, o in kept))
 
 
 @dataclass(frozen=True)
 class Raises:
-    """The last step raises this. The test must let any other deliberate error pass."""
+    """The last step raises this. Where it has a `compared` value, it should give that instead."""
 
     kind: str
     text: str = ""
+    assumed: bool = False  # The report names no error.
 
 
 @dataclass(frozen=True)
@@ -125,45 +121,65 @@ class Holds:
 
 @dataclass(frozen=True)
 class Equals:
-    """The last step's value should be its `expected`, which `Language.literal` accepts."""
+    """The last step should give its `compared` value."""
+
+
+@dataclass(frozen=True)
+class Agrees:
+    """The two steps that have a `view` should give the same."""
+
+    reference: str  # The text of the one that is taken to be right.
 
 
 @dataclass(frozen=True)
 class Differs:
-    """The bug is there while every step that has a `view` renders as its `actual`.
+    """The bug is there while every step that has a `view` gives its `compared` value.
 
     A session seldom says which of its outputs is the wrong one, but a fix changes at least one.
     """
 
 
-Goal = Raises | Hangs | Holds | Equals | Differs
+Goal = Raises | Hangs | Holds | Equals | Agrees | Differs
 
 
 @dataclass(frozen=True)
-class Finding(Generic[N]):
-    trial: Trial[N]  # It ends with the step that the goal is about. All before it ran well.
+class Scenario:
+    """The steps that test one claim of the report."""
+
+    run: PlanRun  # It ends with the step that the goal is about. All before it ran well.
     goal: Goal
-    shows: bool  # Whether the bug showed at the base.
+    shows: bool  # Whether the bug showed in that run.
     near: bool = False  # The input is not the reported one.
 
     @property
-    def target(self) -> Step[N]:
-        return self.trial.plan.steps[-1]
+    def steps(self) -> tuple[Step, ...]:
+        return self.run.plan.steps
 
     @property
-    def outcome(self) -> Outcome:
-        return self.trial.outcomes[-1]
+    def target(self) -> Step:
+        return self.blamed[0]
+
+    @property
+    def outcome(self) -> StepOutcome:
+        return self.blamed[1]
+
+    @property
+    def blamed(self) -> tuple[Step, StepOutcome]:
+        if not isinstance(self.goal, Agrees):
+            return self.run.pairs[-1]
+        compared = (pair for pair in self.run.pairs if pair[0].view)
+        return next(pair for pair in compared if pair[0].statement.text != self.goal.reference)
 
 
-def needed(steps: Iterable[Step[N]], names: Iterable[str]) -> list[bool]:
+def needed(steps: Iterable[Step], names: Iterable[str]) -> list[bool]:
     """For each step, whether `names` depend on it through definitions and assignments."""
     wanted = set(names)
-    listed = list(steps)
-    marks = [False] * len(listed)
+    statements = [step.statement for step in steps]
+    marks = [statement.kind == "setting" for statement in statements]
     # A function may use a name that is defined after it, so one pass backwards is not enough.
-    for _ in range(2):
-        for index, step in reversed(list(enumerate(listed))):
-            if step.statement.defines & wanted:
+    for _ in range(3):
+        for index, statement in reversed(list(enumerate(statements))):
+            if statement.changes & wanted:
                 marks[index] = True
-                wanted |= step.statement.uses
+                wanted |= statement.uses
     return marks

@@ -1,72 +1,68 @@
-"""Says what led nowhere, and asks the reporter for the one or two things that would settle it."""
+"""Says what led nowhere, and asks the reporter only for what is absent and would settle it."""
 
+import re
 from collections.abc import Sequence
 
-from bot.investigators.builtin import matching
-from bot.investigators.builtin.plan import Finding, N, Trial
+from bot.investigators.builtin import matching, wording
+from bot.investigators.builtin.implied import function_names
+from bot.investigators.builtin.plan import PlanRun, Scenario
 from bot.investigators.builtin.wording import code
-from bot.issue.reading import Reading
-from bot.workspace.languages.protocol import Project
+from bot.issue.reading import Reading, Role
+from bot.workspace.layout import is_production, source_files
+from bot.workspace.tree import Tree
 
-NETWORK = "it uses the network"  # An `Outcome.refused`.
 _MAX_NAMES = 4
-_EXPECTATION = "What exactly did you get, and what did you expect? Please give both as text."
-_TRACEBACK = "Could you paste the whole error, with its stack trace?"
+_ABSENT_FILE = re.compile(r"No such file|ENOENT")
 
 
-def left_out(reason: str) -> str:
-    return f"A quoted statement was left out, since {reason}."
-
-
-def without_code(reading: Reading) -> tuple[str, ...]:
+def without_code(reading: Reading, tree: Tree) -> tuple[str, ...]:
+    """Code is asked for if the report quotes none, and is about something that code calls."""
+    quoted = (block for block in reading.blocks if block.form in ("fenced", "bare"))
+    examples = (block for block in quoted if block.role not in (Role.ENVIRONMENT, Role.PATCH))
+    if any(all(error.kind not in b.text for error in reading.errors) for b in examples):
+        return ()
+    if not _is_about_a_call(reading, tree):
+        return ()
     if reading.errors:
         kind = code(reading.errors[0].kind)
         return (f"Could you add the few lines of code, with their input, that raise the {kind}?",)
-    example = "Could you add a few lines of code, with their input, that show the problem?"
-    return (example, _TRACEBACK if reading.says_crash else _EXPECTATION)
+    return ("Could you add a few lines of code that show it, with what they give and should give?",)
 
 
-def about(session: Trial[N], reading: Reading, project: Project) -> tuple[str, ...]:
-    """Questions for a report whose code ran without showing the bug."""
+def about(session: PlanRun, reading: Reading, tree: Tree) -> tuple[str, ...]:
+    """Questions for a report whose code ran without giving anything to test."""
     pairs = [(step, o) for step, o in session.pairs if step.block is not None and not step.inline]
-    if not pairs and not any(outcome.reached for outcome in session.outcomes):
-        return without_code(reading)
-    asked = []
     used = {name for step, _ in pairs for name in step.statement.uses}
-    if missing := sorted(session.plan.missing & used)[:_MAX_NAMES]:
-        asked.append(f"Could you add the lines that define {', '.join(map(code, missing))}?")
-    failures = [outcome.failure for _, outcome in pairs if outcome.failure]
-    if any("No such file" in f.message or "ENOENT" in f.message for f in failures):
-        asked.append(
-            "The example reads a file. Could you paste a small one that shows the problem?"
-        )
-    if any(outcome.refused == NETWORK for _, outcome in pairs):
-        asked.append("Could you show the problem without a network connection?")
-    steps = session.plan.steps
-    has_claim = any(s.actual or s.expected or s.statement.kind == "assertion" for s in steps)
-    if not (reading.errors or reading.says_hang or has_claim):
-        asked.append(_TRACEBACK if reading.says_crash else _EXPECTATION)
-    if not asked and not any(outcome.reached for outcome in session.outcomes):
-        return without_code(reading)[:1]
-    if not asked and not reading.versions(project.modules):
-        asked.append("Which version of the project did you see this on?")
-    if not asked and reading.errors:
-        asked.append(
-            "Does the example fail by itself, in a new environment? If it needs more set-up, "
-            "please add that."
-        )
-    return tuple(asked[:2])
+    missing = sorted(session.plan.missing & used)
+    # A line that Verdict dropped is no fault of the report, and may hold all that is needed.
+    lacking = set(missing)
+    for step, outcome in pairs:
+        if step.statement.uses & lacking:
+            lacking |= step.statement.binds
+        elif outcome.refused or outcome.timed_out:
+            return ()
+    if missing:
+        names = ", ".join(map(code, missing[:_MAX_NAMES]))
+        return (f"Could you add the lines that define {names}?",)
+    if not any(outcome.reached for outcome in session.outcomes):
+        return () if pairs else without_code(reading, tree)
+    failures = [(step, outcome.failure) for step, outcome in session.pairs if outcome.failure]
+    for step, failure in failures:
+        paths = [text for text in step.statement.texts if text and text in failure.message]
+        if paths and _ABSENT_FILE.search(failure.message):
+            return (f"Could you paste a small {code(paths[0])} that shows the problem?",)
+    return () if failures else _about_the_result(session, reading)
 
 
-def dead_ends(session: Trial[N], findings: Sequence[Finding[N]]) -> list[str]:
+def dead_ends(session: PlanRun, scenarios: Sequence[Scenario]) -> list[str]:
     """A sentence for each quoted statement that went wrong in a way that is not the bug."""
-    used = [finding.outcome.failure for finding in findings]
+    used = [scenario.outcome.failure for scenario in scenarios]
     notes = []
     for step, outcome in session.pairs:
         quoted, failure = code(step.statement.text), outcome.failure
         if outcome.refused and (step.marked or not step.inline):
-            notes.append(left_out(outcome.refused))
-        elif step.inline or any(finding.shows for finding in findings):
+            notes.append(wording.left_out(outcome.refused))
+        elif step.inline or any(scenario.shows for scenario in scenarios):
             continue
         elif outcome.timed_out:
             notes.append(f"{quoted} did not finish in the time allowed.")
@@ -75,6 +71,34 @@ def dead_ends(session: Trial[N], findings: Sequence[Finding[N]]) -> list[str]:
             if not matching.is_projects(failure):
                 whose = "does not come from the project's code"
             notes.append(f"{quoted} raised {code(failure.headline)}, which {whose}.")
-    if not findings and not notes and any(outcome.reached for outcome in session.outcomes):
+    if not scenarios and not notes and any(outcome.reached for outcome in session.outcomes):
         notes.append("The quoted code ran, but nothing in the report could be checked against it.")
     return list(dict.fromkeys(notes))
+
+
+def _about_the_result(session: PlanRun, reading: Reading) -> tuple[str, ...]:
+    steps = session.plan.steps
+    has_wish = any(s.expected or s.statement.kind == "assertion" for s in steps) or any(
+        block.role in (Role.EXPECTED, Role.UNCLEAR) or block.form == "value"
+        for block in reading.blocks
+    )
+    if has_wish or reading.errors or reading.says_hang:
+        return ()
+    if any(step.actual for step in steps):
+        return ("What result did you expect? Please give it as a value.",)
+    if reading.says_crash:
+        return ("Could you paste the whole error, with its stack trace?",)
+    return ("What exactly did you get, and what did you expect? Please give both as text.",)
+
+
+def _is_about_a_call(reading: Reading, tree: Tree) -> bool:
+    """Whether its stack runs through the project, or it names one of the project's functions."""
+    files = {matching.file_name(path) for path in source_files(tree)}
+    frames = [frame for error in reading.errors for frame in error.frames]
+    if frames:
+        return any(matching.file_name(frame.path) in files for frame in frames)
+    spelt = re.findall(r"(\w{3,60})\(|`(?:\w+\.)*(\w{3,60})`", reading.prose, re.ASCII)
+    names = [first or second for first, second in spelt]
+    names += function_names(reading) if reading.errors else []
+    pattern = rf"\b(?:def|function|class) (?:{'|'.join(names[:50])})\b"
+    return bool(names) and any(is_production(m.path) for m in tree.search(pattern, regex=True))

@@ -1,12 +1,14 @@
-"""Lays all of a report's code out as one session, with each claim on the step that it is about."""
+"""Reads each of a report's blocks as a script, with each claim on the step that it is about."""
 
 import re
 from dataclasses import replace
-from typing import Generic
 
-from bot.investigators.builtin.language import Language
+from bot.investigators.builtin import shell
+from bot.investigators.builtin.joining import QuotedScript, joined
+from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.matching import words
-from bot.investigators.builtin.plan import N, Plan, Statement, Step
+from bot.investigators.builtin.plan import Plan, Step
+from bot.investigators.builtin.statement import PlanStatement
 from bot.issue.reading import Block, Exchange, Reading, Remark, ReportedError, Role, read_remark
 
 MAX_STEPS = 150
@@ -17,38 +19,39 @@ _ANNOUNCES_OUTPUT = re.compile(
     re.IGNORECASE,
 )
 _ENDS_IN_OUTPUT = re.compile(r"\boutput\W{0,4}$", re.IGNORECASE)
-_LISTING = re.compile(r"cat \S+\.(?:py|[cm]?[jt]s)$")
-_INTERPRETER = re.compile(r"(?:python[\d.]*|py|node|ts-node|tsx) (?!-V|--version|-m )|\./")
-_ONE_LINER = re.compile(r"\S+ -[ce] (['\"])(?P<code>.*)\1", re.DOTALL)
+_PASTED_ERROR = re.compile(
+    r"^(?:Traceback \(most recent|-{20}|(?:Uncaught )?[\w.]{0,100}(?:Error|Exception): )", re.M
+)
 _OUTPUT_FENCES = ("", "text", "txt", "plain", "console", "output")
 
 
-def read_session(reading: Reading, language: Language[N]) -> tuple[Plan[N], list[str]]:
-    """The session, and a sentence for each thing cut at a limit."""
-    session = _Session(reading, language)
+def read_session(reading: Reading, language: PlanLanguage) -> tuple[Plan, list[str]]:
+    """All of the report's code as one plan, and a sentence for each thing cut at a limit."""
+    reader = _BlockReader(reading, language)
     cut = []
     for number, block in enumerate(reading.blocks):
         if len(block.text) > MAX_BLOCK:
             cut.append(f"Blocks of more than {MAX_BLOCK:,} characters were not read as code.")
-        elif sum(map(len, session.scripts)) > MAX_STEPS:
+        elif sum(len(script.steps) for script in reader.scripts) > MAX_STEPS:
             break
         elif block.role not in (Role.PATCH, Role.ENVIRONMENT):
-            session.add(number, block)
-    steps = session.finish()
+            reader.add(number, block)
+    steps = reader.finish()
     if len(steps) > MAX_STEPS:
         cut.append(f"Only the first {MAX_STEPS} quoted statements were read.")
-    files = {b.filename: f"{b.text}\n" for b in session.data if b.filename}
-    return Plan(tuple(steps[:MAX_STEPS]), files), list(dict.fromkeys(cut))
+    files = shell.quoted_files(reading)
+    fixtures = {path: text for path, text in files.items() if path not in reader.started}
+    return Plan(tuple(steps[:MAX_STEPS]), fixtures), list(dict.fromkeys(cut))
 
 
-class _Session(Generic[N]):
-    def __init__(self, reading: Reading, language: Language[N]) -> None:
-        self.scripts: list[list[Step[N]]] = []
-        self.data: list[Block] = []
+class _BlockReader:
+    def __init__(self, reading: Reading, language: PlanLanguage) -> None:
+        self.scripts: list[QuotedScript] = []
+        self.started: set[str] = set()  # The scripts that a command line runs.
         self._reading = reading
         self._language = language
         self._values: list[Block] = []
-        self._awaiting_output: list[Step[N]] = []
+        self._awaiting_output: list[Step] = []
 
     def add(self, number: int, block: Block) -> None:
         if block.form == "value":
@@ -57,95 +60,126 @@ class _Session(Generic[N]):
             for exchange in block.exchanges[:MAX_STEPS]:
                 self._shell(number, block, exchange)
         elif block.prompt:
-            self.scripts.append(self._transcript(number, block))
+            self.scripts.append(QuotedScript(block, self._transcript(number, block)))
             self._awaiting_output = []
         elif block.form == "inline":
-            self.scripts.append(self._inline(number, block))
-        elif steps := self._script(number, block):
-            self.scripts.append(steps)
-            self._awaiting_output = steps
-        elif block.filename:
-            self.data.append(block)
-        elif block.role is not Role.NEUTRAL or self._is_output(block):
+            self.scripts.append(QuotedScript(block, self._inline(number, block)))
+        elif not (self._script(number, block) or block.filename) and self._is_output(block):
             self._show(block.text, block.role)
 
-    def finish(self) -> list[Step[N]]:
-        # Code spans go last, since the prose often names a call before a block sets it up.
-        scripts = sorted(filter(None, self.scripts), key=lambda script: script[0].inline)
-        for script in scripts:
-            script[-1] = replace(script[-1], reported=not script[-1].inline)
-        steps = _merge_wishes([step for script in _set_up_first(scripts) for step in script])
-        looked_at = [i for i, s in enumerate(steps) if s.displayed and s.role is not Role.WORKING]
-        looked_at = [index for index in looked_at if not steps[index].inline] or looked_at
-        if len(looked_at) == 1:
+    def finish(self) -> list[Step]:
+        steps = joined(self.scripts, self._language)
+        if self._values and (index := self._subject_of_values(steps)) is not None:
             for block in self._values:
-                steps[looked_at[0]] = self._with_output(steps[looked_at[0]], block.text, block.role)
+                steps[index] = self._with_output(steps[index], block.text, block.role)
         frames = (frame for error in self._reading.errors for frame in error.frames)
         named = words(self._reading.title) | {frame.function.lower() for frame in frames}
-        return [replace(step, reported=_is_reported(step, named)) for step in steps]
+        return [
+            new
+            for step in steps
+            for new in (*self._reference(step), replace(step, reported=_is_reported(step, named)))
+        ]
+
+    def _subject_of_values(self, steps: list[Step]) -> int | None:
+        """The step that the prose speaks of, where it gives values and no call."""
+        found = [i for i, step in enumerate(steps) if step.displayed or step.error]
+        found = found or [i for i, step in enumerate(steps) if step.statement.target][-1:]
+        found = [index for index in found if steps[index].role is not Role.WORKING]
+        found = [index for index in found if not steps[index].inline] or found
+        found = [index for index in found if steps[index].error or steps[index].marked] or found
+        # A wrong value is held against the run, so a mistaken guess then goes no further.
+        is_checkable = any(block.role is Role.FAILING for block in self._values)
+        return found[-1] if len(found) == 1 or (found and is_checkable) else None
+
+    def _reference(self, step: Step) -> list[Step]:
+        """A wanted result that is given as a call is run too, to learn its value."""
+        wanted = step.expected or ""
+        match self._language.read(wanted, "") if "(" in wanted else []:
+            case [PlanStatement(kind="expression", omission=None) as call] if call.parts[1:]:
+                return [Step(call, step.block, inline=True, displayed=True, is_reference=True)]
+        return []
 
     def _shell(self, number: int, block: Block, exchange: Exchange) -> None:
         """No command is run, but one may show a script, or what the last script printed."""
-        listing, one_liner = _LISTING.match(exchange.source), _ONE_LINER.fullmatch(exchange.source)
-        source = exchange.output if listing else one_liner["code"] if one_liner else ""
-        if steps := self._script(number, replace(block, text=source, language="", lead="")):
-            self.scripts.append(steps)
-            self._awaiting_output = steps
-        if _INTERPRETER.match(exchange.source) and (steps or not one_liner):
+        plain = replace(block, language="", lead="", filename=None)
+        if name := shell.listed_file(exchange):
+            self._script(number, replace(plain, text=exchange.output, filename=name))
+        elif run := shell.script_run(exchange):
+            code, argv = run
+            self.started.add(argv[0])
+            if code and not self._script(number, replace(plain, text=code), block):
+                return
+            if argv[1:] and not self._give_arguments(argv):
+                return
             self._show(exchange.output, block.role)
 
-    def _transcript(self, number: int, block: Block) -> list[Step[N]]:
-        steps: list[Step[N]] = []
+    def _give_arguments(self, argv: list[str]) -> bool:
+        """False if the last script was already run with others. Only its first run is followed."""
+        script, statement = self._awaiting_output, self._language.arguments(argv)
+        if script and script[0].statement.changes != statement.changes:
+            script.insert(0, Step(statement, script[0].block))
+        return bool(script) and script[0].statement == statement
+
+    def _transcript(self, number: int, block: Block) -> list[Step]:
+        steps: list[Step] = []
         for exchange in block.exchanges[:MAX_STEPS]:
             quoted = self._language.read(exchange.source, "")
             if not quoted and exchange.output:
-                quoted = [Statement(None, "it could not be parsed")]
+                quoted = [PlanStatement(omission="it could not be parsed")]
             steps += [self._step(number, block, s, s.kind == "expression") for s in quoted]
             if quoted and exchange.output:
                 steps[-1] = self._with_output(steps[-1], exchange.output, block.role)
         return steps
 
-    def _inline(self, number: int, block: Block) -> list[Step[N]]:
-        quoted = (
-            self._language.read(block.text, "") if re.search(r"[(=]|import ", block.text) else []
-        )
+    def _inline(self, number: int, block: Block) -> list[Step]:
+        is_code = re.search(r"[(=]|import ", block.text)
         steps = [
             replace(self._step(number, block, s, s.kind == "expression"), inline=True)
-            for s in quoted
-            if s.node is not None or block.role is Role.FAILING
+            for s in (self._language.read(block.text, "") if is_code else [])
+            if not s.omission or block.role is Role.FAILING
         ]
         if steps:
             steps[-1] = self._with_remark(steps[-1], block.remark)
         return steps
 
-    def _script(self, number: int, block: Block) -> list[Step[N]]:
-        quoted = self._language.read(block.text, block.language)[: MAX_STEPS + 1]
+    def _script(self, number: int, block: Block, origin: Block | None = None) -> bool:
+        """Add the block as a script, if it is one."""
+        error = _PASTED_ERROR.search(block.text)
+        end = error.start() if error and self._error_in(block.text[error.start() :]) else None
+        quoted = self._language.read(block.text[:end], block.language)[: MAX_STEPS + 1]
         does_more = any(s.kind not in ("expression", "other") or s.prints for s in quoted)
-        has_calls = any(s.calls and s.node is not None for s in quoted)
+        has_calls = any(s.calls and not s.omission for s in quoted)
         may_be_output = self._awaiting_output and (
             block.role in (Role.EXPECTED, Role.UNCLEAR)
             or (block.language in _OUTPUT_FENCES and _ANNOUNCES_OUTPUT.search(block.lead))
         )
         is_output = may_be_output and _ENDS_IN_OUTPUT.search(block.lead)
         if not quoted or is_output or (not does_more and (may_be_output or not has_calls)):
-            return []
+            return False
         is_printing = any(s.prints for s in quoted)
         last = None if is_printing or quoted[-1].kind != "expression" else quoted[-1]
-        return [self._step(number, block, s, s.prints or s is last) for s in quoted]
+        steps = [self._step(number, block, s, s.prints or s is last) for s in quoted]
+        self.scripts.append(QuotedScript(origin or block, steps))
+        self._awaiting_output = steps
+        if end:
+            self._show(block.text[end:], block.role)
+        return True
 
-    def _step(self, number: int, block: Block, statement: Statement[N], shown: bool) -> Step[N]:
-        step = Step(statement, number, role=block.role, displayed=shown and _has_value(statement))
+    def _step(self, number: int, block: Block, statement: PlanStatement, shown: bool) -> Step:
+        step = Step(statement, number, role=block.role, displayed=shown)
         for line in statement.lead.splitlines():
             step = self._with_remark(step, replace(read_remark(line), actual=None))
         for line in statement.comment.splitlines():
             remark = read_remark(line)
             if self._error_in(line) and remark.role is not Role.WORKING:
                 step = replace(step, error=self._error_in(line), role=Role.FAILING, marked=True)
-            else:
-                step = self._with_remark(step, remark)
+                remark = Remark(expected=remark.expected)
+            elif block.role is Role.EXPECTED and not remark.expected:
+                remark = Remark(remark.role, expected=remark.actual)
+            step = self._with_remark(step, remark)
         return step
 
-    def _with_remark(self, step: Step[N], remark: Remark) -> Step[N]:
+    def _with_remark(self, step: Step, remark: Remark) -> Step:
         if remark.role in (Role.FAILING, Role.WORKING):
             step = replace(step, role=remark.role, marked=True)
         if remark.actual:
@@ -154,10 +188,10 @@ class _Session(Generic[N]):
             step = self._with_output(step, remark.expected, Role.EXPECTED)
         return step
 
-    def _with_output(self, step: Step[N], text: str, role: Role) -> Step[N]:
+    def _with_output(self, step: Step, text: str, role: Role) -> Step:
         if role is not Role.EXPECTED and (error := self._error_in(text)):
             return replace(step, error=step.error or error)
-        if step.statement.node is not None and not _has_value(step.statement):
+        if not (step.statement.omission or step.statement.has_value):
             return step
         if role is Role.EXPECTED:
             return replace(step, expected=step.expected or text, displayed=True)
@@ -166,11 +200,16 @@ class _Session(Generic[N]):
     def _show(self, text: str, role: Role) -> None:
         """Give a block of output to the script before it."""
         script = self._awaiting_output
-        is_aside = role in (Role.WORKING, Role.UNCLEAR) and not self._error_in(text)
-        if not script or not text.strip() or is_aside:
+        if not script or not text.strip():
+            return
+        if role is Role.WORKING and script[-1].role is not Role.WORKING:
+            # Beside a wrong output, this is what the same code gave where it worked.
+            has_wrong = any(step.actual or step.error for step in script)
+            role = Role.EXPECTED if has_wrong else Role.UNCLEAR
+        if role is Role.UNCLEAR and not self._error_in(text):
             return
         shown = [index for index, step in enumerate(script) if step.displayed]
-        lines = text.split("\n")
+        shown, lines = shown or [len(script) - 1], text.split("\n")
         if role is not Role.EXPECTED and self._error_in(text):
             script[-1] = self._with_output(script[-1], text, role)
         elif len(shown) in (1, len(lines)):
@@ -181,55 +220,14 @@ class _Session(Generic[N]):
                 script[index] = replace(script[index], actual=text, shared=True)
 
     def _is_output(self, block: Block) -> bool:
-        return not block.lead or bool(
-            _ANNOUNCES_OUTPUT.search(block.lead) or self._error_in(block.text)
-        )
+        is_told = block.role is not Role.NEUTRAL or _ANNOUNCES_OUTPUT.search(block.lead)
+        return bool(is_told or not block.lead or self._error_in(block.text))
 
     def _error_in(self, text: str) -> ReportedError | None:
         errors = (error for error in self._reading.errors if error.kind in text)
         return max(errors, key=lambda error: error.message in text, default=None)
 
 
-def _has_value(statement: Statement[N]) -> bool:
-    return statement.prints or statement.kind in ("expression", "assignment")
-
-
-def _is_reported(step: Step[N], named: set[str]) -> bool:
+def _is_reported(step: Step, named: set[str]) -> bool:
     is_named = any(name.lower() in named for name in step.statement.calls)
     return step.reported or is_named or bool(step.error or step.actual or step.expected)
-
-
-def _set_up_first(scripts: list[list[Step[N]]]) -> list[list[Step[N]]]:
-    """Bring forward what is explained afterwards: "`f(x)` fails, where `x = g(1)`"."""
-    ordered: list[list[Step[N]]] = []
-    pending = list(scripts)
-    defined: set[str] = set()
-    while pending:
-        script = pending.pop(0)
-        defined |= _defined_by(script)
-        unknown = {name for step in script for name in step.statement.uses} - defined
-        for later in list(pending):
-            only_defines = all(s.statement.defines and not (s.error or s.marked) for s in later)
-            if only_defines and unknown & _defined_by(later):
-                pending.remove(later)
-                ordered.append(later)
-                defined |= _defined_by(later)
-                unknown -= defined
-        ordered.append(script)
-    return ordered
-
-
-def _defined_by(script: list[Step[N]]) -> set[str]:
-    return {name for step in script for name in step.statement.defines}
-
-
-def _merge_wishes(steps: list[Step[N]]) -> list[Step[N]]:
-    """A call that is shown again with the wanted output gives that to its first showing."""
-    merged: list[Step[N]] = []
-    for step in steps:
-        same = [i for i, other in enumerate(merged) if other.statement.text == step.statement.text]
-        if same and step.expected and not step.actual and not merged[same[-1]].expected:
-            merged[same[-1]] = replace(merged[same[-1]], expected=step.expected, displayed=True)
-        else:
-            merged.append(step)
-    return merged

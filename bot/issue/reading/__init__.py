@@ -1,6 +1,6 @@
 """Reads an issue as people write one, into data that belongs to no programming language."""
 
-from bot.issue.reading.cues import tells_of_crash
+from bot.issue.reading.cues import tells_of_crash, wants_the_same
 from bot.issue.reading.model import (
     Block,
     Exchange,
@@ -29,4 +29,5 @@ __all__ = [
     "straighten",
     "tells_of_crash",
     "visible_text",
+    "wants_the_same",
 ]

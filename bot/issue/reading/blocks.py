@@ -47,14 +47,15 @@ class _Line(NamedTuple):
     text: str
     form: Literal["fenced", "bare"] | None = None  # None for prose.
     fence: Fence | None = None
+    is_indented: bool = False  # Its block is marked by indentation, and ends where that does.
 
 
-def read_blocks(text: str) -> tuple[list[Block], str]:
-    """The blocks of one body or comment in order, and its prose."""
+def read_blocks(text: str) -> tuple[list[Block], list[tuple[str, Role]]]:
+    """The blocks of one body or comment in order, and each line of prose with its section."""
     blocks: list[Block] = []
-    prose: list[str] = []
+    prose: list[tuple[str, Role]] = []
     lead, section = "", Role.NEUTRAL
-    for (form, fence), run in groupby(_classify(text), key=lambda line: line[1:]):
+    for (form, fence, _), run in groupby(_classify(text), key=lambda line: line[1:]):
         lines = [line.text for line in run]
         if form:
             content = textwrap.dedent("\n".join(lines)).strip("\n")
@@ -67,9 +68,9 @@ def read_blocks(text: str) -> tuple[list[Block], str]:
             if heading := _HEADING.match(line):
                 section = role_of(heading[0])
             lead = line[-_MAX_LEAD:]
-            prose.append(line)
+            prose.append((line, section))
             blocks += inline_blocks(line, section)
-    return blocks, "\n".join(prose)
+    return blocks, prose
 
 
 def _block(block: Block) -> Block:
@@ -100,7 +101,7 @@ def _classify(text: str) -> Iterator[_Line]:
         elif fence := Fence.opened_by(line):
             bare = _BareCode()
         else:
-            yield _Line(line, "bare" if bare.takes(line) else None)
+            yield _Line(line, "bare" if bare.takes(line) else None, is_indented=bare.is_indented)
 
 
 def _pre_as_fences(text: str) -> Iterator[str]:
@@ -117,12 +118,15 @@ class _BareCode:
     """Decides, line by line, whether text outside any fence is code."""
 
     def __init__(self) -> None:
+        self.is_indented = False
         self._state: Literal["prose", "code", "session"] = "prose"
         self._after_blank = True
         self._in_string = False
 
     def takes(self, line: str) -> bool:
         if line.strip():
+            goes_on = self._state == "prose" or self.is_indented
+            self.is_indented = goes_on and (self._in_string or line[0] in " \t")
             self._state = self._next_state(line.rstrip()[:1000])
             if self._state == "code" and (line.count('"""') + line.count("'''")) % 2:
                 self._in_string = not self._in_string
@@ -146,5 +150,5 @@ class _BareCode:
             return "code"
         if is_indented and self._after_blank and not is_sentence:
             return "code"
-        is_code = _CODE.match(line) and not is_sentence and "`" not in line
+        is_code = _CODE.match(line.lstrip()) and not is_sentence and "`" not in line
         return "code" if is_code and (_CODE_END.search(line) or line[-1] not in ".?!") else "prose"

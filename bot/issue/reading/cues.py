@@ -27,7 +27,17 @@ WRONG = _words(
 )
 INTERMITTENT = _words(
     r"flak[ye]\w{0,5}|intermittent(?:ly)?|sporadic(?:ally)?|non-?deterministic(?:ally)?"
-    r"|(?:sometimes|occasionally|randomly) fails?|fails? (?:sometimes|occasionally|randomly)"
+    r"|(?:sometimes|occasionally|randomly) (?:fail|raise|throw|crashe?)s?"
+    r"|(?:fails?|crashes) (?:sometimes|occasionally|randomly|at random|now and then)"
+)
+WISHED_ERROR = _words(
+    r"\w{0,60}(?:Error|Exception)\W{1,3}(?:should|must|ought to|to|is expected to|would)"
+    r" (?:be|have been) (?:raised|thrown)"
+)
+_SAME = _words(
+    r"(?:should|must|ought|expect\w{0,3}|supposed)(?!n't| not\b)"
+    r"(?:[ :,]{1,3}(?!not\b)[\w']{1,12}){0,6}?"
+    r"[ :]{1,3}(?:the same(?! as| way)|(?:equal|identical|agree)(?! to| with))"
 )
 # Where two cues start together, the one listed first wins: "works as expected" is not a wish.
 _ROLES = {
@@ -59,6 +69,7 @@ _ROLES = {
 _CUE = _words("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
 _CODE_SPAN = re.compile(r"`[^`]{1,2000}+`")
 _MAX_LABEL = 40
+_SIGNS = str.maketrans(dict.fromkeys("❌✗✘", " wrong ") | dict.fromkeys("✅✓✔", " ok "))
 _DENIAL = re.compile(rf"(?:{_NOT}|fails to|should) (?:\w{{1,12}} ){{0,3}}$", re.IGNORECASE)
 _INTRODUCES = re.compile(
     rf"(?:{_ROLES[Role.EXPECTED]})(?:[ ,]{{1,2}}(?:to|be|is|was|it|the|this|that|as|of|see|get|have"
@@ -73,9 +84,14 @@ def tells_of_crash(words: str) -> bool:
     return bool(_CRASH.search(words))
 
 
+def wants_the_same(words: str) -> bool:
+    """Whether they wish for two results to be equal."""
+    return bool(_SAME.search(words))
+
+
 def role_of(words: str) -> Role:
     """The role that `words` give to the code beside them. The last cue decides."""
-    plain = _CODE_SPAN.sub("``", words)
+    plain = _CODE_SPAN.sub("``", words).translate(_SIGNS)
     roles = [_role(cue, plain) for cue in _CUE.finditer(plain)]
     if Role.PATCH in roles:
         return Role.PATCH

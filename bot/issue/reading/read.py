@@ -26,11 +26,12 @@ def read(issue: IssueSnapshot) -> Reading:
     title = " ".join(visible_text(issue.title[:MAX_TITLE]).split())
     texts = [visible_text(text) for text in raw]
     blocks: list[Block] = []
-    paragraphs = [title]
+    paragraphs, complaints = [title], [title]
     for text in texts:
-        found, words = read_blocks(text)
+        found, lines = read_blocks(text)
         blocks += found
-        paragraphs.append(words)
+        paragraphs.append("\n".join(line for line, _ in lines))
+        complaints += (line for line, section in lines if section is not Role.EXPECTED)
     blocks += inline_blocks(title, Role.NEUTRAL)
     if len(blocks) > MAX_BLOCKS:
         cut.append(f"Only the first {MAX_BLOCKS} pieces of quoted code were read.")
@@ -38,7 +39,7 @@ def read(issue: IssueSnapshot) -> Reading:
     prose, whole = "\n".join(paragraphs), "\n".join([title, *texts])
     aside = (Role.EXPECTED, Role.ENVIRONMENT)
     quoted = (b.text for b in blocks if b.form in ("fenced", "bare") and b.role not in aside)
-    errors = read_errors(quoted, prose)
+    errors = read_errors(quoted, cues.WISHED_ERROR.sub("", "\n".join(complaints)))
     if len(errors) > MAX_ERRORS:
         cut.append(f"Only {MAX_ERRORS} of the quoted errors were read.")
     return Reading(

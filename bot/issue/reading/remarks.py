@@ -7,7 +7,7 @@ from bot.issue.reading.cues import role_of
 from bot.issue.reading.model import Block, Remark, Role
 
 _MAX_REMARK = 2000
-_LINK = r"(?: (?:output|result|value))?(?: (?:is|was|be|to be|return|give|print|equal))?"
+_LINK = r"(?: (?:output|result|value|behaviou?r))?(?: (?:is|was|be|to be|return|give|print|equal))?"
 _LABEL = re.compile(
     r"(?<![\w'\"])(?:"
     rf"(?P<expected>(?:expected|expecting|expect|wanted|want|should|correct|instead of){_LINK})"
@@ -18,16 +18,25 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _JOINER = re.compile(r"(?:[ ,;]|\b(?:but|and|instead|however)\b){1,12}$")
-_ASIDE = re.compile(r" {1,3}\((?:wrong|incorrect|bug|ok|correct)\W{0,3}$", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"(?:[ ,(<←-]{1,8}(?:wrong|incorrect|bug|ok|correct|as expected)\W{0,3}| {0,3}[❌✗✘✅✓✔])$",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])|\n")
 _SPAN = re.compile(r"```([^`\n]{1,2000}+)```|``([^`\n]{1,2000}+)``|`([^`\n]{1,2000}+)`")
 _CALL = re.compile(r"[\w$\])]\(")
-_PLAIN_VALUE = re.compile(r"-?\d[\d.]{0,30}|[Tt]rue|[Ff]alse|None|null|[\[{'\"].{0,500}[\]}'\"]")
-_LABELLED_LINE = re.compile(r"(?:[-*] )?(?:expected|actual|got)(?: \w{1,9})?:", re.IGNORECASE)
+_PLAIN_VALUE = re.compile(
+    r"-?\d[\w.:+-]{0,40}|[Tt]rue|[Ff]alse|None|null|undefined|NaN|b?[\[{'\"].{0,500}[\]}'\"]"
+)
+_VERSION = re.compile(r"v?\d+\.\d+\.\d+\S*")
+_LABELLED_LINE = re.compile(
+    r"(?:[-*] )?(?:expected|actual|observed|got|output|result)(?: \w{1,9})? ?:", re.IGNORECASE
+)
 # "Should return `None`" states a result. "Should accept `None`" does not.
 _WANTS = re.compile(
-    r"(?:should|(?<!as )(?<!un)expect\w{0,3}|supposed|ought)"
+    r"(?:should|(?<!as )(?<!un)expect\w{0,3}|supposed|ought|correct(?= \w{1,9} (?:is|would)))"
     r"(?: (?:to|be|is|was|would|have|been|it|this|that|the|just|instead|really|in|of|get|see|equal"
+    r"|same|as|match"
     r"|(?:return|give|print|output|yield|produce|evaluate|result|value|answer|behaviou?r)s?)){0,5}"
     r"[ :*]*+$",
     re.IGNORECASE,
@@ -41,8 +50,10 @@ _UNMARKED_VALUE = re.compile(
     r"|\"[^\"]{0,200}+\"|\[[^\]]{0,200}+\])(?=$|[.,;](?: |$)| (?:but|and|instead|rather)\b)"
 )
 _GIVES = re.compile(
-    r"(?:giv(?:es|ing)|return(?:s|ing|ed)|prints|outputs|produces|yields|results in|evaluates to"
-    r"|comes back as|becomes|got|get|=>|->|→|actual(?: \w{1,9})?)(?: (?:me|back|only|just|is))?"
+    r"(?:giv(?:es|ing)|return(?:s|ing|ed)|prints|logs|outputs|produces|yields"
+    r"|results in|evaluates to|comes back as|becomes|got|get|=>|->|→"
+    r"|actual(?: (?:result|output|value)|(?=:)))"
+    r"(?: (?:me|back|only|just|is))?"
     r"[ :*]*+$",
     re.IGNORECASE,
 )
@@ -53,6 +64,13 @@ def read_remark(comment: str) -> Remark:
     text = comment.strip()[:_MAX_REMARK]
     labels = list(_LABEL.finditer(text))
     values: dict[str, str] = {}
+    for end in (*(label.start() for label in labels), len(text)):
+        unlabelled = _ASIDE.sub("", _without_joiner(text[:end].rstrip(" (<←-")))
+        if _PLAIN_VALUE.fullmatch(unlabelled):
+            values["actual"] = unlabelled
+            labels = [label for label in labels if label.start() >= end]
+        if values or not unlabelled:
+            break
     for label, end in zip(labels, [*(m.start() for m in labels[1:]), len(text)], strict=False):
         value = _ASIDE.sub("", _without_joiner(text[label.end() : end])).strip("` ")
         if value.count("(") != value.count(")"):  # As in "gives 2 (expected 3)".
@@ -67,7 +85,7 @@ def read_remark(comment: str) -> Remark:
 
 def inline_blocks(line: str, section: Role) -> Iterator[Block]:
     """The code spans and stated values in a line of prose, under a heading of role `section`."""
-    line = line.replace("**", "") if line.startswith("**") and "`" not in line else line
+    line = line.replace("**", "", 2) if line.lstrip("- ").startswith("**") else line
     alone = _SPAN.fullmatch(line.rstrip("."))
     if section in (Role.EXPECTED, Role.FAILING) and (alone or _PLAIN_VALUE.fullmatch(line)):
         value = _code(alone) if alone else line
@@ -92,7 +110,7 @@ def _read_sentence(sentence: str) -> Iterator[Block]:
         calls = [values for subject, values in subjects[-3:] if _CALL.search(subject[0])]
         if said and calls and said not in calls[-1]:
             calls[-1][said] = _code(span)
-        elif said and not _CALL.search(span[0]):
+        elif said and not (_CALL.search(span[0]) or _VERSION.fullmatch(_code(span))):
             yield Block(_code(span), "value", said, lead=sentence)
         else:
             subjects.append((span, {}))

@@ -13,6 +13,12 @@ _OPENING = re.compile(
 )
 _SPAN_OR_COMMENT = re.compile(r"`[^`]{1,2000}+`|<!--")
 _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]{1,200}+\]: *+(?:#|<>)")
+# A terminal's colours. Pasting may drop the escape character, or put a sign in its place.
+_COLOUR = re.compile(r"(?:[\x1b␛\ufffd]|\^\[)\[[\d;]{0,20}[mK]")
+_BARE_COLOUR = re.compile(r"\[\d[\d;]{0,20}m")
+_BARE_RESET = re.compile(r"(?<!\\x1b)(?<!\\033)(?<!\\u001b)(?<!\\e)\[(?:0{1,2}|39)m", re.IGNORECASE)
+_STRING = re.compile(r"'[^']{0,500}+'|\"[^\"]{0,500}+\"")
+_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
 _STRAIGHT = str.maketrans("“”„‘’\xa0", '"""\'\' ')
 
 
@@ -40,8 +46,9 @@ class Fence:
 
 
 def visible_text(text: str) -> str:
-    """Remove invisible characters, and HTML comments that are outside code."""
-    lines = INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
+    """Remove colours, invisible characters, and HTML comments that are outside code."""
+    text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    lines = map(_plain, INVISIBLE.sub("", text).split("\n"))
     kept = []
     fence: Fence | None = None
     hidden = False
@@ -59,6 +66,14 @@ def visible_text(text: str) -> str:
 def straighten(text: str) -> str:
     """Undo what a word processor does to quotation marks and spaces."""
     return text.translate(_STRAIGHT)
+
+
+def _plain(line: str) -> str:
+    """A no-break space that stands only inside a string may be the very input, so it stays."""
+    if _BARE_RESET.search(line):
+        line = _BARE_COLOUR.sub("", line)
+    spaced = line.translate(_SPACES)
+    return line if spaced == line or _STRING.sub("", line) == _STRING.sub("", spaced) else spaced
 
 
 def _without_comments(line: str, hidden: bool) -> tuple[str, bool]:

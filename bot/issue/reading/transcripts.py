@@ -9,8 +9,12 @@ _SHELL = re.compile(
     r" {0,8}(?:\([\w.-]{1,40}\) )?"
     r"(?:[$%❯] |[\w.-]{1,40}@[^$#\n]{1,120}[$#] |(?:PS )?[A-Z]:\\[^>\n]{0,120}> ?)"
 )
+# A line that starts a script is a command even with no prompt before it.
+_SCRIPT_RUN = re.compile(r"(?:python[\d.]*|node) (?:-[cep] |[\w./-]+\.(?:py|[cm]?js)\b)|\./\w")
+_OPEN_QUOTE = re.compile(r"\S+ -[cep] (?:'[^']*+|\"(?:[^\"\\]|\\.)*+)")
 _NODE = re.compile(r" {0,3}> (?! )")
 _PROMPTS: dict[Prompt, re.Pattern[str]] = {"python": _PYTHON, "node": _NODE, "shell": _SHELL}
+_MAX_CODE_LINES = 100
 _MORE = re.compile(r" {0,12}\.{3,5}:?(?: |$)")
 _RESULT = re.compile(r" {0,8}Out ?\[\d{1,6}\]: ?")
 _NODE_INPUT = re.compile(r"[\w$\])]\(|\w = ")
@@ -23,6 +27,8 @@ def starts_session(line: str) -> bool:
 
 def read_transcript(text: str) -> tuple[Prompt | None, tuple[Exchange, ...]]:
     lines = text.split("\n")
+    if _SCRIPT_RUN.match(text) and not any(map(_SHELL.match, lines)):
+        lines = [f"$ {line}" if _SCRIPT_RUN.match(line) else line for line in lines]
     prompt = _prompt_of(lines)
     if prompt is None:
         return None, ()
@@ -58,7 +64,12 @@ def _continue(source: list[str], output: list[str], line: str, prompt: Prompt) -
         output.append(line)
     elif prompt != "shell" and (more := _MORE.match(line)):
         source.append(line[more.end() :].rstrip())
-    elif source[-1].endswith(("\\", ",", "(", "[", "{")):
+    elif source[-1].endswith(("\\", ",", "(", "[", "{")) or _is_unclosed(source):
         source.append(line.rstrip())
     else:
         output.append(line)
+
+
+def _is_unclosed(source: list[str]) -> bool:
+    """Whether code that is given on a command line goes on in the next line."""
+    return len(source) < _MAX_CODE_LINES and bool(_OPEN_QUOTE.fullmatch("\n".join(source)))

@@ -39,6 +39,9 @@ def indent(text, margin):
         f"```\n{CODE}```\nThat is all of it.",
         f"```\n{CODE}",
         f"I ran this:\n\n{indent(CODE, '    ')}\n\nand it went badly for all of us.",
+        f"I ran this:\n{indent(CODE, '  ')}\nand it went badly for all of us.",
+        f"```\n{CODE.replace(' ', chr(0xA0))}\n```",
+        f"```\n\x1b[1;32m{CODE}\x1b[0m\n```",
         f"I ran this:\n{CODE}\nThe result was not what anybody wanted.",
         "1. Run\n" + indent(f"```py\n{CODE}\n```", "   "),
         indent(f"```py\n{CODE}\n```", "> "),
@@ -53,6 +56,11 @@ def test_code_is_found_in_every_form(body):
     assert [block.text for block in quoted(body)] == [CODE]
 
 
+def test_indented_code_ends_where_the_indentation_does():
+    blocks = quoted(f"Voici :\n\n{indent(CODE, '    ')}\n\nKeyError: 2")
+    assert blocks[0].text == CODE
+
+
 def test_prose_is_not_code():
     body = "total(x) is slow when it is given a long list.\nimport taxes are too high for us."
     assert quoted(body) == []
@@ -64,6 +72,8 @@ def test_prose_is_not_code():
         (">>> f(1,\n...   2)\n3", "python", "f(1,\n  2)"),
         ("In [7]: f(1,\n   ...:   2)\nnoise\nOut[7]: 3", "python", "f(1,\n  2)"),
         ("$ node\n> f(1,\n...   2)\n3", "node", "f(1,\n  2)"),
+        ("./shop add 1 2\n3", "shell", "./shop add 1 2"),
+        ("$ python -c 'import a\nprint(a)'\n3", "shell", "python -c 'import a\nprint(a)'"),
         ("(venv) me@box:~/x$ shop add 1 2\n3", "shell", "shop add 1 2"),
     ],
 )
@@ -129,6 +139,11 @@ def test_a_block_may_be_given_as_a_file(body, name):
         ("want { a: [] } , got { a: [null] }", "{ a: [null] }", "{ a: [] }"),
         ("gives 2 (expected 3)", "2", "3"),
         ("should be True but is False", "False", "True"),
+        ("[1, 2]", "[1, 2]", None),
+        ("'a' ❌ should be 'b'", "'a'", "'b'"),
+        ("false (expected true)", "false", "true"),
+        ("'we want 2'", "'we want 2'", None),
+        ("2 of them", None, None),
         ("should not be None", None, None),
         ("make a basket", None, None),
     ],
@@ -151,6 +166,7 @@ def test_a_sentence_states_values_of_the_call_before_them():
     [
         "I expected `4`, but got `5`.",
         "Expected: 4\nActual: 5",
+        "**Actual result:** 5\n**Expected result:** `4`",
         "It returns 5 instead of 4.",
         "## Expected\n4\n## Actual\n`5`",
     ],
@@ -165,6 +181,8 @@ def test_prose_states_values_of_earlier_code(body):
     [
         "`f(1)` should accept `None`.",
         "`f(1)` should work in 3.2.",
+        "I ran it on the actual `2.0` release.",
+        "From the registry I get `2.0.1`.",
         "`f(1)` with `[]` instead of `None`",
     ],
 )
@@ -209,6 +227,8 @@ def test_node_stacks_are_read_outermost_first():
             [("TypeError", "Cannot read properties of null (reading 'a')")],
         ),
         ("It raises IndexError but should raise a `ValueError`.", [("IndexError", "")]),
+        ("A `ValueError` should be raised.", []),
+        ("## Expected\nSome ValueError, I think.", []),
         ("## Expected\n```\nValueError: no tea\n```", []),
         ("```\ntry: f()\nexcept KeyError: pass\nwith raises(OSError): g()\n```", []),
         (
@@ -260,6 +280,9 @@ def test_tests_are_named_in_each_runners_way():
         ("`<!-- a -->` b", "`<!-- a -->` b"),
         ("```\n<!-- a -->\n```", "```\n<!-- a -->\n```"),
         ("a<!\u200b-- b -->\u202ec\U000e0041", "ac"),
+        ("[1;31mKeyError[0m: a", "KeyError: a"),
+        ("rate(x[5m]), '\\x1b[0m'", "rate(x[5m]), '\\x1b[0m'"),
+        ("f('a\xa0b')", "f('a\xa0b')"),
         ("[//]: # (b)\na", "a"),
     ],
 )

@@ -1,5 +1,5 @@
 """Plans in JavaScript. Quoted TypeScript is read too, and loses its types on the way."""
 
-from bot.investigators.builtin.javascript.language import JavaScriptLanguage
+from bot.investigators.builtin.javascript.language import JavaScriptPlans
 
-__all__ = ["JavaScriptLanguage"]
+__all__ = ["JavaScriptPlans"]

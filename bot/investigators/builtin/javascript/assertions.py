@@ -1,6 +1,8 @@
 """Restates the checks of Jest, vitest, Chai, AVA and tape as calls of `node:assert`."""
 
-from bot.investigators.builtin.javascript import nodes as n
+from bot.investigators.builtin.javascript import syntax as s
+from bot.investigators.builtin.javascript.printer import Printer
+from bot.investigators.builtin.javascript.syntax import Syntax
 
 # Each function of `assert`, and the one that says the opposite.
 _OPPOSITES = {
@@ -13,54 +15,50 @@ _COMPARISONS = {
     **dict.fromkeys(("toBe", "equal", "equals", "eq", "is", "strictEqual"), "strictEqual"),
     **dict.fromkeys(("toEqual", "toStrictEqual", "eql", "deepEqual", "same"), "deepStrictEqual"),
 }
-_VALUES: dict[str, n.Expr] = {
-    **dict.fromkeys(("toBeNull", "null"), n.Constant(None)),
-    **dict.fromkeys(("toBeUndefined", "undefined"), n.Name("undefined")),
-    **dict.fromkeys(("toBeNaN", "NaN"), n.Name("NaN")),
-    "true": n.Constant(True),
-    "false": n.Constant(False),
-}
+_VALUES = {"toBeNull": "null", "toBeUndefined": "undefined", "toBeNaN": "NaN"}
 _LINKS = frozenset({"to", "be", "not", "deep", "have"})
 
 
-def as_assert(value: n.Expr) -> n.Expr:
-    """`value` itself, unless it is a check that has a counterpart."""
-    callee, given = (value.callee, value.arguments) if isinstance(value, n.Call) else (value, ())
-    match n.dotted(callee), given:
-        case ("t", word), (actual, wanted, *_) if word in _COMPARISONS:
-            return n.call(f"assert.{_COMPARISONS[word]}", actual, wanted)
-        case ("console", "assert") | ("t", "ok" | "truthy"), (actual, *_):
-            return n.call("assert.ok", actual)
-    words = []
-    while isinstance(callee, n.Member):
-        words.append(str(callee.key))
-        callee = callee.owner
-    match callee, words:
-        case n.Call(n.Name("expect"), (actual,)), [word, *links] if _LINKS.issuperset(links):
-            if check := _check(
-                "eql" if "deep" in links and word == "equal" else word, actual, given
-            ):
-                name, *arguments = check
-                return n.call(f"assert.{_OPPOSITES[name] if 'not' in links else name}", *arguments)
-    return value
+class RestatingPrinter(Printer):
+    def text(self, syntax: Syntax) -> str:
+        check = self._as_assert(s.bare(syntax)) if syntax.type == "expression_statement" else None
+        return f"assert.{check[0]}({', '.join(check[1:])});" if check else super().text(syntax)
+
+    def _as_assert(self, value: Syntax) -> tuple[str, ...] | None:
+        """The function of `assert` and its arguments, if `value` is a check that has such."""
+        callee, given = s.call_of(value) or (value, [])
+        match s.dotted(callee), given:
+            case ("t", word), [actual, wanted, *_] if word in _COMPARISONS:
+                return _COMPARISONS[word], self.text(actual), self.text(wanted)
+            case ("console", "assert") | ("t", "ok" | "truthy"), [actual, *_]:
+                return "ok", self.text(actual)
+        words = []
+        while callee.type == "member_expression":
+            words.append(s.text_of(s.field(callee, "property")))
+            callee = s.field(callee, "object")
+        match s.call_of(callee), words:
+            case (start, [actual]), [word, *links] if s.text_of(start) == "expect":
+                word = "eql" if "deep" in links and word == "equal" else word
+                check = _check(word, self.text(actual), [*map(self.text, given)])
+                if check and _LINKS.issuperset(links):
+                    return (_OPPOSITES[check[0]], *check[1:]) if "not" in links else check
+        return None
 
 
-def _check(
-    word: str, actual: n.Expr, given: tuple[n.Expr, ...]
-) -> tuple[str, *tuple[n.Expr, ...]] | None:
+def _check(word: str, actual: str, given: list[str]) -> tuple[str, ...] | None:
     match word, given:
-        case _, (wanted,) if word in _COMPARISONS:
+        case _, [wanted] if word in _COMPARISONS:
             return _COMPARISONS[word], actual, wanted
-        case _, () if word in _VALUES:
-            return "strictEqual", actual, _VALUES[word]
-        case "toBeTruthy" | "toBeFalsy", ():
-            return "strictEqual", n.call("Boolean", actual), n.Constant(word == "toBeTruthy")
-        case "toHaveLength" | "lengthOf", (length,):
-            return "strictEqual", n.Member(actual, "length"), length
-        case "toContain", (part,):
-            return "strictEqual", n.Call(n.Member(actual, "includes"), (part,)), n.Constant(True)
-        case "toMatch" | "match", (n.Regex() as pattern,):
+        case _, [] if word in (*_VALUES, *_VALUES.values(), "true", "false"):
+            return "strictEqual", actual, _VALUES.get(word, word)
+        case "toBeTruthy" | "toBeFalsy", []:
+            return "strictEqual", f"Boolean({actual})", str(word == "toBeTruthy").lower()
+        case "toHaveLength" | "lengthOf", [length]:
+            return "strictEqual", f"({actual}).length", length
+        case "toContain", [part]:
+            return "strictEqual", f"({actual}).includes({part})", "true"
+        case "toMatch" | "match", [pattern] if pattern.startswith("/"):
             return "match", actual, pattern
-        case "toThrow" | "toThrowError" | "throw", ():
+        case "toThrow" | "toThrowError" | "throw", []:
             return "throws", actual
     return None

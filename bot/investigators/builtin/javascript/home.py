@@ -60,6 +60,11 @@ class Home:
     def main(self) -> str | None:
         return self._in_package(self.package, self.package.name)
 
+    def heeded(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those that a test can set. Node reads its locale once, and Jest copies `process.env`."""
+        is_live = self.context.runner != "jest"
+        return {name: value for name, value in variables.items() if name == "TZ" and is_live}
+
     def locate(self, specifier: str, quoted_in: str | None = None) -> str | None:
         """None if a plan may not import it. `quoted_in` is the project's file that says so."""
         if not _SPECIFIER.fullmatch(specifier):
@@ -73,7 +78,8 @@ class Home:
         if package := next((p for p in self._packages.all if _is_within(specifier, p.name)), None):
             return self._in_package(package, specifier)
         declared = self._packages.root.manifest.requirements | self.package.manifest.requirements
-        name = next((name for name in declared if _is_within(specifier, name)), None)
+        installed = (*declared, *self.bench.project.extras)
+        name = next((name for name in installed if _is_within(specifier, name)), None)
         if name is None or policy.TOOLS.fullmatch(name) or name in policy.TEST_LIBRARIES:
             return None
         return None if policy.SCRIPTS.search(specifier.removeprefix(name)) else specifier

@@ -1,86 +1,79 @@
 """JavaScript, as the core of the built-in investigator sees it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
-from bot.investigators.builtin.commands import Command, CommandFinding, CommandOutcome
-from bot.investigators.builtin.javascript import nodes as n
-from bot.investigators.builtin.javascript import policy, variants
-from bot.investigators.builtin.javascript.command_writer import write_command_test
-from bot.investigators.builtin.javascript.describe import JsPlan, JsStatement, JsStep, describe
+from bot.investigators.builtin.commands import Invocation, InvocationOutcome
+from bot.investigators.builtin.javascript import policy, syntax, tidying
+from bot.investigators.builtin.javascript.describe import parts_of
+from bot.investigators.builtin.javascript.draft import JavaScriptDraft
 from bot.investigators.builtin.javascript.home import Home
-from bot.investigators.builtin.javascript.implied import implied_calls, named_in
-from bot.investigators.builtin.javascript.literals import read_literal, usual_form
-from bot.investigators.builtin.javascript.probe import UNAWAITED, Probe
-from bot.investigators.builtin.javascript.repairs import free_names, repair
-from bot.investigators.builtin.javascript.source import read_source
-from bot.investigators.builtin.javascript.writer import write_test
-from bot.investigators.builtin.language import Written
-from bot.investigators.builtin.plan import Finding, Outcome, Trial
-from bot.issue.reading import Reading
+from bot.investigators.builtin.javascript.literals import read_literal
+from bot.investigators.builtin.javascript.names import NameFinder
+from bot.investigators.builtin.javascript.printer import variable_for
+from bot.investigators.builtin.javascript.probe import UNAWAITED, NodeProbe
+from bot.investigators.builtin.javascript.source import read_source, read_statement
+from bot.investigators.builtin.language import Meanings
+from bot.investigators.builtin.plan import Plan, Step, StepOutcome
+from bot.investigators.builtin.statement import CodePart
 from bot.workspace.bench import Bench
 
 
-class JavaScriptLanguage:
-    def __init__(self, bench: Bench) -> None:
+class JavaScriptPlans:
+    read = staticmethod(read_source)
+    statement = staticmethod(read_statement)
+    literal = staticmethod(read_literal)
+    arguments = staticmethod(tidying.arguments)
+    tidied = staticmethod(tidying.tidied)
+
+    def __init__(self, bench: Bench, environment: Mapping[str, str]) -> None:
         self._bench = bench
-        self._chosen: Probe | None = None
+        self._environment = environment
+        self._chosen: NodeProbe | None = None
 
-    def read(self, source: str, fence: str) -> list[JsStatement]:
-        return read_source(source, fence)
+    def parts(self, text: str) -> tuple[CodePart, ...]:
+        return parts_of(syntax.parse(text), text)
 
-    def implied(self, reading: Reading) -> list[JsStep]:
-        return implied_calls(reading, self._probe(reading.title.split(), named_in(reading)))
+    def equal(self, first: str, second: str) -> bool:
+        return first == second
 
-    def literal(self, text: str) -> str | None:
-        return usual_form(value) if (value := read_literal(text)) else None
+    def quoted(self, text: str) -> str:
+        return syntax.quoted(text)
 
-    def repair(self, plan: JsPlan) -> list[JsPlan]:
-        nodes = (step.statement.node for step in plan.steps)
-        modules = [node.module for node in nodes if isinstance(node, n.Import)]
-        return repair(plan, self._probe(modules, free_names(plan.steps)))
+    def entry_points(self, words: Collection[str]) -> list[str]:
+        probe = self._probe(words, words)
+        main, name = probe.home.main, variable_for(probe.home.package.name)
+        if not (main and (exports := probe.survey([main])[main])):
+            return []
+        shapes = exports.shapes.values()
+        named = (word for word in words if any(word in shape.functions for shape in shapes))
+        found = [f"{name}.{word}" for word in named if policy.is_plain_key(word)]
+        return found + [name] * any(shape.is_callable for shape in shapes)
 
-    def mend(self, trial: Trial[n.Stmt]) -> JsPlan | None:
+    def meanings(self, names: Sequence[str], steps: Sequence[Step]) -> Meanings:
+        modules = [node.module for step in steps if (node := step.statement.imported)]
+        return NameFinder(steps, self._probe(modules, names)).meanings(names)
+
+    def vetted(self, steps: Sequence[Step]) -> list[Step]:
+        return list(NameFinder(steps, self._probe()).vetted())
+
+    def run(self, plans: Sequence[Plan], seconds: float) -> list[Sequence[StepOutcome]]:
+        return [*self._probe().run(plans, seconds)]
+
+    def mended(self, step: Step, outcome: StepOutcome) -> Step:
         """Where a step gave a promise, wait for it."""
-        steps = []
-        for step, outcome in trial.pairs:
-            node = step.statement.node
-            if outcome.refused == UNAWAITED and isinstance(node, n.Evaluate):
-                awaited = n.Evaluate(n.Unary("await", node.value))
-                step = replace(step, statement=describe(awaited, step.statement))
-            steps.append(step)
-        return None if tuple(steps) == trial.plan.steps else trial.plan.with_steps(steps)
+        waits = "await " * (outcome.refused == UNAWAITED)
+        return tidying.rewritten(step, waits + step.statement.text)
 
-    def run(self, plans: Sequence[JsPlan], seconds: float) -> list[tuple[Outcome, ...]]:
-        results = zip(plans, self._probe().run(plans, seconds), strict=False)
-        return [tuple(map(_with_payload, plan.steps, outcomes)) for plan, outcomes in results]
+    def invoke(self, invocations: Sequence[Invocation], seconds: float) -> list[InvocationOutcome]:
+        return self._probe().invoke(invocations, seconds)
 
-    def simpler(self, statement: JsStatement) -> Iterable[JsStatement]:
-        nodes = variants.simpler(statement.node) if statement.node else ()
-        return (describe(node, statement) for node in nodes)
+    def draft(self, stem: str, near: str | None) -> JavaScriptDraft:
+        is_program = near and near in self._bench.project.programs.values()
+        home = Home.owning(self._bench, near) if near and is_program else self._probe().home
+        return JavaScriptDraft(home, home.place(stem))
 
-    def near(self, statement: JsStatement) -> Iterable[JsStatement]:
-        nodes = variants.near(statement.node) if statement.node else ()
-        return (describe(node, statement) for node in nodes)
-
-    def write(self, findings: Sequence[Finding[n.Stmt]], control: Trial[n.Stmt] | None) -> Written:
-        return write_test(findings, control, self._probe().home)
-
-    def run_commands(self, commands: Sequence[Command], seconds: float) -> list[CommandOutcome]:
-        return self._probe().run_commands(commands, seconds)
-
-    def write_command(self, finding: CommandFinding, control: Command | None) -> Written:
-        home = Home.owning(self._bench, self._bench.project.programs[finding.command.program])
-        return write_command_test(finding, control, home)
-
-    def _probe(self, modules: Collection[str] = (), names: Collection[str] = ()) -> Probe:
+    def _probe(self, modules: Collection[str] = (), names: Collection[str] = ()) -> NodeProbe:
         """The first clues settle which package of a workspace the report is about."""
-        self._chosen = self._chosen or Probe(Home.choose(self._bench, modules, names))
+        if self._chosen is None:
+            self._chosen = NodeProbe(Home.choose(self._bench, modules, names), self._environment)
         return self._chosen
-
-
-def _with_payload(step: JsStep, outcome: Outcome) -> Outcome:
-    """A run shows what the code does today. Once the bug is fixed, it gets further."""
-    if outcome.hazard or not policy.PAYLOAD.search(step.statement.text):
-        return outcome
-    return replace(outcome, hazard="holds text that would run a command if it were evaluated")

@@ -3,6 +3,7 @@
 import re
 
 IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]{0,100}")
+ARGUMENTS = "processArguments"  # The variable that a plan has in place of `process.argv`.
 GLOBALS = frozenset(
     {
         *("undefined", "NaN", "Infinity", "Array", "BigInt", "Boolean", "Date", "Intl", "JSON"),
@@ -23,6 +24,7 @@ FORBIDDEN_NAMES = frozenset(
         *("eval", "Function", "process", "globalThis", "global", "window", "require", "module"),
         *("arguments", "Reflect", "WebAssembly", "Worker", "fetch", "WebSocket", "Deno", "Bun"),
         *("jest", "vi", "vitest", "import", "__vite_ssr_import__", "__vite_ssr_dynamic_import__"),
+        *("await", "yield", "let", "$calls"),
     }
 )
 # These lead from any value to `Function`, to a module loader, or to a property by its name.
@@ -49,11 +51,6 @@ TOOLS = re.compile(
 )
 # Files that do their work as soon as they are loaded.
 SCRIPTS = re.compile(r"(?:^|/)(?:bin|cli|scripts?|tools?|tasks|\w*file|[\w.]*\.config)(?:[/.]|$)")
-# Text that would do harm if anything ever did evaluate it, as fixed code might.
-PAYLOAD = re.compile(
-    r"child_process|\bprocess\.(?:mainModule|binding|env|exit)|\bconstructor\W{1,4}constructor\b"
-    r"|!!js/function|\brm -[rf]|\| ?(?:ba|z)?sh\b"
-)
 
 
 def is_plain_key(key: str) -> bool:

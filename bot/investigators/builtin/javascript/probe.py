@@ -1,62 +1,45 @@
-"""The host's side of the scripts in `sandboxed/`. A plan could have forged their answers."""
+"""The host's side of the scripts in `sandboxed/`."""
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
-from bot.investigators.builtin.commands import Command, CommandOutcome
-from bot.investigators.builtin.javascript import nodes as n
-from bot.investigators.builtin.javascript import render
-from bot.investigators.builtin.javascript.describe import JsPlan, JsStep, declared
+from bot.investigators.builtin.commands import Invocation, InvocationOutcome
+from bot.investigators.builtin.javascript import syntax as s
+from bot.investigators.builtin.javascript.draft import JavaScriptDraft
 from bot.investigators.builtin.javascript.home import Home
-from bot.investigators.builtin.javascript.spec_file import SpecFile
-from bot.investigators.builtin.language import STEP_SECONDS
-from bot.investigators.builtin.plan import PLAN, Outcome
-from bot.investigators.builtin.questions import NETWORK
+from bot.investigators.builtin.javascript.imports import Exports
+from bot.investigators.builtin.javascript.printer import Printer
+from bot.investigators.builtin.plan import PLAN, Plan, Step, StepOutcome
+from bot.investigators.builtin.probing import FOLDER, GRACE_SECONDS, answers_by_task, job_files
 from bot.workspace.checkout import OUT, REPO
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.records import read_records
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import CaseResult, Failure
 
-UNAWAITED = "it gives a promise that nothing waits for"  # An `Outcome.refused`.
-_FOLDER = f"{OUT}/probe"
+UNAWAITED = "it gives a promise that nothing waits for"  # A `StepOutcome.refused`.
 _PLAN_FILE = "/verdict/plan"
 _SURVEY_SECONDS = 30
-_GRACE_SECONDS = 2 * STEP_SECONDS  # To start up, and to end the plan that is under way.
 _ENGINE_ERRORS = ("TypeError", "RangeError", "ReferenceError", "SyntaxError", "URIError")
 _MAX_SOURCE_LINE = 300  # A longer one is minified, and holds many statements.
+_FORGET = {
+    "vitest": ", () => vi.resetModules()",
+    "jest": ', () => typeof jest === "object" && jest.resetModules()',
+}
 _T = TypeVar("_T")
-_O = TypeVar("_O", Outcome, CommandOutcome)
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What a module, or its default export, has to offer."""
-
-    keys: frozenset[str] = frozenset()
-    functions: frozenset[str] = frozenset()
-    is_callable: bool = False
-
-
-@dataclass(frozen=True)
-class Exports:
-    whole: Shape
-    default: Shape | None = None
-
-
-class Probe:
+class NodeProbe:
     """Runs each plan in a Node process of its own, or in the runner if only that can load it."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
         self.home = home
+        self._environment = environment
         self._surveyed: dict[str, Exports | None] = {}
         is_typed = home.sample_path.endswith((".ts", ".tsx"))
         self._needs_runner = home.context.runner == "vitest" or home.is_compiled or is_typed
@@ -67,61 +50,29 @@ class Probe:
         if new := [module for module in listed if module not in self._surveyed]:
             tasks = [{"modules": [module]} for module in new]
             answers = self._ask("survey", tasks, new, _SURVEY_SECONDS, Exports)
-            is_lost = any(not answers[i] for i, name in enumerate(new) if name.startswith("./"))
-            if is_lost and not self._needs_runner:
+            found = {module: one[0] for module, one in zip(new, answers, strict=False) if one}
+            if any(m.startswith("./") and m not in found for m in new) and not self._needs_runner:
                 self._needs_runner = True
                 return self.survey(listed)
-            for index, module in enumerate(new):
-                self._surveyed[module] = answers[index][0][0] if answers[index] else None
+            self._surveyed |= {module: found.get(module) for module in new}
         return {module: self._surveyed[module] for module in listed}
 
-    def run(self, plans: Sequence[JsPlan], seconds: float) -> list[tuple[Outcome, ...]]:
+    def run(self, plans: Sequence[Plan], seconds: float) -> list[list[StepOutcome]]:
         modules = sorted({module for plan in plans for module in _modules(plan)})
-        answers = self._ask("steps", [_task(plan) for plan in plans], modules, seconds, Outcome)
-        lost = Outcome(refused="the run ended before it did")
-        return [
-            (*(self._failed(*answer) for answer in answers[index]), *[lost] * len(plan.steps))[
-                : len(plan.steps)
-            ]
-            for index, plan in enumerate(plans)
-            if index <= max(answers, default=-1)
-        ]
+        tasks = [{"modules": _modules(plan), "steps": [*map(_step, plan.steps)]} for plan in plans]
+        return self._ask("steps", tasks, modules, seconds, StepOutcome)
 
-    def run_commands(self, commands: Sequence[Command], seconds: float) -> list[CommandOutcome]:
+    def invoke(self, invocations: Sequence[Invocation], seconds: float) -> list[InvocationOutcome]:
         programs = self.home.bench.project.programs
-        tasks = [asdict(c) | {"script": f"{REPO}/{programs[c.program]}"} for c in commands]
-        answers = self._ask("command", tasks, [], seconds, CommandOutcome)
+        tasks = [asdict(one) | {"script": f"{REPO}/{programs[one.program]}"} for one in invocations]
         outcomes = []
-        for index in range(max(answers, default=-1) + 1):
+        for answers in self._ask("command", tasks, [], seconds, InvocationOutcome):
             # The program answers for what it did, and then the probe for how it ended.
-            *own, (ended, _) = answers[index] or [(CommandOutcome(refused="it was lost"), None)]
-            for said, failure in own:
-                ended = replace(ended, hazard=said.hazard, refused=said.refused)
-                ended = self._failed(ended, failure)
-            outcomes.append(ended)
+            said, ended = (answers or [InvocationOutcome(refused="it was lost")])[0], answers[-1:]
+            for last in ended:
+                said = replace(last, failure=said.failure, hazard=said.hazard, refused=said.refused)
+            outcomes.append(said)
         return outcomes
-
-    def _failed(self, outcome: _O, failure: Failure | None) -> _O:
-        if failure is None:
-            return outcome
-        frames = tuple(
-            replace(frame, path=PLAN) if frame.path == _PLAN_FILE else frame
-            for frame in failure.frames
-            if frame.path != self.home.sample_path and not frame.path.startswith(_FOLDER)
-        )
-        failure = replace(failure, frames=frames)
-        return replace(outcome, failure=failure, explicit=self._is_thrown(failure))
-
-    def _is_thrown(self, failure: Failure) -> bool:
-        """Whether code made the error, and not the engine."""
-        if failure.kind not in _ENGINE_ERRORS:
-            return True
-        if not (failure.frames and (frame := failure.frames[-1]).in_repository):
-            return False
-        lines = (self.home.bench.tree.read(frame.path) or "").split("\n")
-        line = "".join(lines[frame.line - 1 : frame.line])
-        is_made = len(line) < _MAX_SOURCE_LINE and re.search(rf"\b{failure.kind}\(", line)
-        return bool(is_made)
 
     def _ask(
         self,
@@ -130,113 +81,121 @@ class Probe:
         modules: Sequence[str],
         seconds: float,
         kind: type[_T],
-    ) -> defaultdict[int, list[tuple[_T, Failure | None]]]:
-        """The answers to each task, by its number."""
-        home = self.home
+    ) -> list[list[_T]]:
+        bench, path, limit = self.home.bench, self.home.sample_path, seconds + GRACE_SECONDS
         job = {
             "mode": mode,
             "tasks": tasks,
             "seconds": seconds,
-            "stepSeconds": STEP_SECONDS,
             "helpers": HELPERS,
+            "environment": self.home.heeded(self._environment),
+            "repository": REPO,
             "planFile": _PLAN_FILE,
-            "testFile": f"{REPO}/{home.sample_path}",
-            "reasons": {"network": NETWORK, "unawaited": UNAWAITED},
+            "testFile": f"{REPO}/{path}",
+            "unawaited": UNAWAITED,
         }
-        scripts = Path(__file__).with_name("sandboxed").glob("*.cjs")
-        files = {f"{_FOLDER}/{script.name}": script.read_text("utf-8") for script in scripts}
-        files[f"{_FOLDER}/job.json"] = json.dumps(job)
-        limit = seconds + _GRACE_SECONDS
-        if self._needs_runner and mode != "command":
-            files[home.sample_path] = self._as_test(modules, limit)
-            cases = home.bench.run_tests(TestRequest(home.sample_path, files, seconds=limit)).cases
+        files = job_files(Path(__file__).with_name("sandboxed"), job)
+        in_runner = self._needs_runner and mode != "command"
+        files[path] = self._starter(modules, limit if in_runner else None)
+        if in_runner:
+            cases = bench.run_tests(TestRequest(path, files, seconds=limit)).cases
         else:
-            files[home.sample_path] = self._as_script(modules)
-            cases = self._run_alone(files, limit)
-        answers: defaultdict[int, list[tuple[_T, Failure | None]]] = defaultdict(list)
-        adapter: TypeAdapter[tuple[int, _T]] = TypeAdapter(tuple[int, kind])  # type: ignore[valid-type]
-        for case in cases:
-            with suppress(ValidationError):
-                number, answer = adapter.validate_python(_decoded(case.name))
-                if 0 <= number < len(tasks):
-                    answers[number].append((answer, case.failure))
-        return answers
+            with bench.checkout.scratch(files) as scratch:
+                env = self._environment if mode == "command" else {}
+                scratch.run(["node", f"{FOLDER}/launch.cjs"], env=env, seconds=limit)
+                records = scratch.read(f"{OUT}/records.jsonl") or ""
+            cases = read_records(records, bench.tree, (), ())[0]
+        return answers_by_task(map(self._answer, cases), tasks, kind)
 
-    def _run_alone(self, files: Mapping[str, str], seconds: float) -> tuple[CaseResult, ...]:
-        bench = self.home.bench
-        with bench.checkout.scratch(files) as scratch:
-            scratch.run(["node", f"{_FOLDER}/launch.cjs"], seconds=seconds)
-            return read_records(scratch.read(f"{OUT}/records.jsonl") or "", bench.tree, (), ())[0]
-
-    def _start(self, modules: Sequence[str]) -> str:
+    def _starter(self, modules: Sequence[str], test_seconds: float | None) -> str:
         """Modules are loaded from where the test will be, so that they are the ones it will get."""
-        verb = "import" if self.home.is_esm else "require"
-        names = ((module, self.home.specifier(module, self.home.sample_path)) for module in modules)
-        loaders = (f"{render.quoted(m)}: () => {verb}({render.quoted(name)})," for m, name in names)
+        home, file = self.home, JavaScriptDraft(self.home, self.home.sample_path)
+        verb = "import" if home.is_esm else "require"
+        names = ((module, home.specifier(module, home.sample_path)) for module in modules)
+        loaders = [f"{s.quoted(module)}: () => {verb}({s.quoted(name)})," for module, name in names]
+        file.need("createRequire", "node:module")
         # A file, and not the folder: Jest's `createRequire` takes any path for a file's.
-        return f'createRequire("{_FOLDER}/job.json")("./probe.cjs").run({render.braces(loaders)}'
-
-    def _as_script(self, modules: Sequence[str]) -> str:
-        file = SpecFile(self.home)
-        file.need("createRequire", "node:module")
-        return f"{file.head(self.home.sample_path)}\n{self._start(modules)});\n"
-
-    def _as_test(self, modules: Sequence[str], seconds: float) -> str:
-        file = SpecFile(self.home)
-        file.need("createRequire", "node:module")
-        runner = self.home.context.runner
-        if runner == "vitest":
+        start = f'createRequire("{FOLDER}/job.json")("./probe.cjs").run({s.braces(loaders)}'
+        if test_seconds is None:
+            return f"{file.head()}\n{start});\n"
+        if home.context.runner == "vitest":
             file.need("vi", "vitest")
-        forget = {
-            "vitest": ", () => vi.resetModules()",
-            "jest": ', () => typeof jest === "object" && jest.resetModules()',
-        }
-        file.add(
-            "probe", [f"await {self._start(modules)}{forget.get(runner, '')});"], True, seconds
+        file.add_test(
+            "probe", [f"await {start}{_FORGET.get(home.context.runner, '')});"], test_seconds
         )
-        return file.text("probe", self.home.sample_path)
+        return file.text()
+
+    def _answer(self, case: CaseResult) -> str:
+        """A record's name holds the answer, and its failure is the step's."""
+        with suppress(ValueError, TypeError, RecursionError):
+            if case.failure:
+                number, fields = json.loads(case.name)
+                return json.dumps([number, fields | self._failed(case.failure)])
+        return case.name
+
+    def _failed(self, failure: Failure) -> dict[str, object]:
+        frames = tuple(
+            replace(frame, path=PLAN) if frame.path == _PLAN_FILE else frame
+            for frame in failure.frames
+            if frame.path != self.home.sample_path and not frame.path.startswith(FOLDER)
+        )
+        explicit = failure.kind not in _ENGINE_ERRORS
+        if not explicit and frames and frames[-1].in_repository:
+            lines = (self.home.bench.tree.read(frames[-1].path) or "").split("\n")
+            line = "".join(lines[frames[-1].line - 1 : frames[-1].line])
+            explicit = len(line) < _MAX_SOURCE_LINE and f"{failure.kind}(" in line
+        return {"failure": asdict(replace(failure, frames=frames)), "explicit": explicit}
 
 
-def _decoded(name: str) -> object:
-    """The runner's own test is among the records too, and its name is not JSON."""
-    try:
-        return json.loads(name)
-    except (ValueError, RecursionError):
-        return None
+class _NotingPrinter(Printer):
+    """Has each call tell `sandboxed/calls.cjs` what it is given, without wrapping the call."""
+
+    def call(self, syntax: s.Syntax) -> str:
+        callee = syntax.child_by_field_name("function") or s.field(syntax, "constructor")
+        given = syntax.child_by_field_name("arguments")
+        is_member = callee.type == "member_expression"
+        is_plain = not re.search(r"\?\.|#|\bsuper\b|\.\.\.", s.text_of(syntax))
+        if not (
+            given and given.type == "arguments" and is_plain and (is_member or s.dotted(callee))
+        ):
+            return super().call(syntax)
+        name = s.text_of(callee.child_by_field_name("property") or callee)
+        site = json.dumps([name, [s.text_of(value)[:200] for value in s.parts(given)]])
+        values = ", ".join(map(self.text, s.parts(given)))
+        found, function = name, name
+        if is_member:
+            owner = self.text(s.field(callee, "object"))
+            found, function = f"$calls.member({owner}, '{name}').{name}", "$calls.taken()"
+        start = f"new ({found})" if syntax.type == "new_expression" else found
+        return f"{start}(...$calls.made({function}, {site}, [{values}]))"
 
 
-def _modules(plan: JsPlan) -> list[str]:
-    nodes = (step.statement.node for step in plan.steps)
-    return [node.module for node in nodes if isinstance(node, n.Import)]
+def _modules(plan: Plan) -> list[str]:
+    return [node.module for step in plan.steps if (node := step.statement.imported)]
 
 
-def _task(plan: JsPlan) -> dict[str, object]:
-    return {"modules": _modules(plan), "steps": [_step(step) for step in plan.steps]}
-
-
-def _step(step: JsStep) -> dict[str, object]:
+def _step(step: Step) -> dict[str, object]:
     statement = step.statement
-    node = statement.node
-    assert node
+    tree = s.parse("" if statement.imported else statement.text)
     return {
-        "import": asdict(node) if isinstance(node, n.Import) else None,
-        "body": _body(node),
-        "declares": sorted(declared([node])),
+        "import": statement.imported and asdict(statement.imported),
+        "body": _body(step, "".join(map(_NotingPrinter().text, s.parts(tree))).removesuffix(";")),
+        "declares": sorted(statement.binds),
         "uses": sorted(statement.uses),
-        "paths": sorted({path for part in n.walk(node) if (path := n.dotted(part))}),
-        "isDefinition": statement.kind == "definition",
-        "isExpression": statement.kind == "expression",
+        "paths": sorted({path for node in s.walk(tree) if (path := s.dotted(node))}),
+        "kind": statement.kind,
         "displayed": step.displayed,
         "prints": statement.prints,
         "reported": step.reported,
     }
 
 
-def _body(node: n.Stmt) -> str:
+def _body(step: Step, text: str) -> str:
     """Steps share variables that the probe declares. A value is boxed, in case it is a promise."""
-    match node:
-        case n.Declare(_, target, value):
-            node = n.Evaluate(n.Binary(target, "=", value or n.Name("undefined")))
-    if isinstance(node, n.Evaluate):
-        return f"return [{render.text(node.value)}];"
-    return "" if isinstance(node, n.Import) else render.text(node)
+    if step.statement.kind in ("other", "import"):
+        return text
+    if variable := re.match(r"(?s)(?:const|let|var) (.*)", text):
+        text = variable[1] if " = " in text else f"{variable[1]} = undefined"
+    elif step.statement.binds:
+        text = f"{min(step.statement.binds)} = {text}"
+    return f"return [({text})];"

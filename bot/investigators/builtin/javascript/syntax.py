@@ -1,14 +1,15 @@
 """Parses quoted text with tree-sitter, and decodes its smallest parts."""
 
+import json
 import re
 import sys
+from collections.abc import Iterator
 from functools import cache
 
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
-from bot.investigators.builtin.javascript import nodes as n
-from bot.investigators.builtin.javascript import policy
+from bot.investigators.builtin.statement import OutsidePlanError
 
 Syntax = Node
 
@@ -16,14 +17,6 @@ _ESCAPE = re.compile(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,6})\}|(\r\n|.))", re.DOTALL
 )
 _LETTERS = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": "", "\r\n": ""}
-# JavaScript's own rule for where the literal ends, in case the parser's differs.
-_REGEX = re.compile(r"/(?!\*)((?:\\.|\[(?:\\.|[^\]\\])*+\]|[^/\\\[])++)/([a-z]{0,8})")
-_MAX_DIGITS = 400
-_MAX_EXACT = 2**53
-
-
-class OutsidePlanError(Exception):
-    """Its message is a clause that says why: "it uses `eval`"."""
 
 
 @cache
@@ -44,6 +37,13 @@ def parts(syntax: Syntax) -> list[Syntax]:
     return [child for child in syntax.named_children if child.type != "comment"]
 
 
+def walk(syntax: Syntax) -> Iterator[Syntax]:
+    pending = [syntax]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node.named_children)
+
+
 def field(syntax: Syntax, name: str) -> Syntax:
     if (child := syntax.child_by_field_name(name)) is None:
         raise unsupported(syntax)
@@ -54,24 +54,29 @@ def has_token(syntax: Syntax, token: str) -> bool:
     return any(child.type == token for child in syntax.children)
 
 
+def bare(syntax: Syntax) -> Syntax:
+    """Without the statement and the parentheses round an expression."""
+    while syntax.type in ("expression_statement", "parenthesized_expression") and parts(syntax):
+        syntax = parts(syntax)[0]
+    return syntax
+
+
+def dotted(syntax: Syntax) -> tuple[str, ...]:
+    """The names in `a.b.c`. Empty for anything else."""
+    if syntax.type == "member_expression" and (owner := dotted(field(syntax, "object"))):
+        return (*owner, text_of(field(syntax, "property")))
+    return (text_of(syntax),) if syntax.type in ("identifier", "this") else ()
+
+
+def call_of(syntax: Syntax) -> tuple[Syntax, list[Syntax]] | None:
+    """The callee and the arguments, if it is a call."""
+    if syntax.type != "call_expression" or field(syntax, "arguments").type != "arguments":
+        return None
+    return field(syntax, "function"), parts(field(syntax, "arguments"))
+
+
 def unsupported(syntax: Syntax) -> OutsidePlanError:
     return OutsidePlanError(f"a test is never written with its {syntax.type.replace('_', ' ')}")
-
-
-def name(syntax: Syntax) -> n.Name:
-    text = text_of(syntax)
-    if not policy.IDENTIFIER.fullmatch(text):
-        raise OutsidePlanError("it has a name that is not plain")
-    if text in policy.FORBIDDEN_NAMES:
-        raise OutsidePlanError(f"it uses `{text}`")
-    return n.Name(text)
-
-
-def readable(key: str) -> str:
-    """A key that is about to be read from an object."""
-    if not policy.is_plain_key(key):
-        raise OutsidePlanError(f"it uses `{key}`")
-    return key
 
 
 def string(syntax: Syntax) -> str:
@@ -88,21 +93,19 @@ def unescaped(text: str) -> str:
     return units.decode("utf-16", "surrogatepass")
 
 
-def number(syntax: Syntax) -> n.Constant | n.BigInt:
-    text = text_of(syntax).replace("_", "")
-    if len(text) > _MAX_DIGITS or re.match(r"0\d", text):
-        raise unsupported(syntax)
-    try:
-        if text.endswith("n"):
-            return n.BigInt(int(text[:-1], 0))
-        value = float(int(text, 0) if re.match(r"0[xob]", text, re.IGNORECASE) else text)
-    except (ValueError, OverflowError):
-        raise unsupported(syntax) from None
-    return n.Constant(int(value) if value.is_integer() and value <= _MAX_EXACT else value)
+def escaped(value: str, quote: str) -> str:
+    """The inside of a literal in which every character can be seen."""
+    return "".join(
+        f"\\{c}" if c in (quote, "\\") else c if c.isprintable() else json.dumps(c)[1:-1]
+        for c in value
+    ).replace("\x7f", "\\u007f")
 
 
-def regex(syntax: Syntax) -> n.Regex:
-    text = text_of(syntax)
-    if not (text.isprintable() and (found := _REGEX.fullmatch(text))):
-        raise unsupported(syntax)
-    return n.Regex(found[1], found[2])
+def quoted(value: str) -> str:
+    quote = "'" if '"' in value and "'" not in value else '"'
+    return f"{quote}{escaped(value, quote)}{quote}"
+
+
+def braces(lines: list[str]) -> str:
+    inside = re.sub(r"(?m)^(?=.)", "  ", "\n".join(lines))
+    return f"{{\n{inside}\n}}" if inside else "{}"

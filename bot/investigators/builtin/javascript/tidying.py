@@ -1,87 +1,98 @@
 """Mends what comes of pasting code from a REPL, a class or a script into a report."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.investigators.builtin.javascript import nodes as n
-from bot.investigators.builtin.javascript.describe import JsStep, declared, describe
+from bot.investigators.builtin.javascript import policy
+from bot.investigators.builtin.javascript.source import read_statement
+from bot.investigators.builtin.javascript.syntax import quoted
+from bot.investigators.builtin.plan import Plan, Step
+from bot.investigators.builtin.statement import PlanStatement
+
+_READS_FILE = re.compile(r"(?:[\w$]+\.)?readFileSync\(\"([^\"]{1,200})\"(, [^()]{1,60})?\)")
 
 
-def tidied(steps: Sequence[JsStep], files: Mapping[str, str]) -> list[JsStep]:
-    mended = [_with_files(_without_echo(step), files) for step in _with_declarations(steps)]
+def tidied(plan: Plan) -> list[Step]:
+    steps = list(plan.steps)
+    if any(policy.ARGUMENTS in step.statement.uses for step in steps):
+        steps.insert(0, Step(arguments(["script"]), steps[0].block))
+        steps = steps[any(policy.ARGUMENTS in step.statement.binds for step in steps[1:]) :]
+    mended = [_with_files(_without_echo(step), plan.files) for step in _with_declarations(steps)]
     mended = [_without_this(step, mended[:index]) for index, step in enumerate(mended)]
     return _hoisted(mended)
 
 
-def _with_node(step: JsStep, node: n.Stmt) -> JsStep:
-    return replace(step, statement=describe(node, step.statement))
+def arguments(words: Sequence[str]) -> PlanStatement:
+    """The variable that stands for `process.argv`."""
+    return read_statement(
+        f"const {policy.ARGUMENTS} = [{', '.join(map(quoted, ['node', *words]))}]"
+    )
 
 
-def _with_declarations(steps: Sequence[JsStep]) -> Iterator[JsStep]:
+def rewritten(step: Step, text: str) -> Step:
+    if text == step.statement.text:
+        return step
+    return replace(step, statement=read_statement(text).in_place_of(step.statement))
+
+
+def _with_declarations(steps: Sequence[Step]) -> Iterator[Step]:
     """A REPL lets `x = 1` declare `x`."""
     known: set[str] = set()
     for step in steps:
-        match step.statement.node:
-            case n.Evaluate(n.Binary(n.Name(name) as target, "=", value)) if name not in known:
-                step = _with_node(step, n.Declare("let", target, value))
-        known |= declared(filter(None, [step.statement.node]))
+        text = step.statement.text
+        if (found := re.match(r"([\w$]+) = ", text)) and found[1] not in known:
+            step = rewritten(step, f"let {text}")
+        known |= step.statement.binds
         yield step
 
 
-def _without_echo(step: JsStep) -> JsStep:
+def _without_echo(step: Step) -> Step:
     """A REPL answers a declaration, and a call that prints, with `undefined`."""
-    if (
-        isinstance(step.statement.node, n.Declare)
-        and step.actual == "undefined"
-        and not step.statement.comment
-    ):
+    if step.statement.binds and step.actual == "undefined" and not step.statement.comment:
         return replace(step, actual=None, displayed=False)
     if step.statement.prints and step.actual:
         return replace(step, actual=step.actual.removesuffix("\nundefined"))
     return step
 
 
-def _with_files(step: JsStep, files: Mapping[str, str]) -> JsStep:
+def _with_files(step: Step, files: Mapping[str, str]) -> Step:
     """A file that the report quotes and then reads is used as text, with no file system."""
 
-    def content(part: n.Node) -> n.Node | None:
-        match part:
-            case n.Call(callee, (n.Constant(str(path)), *encoding)):
-                text = files.get(posixpath.normpath(path))
-                if text is not None and n.dotted(callee)[-1:] == ("readFileSync",):
-                    return n.Constant(text) if encoding else n.call("Buffer.from", n.Constant(text))
-        return None
+    def content(call: re.Match[str]) -> str:
+        if (text := files.get(posixpath.normpath(call[1]))) is None:
+            return call[0]
+        return quoted(text) if call[2] else f"Buffer.from({quoted(text)})"
 
-    node = step.statement.node
-    return _with_node(step, n.rewrite(node, content)) if node and files else step
+    return rewritten(step, _READS_FILE.sub(content, step.statement.text))
 
 
-def _without_this(step: JsStep, before: Sequence[JsStep]) -> JsStep:
+def _without_this(step: Step, before: Sequence[Step]) -> Step:
     """In code from a class, `this.start` means the block's one variable that is named like it."""
-    node = step.statement.node
-    if node is None or "this" not in step.statement.uses:
+    if "this" not in step.statement.uses:
         return step
-    names = declared(s.statement.node for s in before if s.statement.node and s.block == step.block)
+    names = {
+        name for other in before if other.block == step.block for name in other.statement.binds
+    }
 
-    def variable(part: n.Node) -> n.Node | None:
-        match part:
-            case n.Member(n.Name("this"), str(key)):
-                alike = [key] if key in names else [name for name in names if name.startswith(key)]
-                return n.Name(alike[0]) if len(alike) == 1 else None
-        return None
+    def variable(member: re.Match[str]) -> str:
+        alike = {member[1]} & names or {name for name in names if name.startswith(member[1])}
+        return alike.pop() if len(alike) == 1 else member[0]
 
-    return replace(_with_node(step, n.rewrite(node, variable)), altered=True)
+    text = re.sub(r"\bthis\.([\w$]+)", variable, step.statement.text)
+    return replace(rewritten(step, text), altered=True)
 
 
-def _hoisted(steps: Sequence[JsStep]) -> list[JsStep]:
+def _hoisted(steps: Sequence[Step]) -> list[Step]:
     """A function may be called above its declaration, but steps run one by one."""
-    ordered: list[JsStep] = []
+    ordered: list[Step] = []
     for step in steps:
-        node, names = step.statement.node, step.statement.defines
         place = len(ordered)
-        if isinstance(node, n.Declare) and node.keyword == "function":
+        if re.match(r"(?:async )?function\b", step.statement.text):
             block = (index for index, other in enumerate(ordered) if other.block == step.block)
-            place = next((i for i in block if ordered[i].statement.uses & names), place)
+            place = next(
+                (i for i in block if ordered[i].statement.uses & step.statement.binds), place
+            )
         ordered.insert(place, step)
     return ordered

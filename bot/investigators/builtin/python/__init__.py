@@ -1,5 +1,5 @@
 """Plans in Python."""
 
-from bot.investigators.builtin.python.language import PythonLanguage
+from bot.investigators.builtin.python.language import PythonPlans
 
-__all__ = ["PythonLanguage"]
+__all__ = ["PythonPlans"]

@@ -1,15 +1,17 @@
 """Set-up that a framework needs before any example runs, and that reporters take for granted."""
 
+import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.investigators.builtin.plan import Step
-from bot.investigators.builtin.python import nodes as n
 from bot.investigators.builtin.python.describe import describe
+from bot.investigators.builtin.python.source import read_statement
+from bot.investigators.builtin.python.syntax import dotted
+from bot.investigators.builtin.statement import Import, PlanStatement
 from bot.workspace.languages.protocol import Project
 
-_DJANGO = n.Prelude(
-    """\
+_DJANGO = """\
 import django.conf
 
 if not django.conf.settings.configured:
@@ -19,54 +21,47 @@ if not django.conf.settings.configured:
         SECRET_KEY="test",
     )
     django.setup()"""
-)
 # Relations can be followed backwards only between the models of installed applications.
-_APP_LABEL = n.Assign((n.Name("app_label"),), n.Constant("contenttypes"))
-_QUERIES = {"objects", "save"}
+_APP_LABEL = "app_label = 'contenttypes'"
+_CREATE_TABLE = "with connection.schema_editor() as editor: editor.create_model({})"
 
 
-def preludes(imports: Iterable[n.Import], project: Project) -> list[n.Prelude]:
+def preludes(imports: Iterable[Import], project: Project) -> list[str]:
     """What has to run before the project's names can even be looked up."""
     packages = {node.module.partition(".")[0] for node in imports} | set(project.modules)
     return [_DJANGO] if "django" in packages or project.runner == "django" else []
 
 
-def set_up(steps: Sequence[Step[n.Stmt]], project: Project) -> list[Step[n.Stmt]]:
-    nodes = [step.statement.node for step in steps if step.statement.node]
-    needed = preludes((node for node in nodes if isinstance(node, n.Import)), project)
+def set_up(steps: Sequence[Step], project: Project) -> list[Step]:
+    needed = preludes((node for step in steps if (node := step.statement.imported)), project)
     if not needed:
         return list(steps)
-    done = [Step(describe(prelude)) for prelude in needed]
-    if any("configure" in step.statement.calls for step in steps):
-        done = []  # The reporter saw to it.
-    attributes = {p.name for node in nodes for p in n.walk(node) if isinstance(p, n.Attribute)}
+    is_configured = any("configure" in step.statement.calls for step in steps)
+    done = [] if is_configured else [Step(PlanStatement(text, "setting")) for text in needed]
+    queries = any(word in s.statement.text for s in steps for word in (".objects", ".save("))
     # With the project's own settings, the database could be one that somebody cares about.
-    needs_tables = bool(done and attributes & _QUERIES) and project.runner != "django"
-    if needs_tables:
-        done.append(Step(describe(n.Import("django.db", "connection"))))
+    needs_tables = queries and not is_configured and project.runner != "django"
+    done += [Step(read_statement("from django.db import connection"))] * needs_tables
     models = {"Model"}
     for step in steps:
-        node = step.statement.node
-        if isinstance(node, n.Class) and any(models & set(n.dotted(b)[-1:]) for b in node.bases):
-            models.add(node.name)
-            done.append(replace(step, statement=describe(_with_app_label(node), step.statement)))
-            done += [Step(describe(_create_table(node.name)))] if needs_tables else []
-        else:
-            done.append(step)
+        match [] if step.statement.omission else ast.parse(step.statement.text).body:
+            case [ast.ClassDef(name, bases) as model] if any(
+                models.intersection(dotted(base)[-1:]) for base in bases
+            ):
+                models.add(name)
+                labelled = describe(_with_app_label(model)).in_place_of(step.statement)
+                done.append(replace(step, statement=labelled))
+                done += [Step(read_statement(_CREATE_TABLE.format(name)))] * needs_tables
+            case _:
+                done.append(step)
     return done
 
 
-def _with_app_label(model: n.Class) -> n.Class:
-    for member in model.body:
-        if isinstance(member, n.Class) and member.name == "Meta":
-            if n.Name("app_label") in n.walk(member):
-                return model
-            return n.swap(model, member, replace(member, body=(*member.body, _APP_LABEL)))
-    members = (member for member in model.body if member != n.Keyword("pass"))
-    return replace(model, body=(*members, n.Class("Meta", (), (_APP_LABEL,))))
-
-
-def _create_table(model: str) -> n.Stmt:
-    editor = n.Name("editor")
-    create = n.Evaluate(n.Call(n.Attribute(editor, "create_model"), (n.Name(model),)))
-    return n.With(n.Call(n.Attribute(n.Name("connection"), "schema_editor")), editor, (create,))
+def _with_app_label(model: ast.ClassDef) -> ast.ClassDef:
+    meta = next((m for m in model.body if isinstance(m, ast.ClassDef) and m.name == "Meta"), None)
+    if meta is None:
+        members = [member for member in model.body if not isinstance(member, ast.Pass)]
+        model.body = members + ast.parse(f"class Meta: {_APP_LABEL}").body
+    elif "app_label" not in ast.unparse(meta):
+        meta.body += ast.parse(_APP_LABEL).body
+    return model

@@ -1,82 +1,79 @@
 """Python, as the core of the built-in investigator sees it."""
 
-from collections.abc import Iterable, Sequence
+import ast
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from bot.investigators.builtin.commands import Command, CommandFinding, CommandOutcome
-from bot.investigators.builtin.language import Written
-from bot.investigators.builtin.plan import Finding, Outcome, Trial
-from bot.investigators.builtin.python import nodes as n
-from bot.investigators.builtin.python import policy, variants
-from bot.investigators.builtin.python.command_writer import write_command_test
-from bot.investigators.builtin.python.describe import PythonStatement, describe
-from bot.investigators.builtin.python.probe import Probe
-from bot.investigators.builtin.python.repairs import PythonPlan, repair
-from bot.investigators.builtin.python.source import read_literal, read_source
-from bot.investigators.builtin.python.vetting import PythonStep
-from bot.investigators.builtin.python.writer import write_test
+from bot.investigators.builtin.commands import Invocation, InvocationOutcome
+from bot.investigators.builtin.language import Meanings
+from bot.investigators.builtin.plan import Plan, Step, StepOutcome
+from bot.investigators.builtin.python import frameworks, policy, vetting
+from bot.investigators.builtin.python.describe import parts_of
+from bot.investigators.builtin.python.draft import PythonDraft
+from bot.investigators.builtin.python.names import meanings, without_shadows
+from bot.investigators.builtin.python.probe import PythonProbe
+from bot.investigators.builtin.python.source import read_literal, read_source, read_statement
+from bot.investigators.builtin.python.syntax import parse
+from bot.investigators.builtin.statement import CodePart, PlanStatement
 from bot.workspace.bench import Bench
 
 
-class PythonLanguage:
-    def __init__(self, bench: Bench) -> None:
+class PythonPlans:
+    read = staticmethod(read_source)
+    statement = staticmethod(read_statement)
+    literal = staticmethod(read_literal)
+
+    def __init__(self, bench: Bench, environment: Mapping[str, str]) -> None:
         self._bench = bench
-        self._probe = Probe(bench)
+        self._probe = PythonProbe(bench, environment)
 
-    def read(self, source: str, fence: str) -> list[PythonStatement]:
-        return read_source(source, fence)
+    def parts(self, text: str) -> tuple[CodePart, ...]:
+        return parts_of(tree, text) if (tree := parse(text)) else ()
 
-    def literal(self, text: str) -> str | None:
-        return read_literal(text)
+    def equal(self, first: str, second: str) -> bool:
+        are_literals = read_literal(first) and read_literal(second)
+        return bool(are_literals and ast.literal_eval(first) == ast.literal_eval(second))
 
-    def repair(self, plan: PythonPlan) -> list[PythonPlan]:
-        return repair(plan, self._bench, self._probe)
+    def quoted(self, text: str) -> str:
+        return repr(text)
 
-    def mend(self, trial: Trial[n.Stmt]) -> PythonPlan | None:
-        """Where a step was stopped for evaluating text, read that text as a plan too."""
-        steps = []
-        for step, outcome in trial.pairs:
-            node = step.statement.node
-            if node and "evaluates text" in (outcome.refused or ""):
-                changed = describe(variants.without_evaluation(node), step.statement)
-                steps.append(replace(step, statement=changed, altered=changed.node != node))
-            else:
-                steps.append(step)
-        if tuple(steps) == trial.plan.steps:
-            return None
-        return self.repair(trial.plan.with_steps(s for s in steps if s.block is not None))[0]
+    def arguments(self, words: Sequence[str]) -> PlanStatement:
+        return read_statement(f"sys.argv = {list(words)!r}")
 
-    def run(self, plans: Sequence[PythonPlan], seconds: float) -> list[tuple[Outcome, ...]]:
+    def entry_points(self, words: Collection[str]) -> list[str]:
+        paths = [f"{module}.{word}" for module in self._bench.project.modules[:1] for word in words]
+        self._probe.resolve(paths, ())
+        found = ((path, self._probe.resolution(path)) for path in paths)
+        return [path for path, what in found if not (what.problem or what.is_module)]
+
+    def tidied(self, plan: Plan) -> list[Step]:
+        return without_shadows(plan.steps)
+
+    def meanings(self, names: Sequence[str], steps: Sequence[Step]) -> Meanings:
+        return meanings(names, steps, self._probe)
+
+    def vetted(self, steps: Sequence[Step]) -> list[Step]:
+        return frameworks.set_up(list(vetting.vetted(steps, self._probe)), self._bench.project)
+
+    def run(self, plans: Sequence[Plan], seconds: float) -> list[Sequence[StepOutcome]]:
         results = zip(plans, self._probe.run(plans, seconds), strict=False)
-        return [
-            tuple(map(self._with_foresight, plan.steps, outcomes)) for plan, outcomes in results
-        ]
+        return [[*map(self._with_foresight, plan.steps, outcomes)] for plan, outcomes in results]
 
-    def simpler(self, statement: PythonStatement) -> Iterable[PythonStatement]:
-        nodes = variants.simpler(statement.node) if statement.node else ()
-        return (describe(node, statement) for node in nodes)
+    def mended(self, step: Step, outcome: StepOutcome) -> Step:
+        return step
 
-    def near(self, statement: PythonStatement) -> Iterable[PythonStatement]:
-        nodes = variants.near(statement.node) if statement.node else ()
-        return (describe(node, statement) for node in nodes)
+    def invoke(self, invocations: Sequence[Invocation], seconds: float) -> list[InvocationOutcome]:
+        return self._probe.invoke(invocations, seconds)
 
-    def write(self, findings: Sequence[Finding[n.Stmt]], control: Trial[n.Stmt] | None) -> Written:
-        return write_test(findings, control, self._bench)
+    def draft(self, stem: str, near: str | None) -> PythonDraft:
+        source = near if near and near in self._bench.tree else None
+        return PythonDraft(self._bench, self._bench.place_test(stem, source))
 
-    def run_commands(self, commands: Sequence[Command], seconds: float) -> list[CommandOutcome]:
-        return self._probe.run_commands(commands, seconds)
-
-    def write_command(self, finding: CommandFinding, control: Command | None) -> Written:
-        return write_command_test(finding, control, self._bench)
-
-    def _with_foresight(self, step: PythonStep, outcome: Outcome) -> Outcome:
+    def _with_foresight(self, step: Step, outcome: StepOutcome) -> StepOutcome:
         """A run shows what the code does today. Once the bug is fixed, it gets further."""
-        node, calls = step.statement.node, step.statement.calls
-        if outcome.hazard or node is None:
+        if outcome.ok or outcome.hazard:
             return outcome
-        if any(map(policy.PAYLOAD.search, n.strings(node))):
-            return replace(outcome, hazard="holds text that would do harm if it were evaluated")
-        launches = any(c in self._probe.launchers or policy.LAUNCHERS.fullmatch(c) for c in calls)
-        if launches and not outcome.ok:
+        known = self._probe.launchers
+        if any(name in known or policy.LAUNCHERS.fullmatch(name) for name in step.statement.calls):
             return replace(outcome, hazard="may evaluate text or start a process")
         return outcome

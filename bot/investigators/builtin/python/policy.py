@@ -2,6 +2,7 @@
 
 import builtins
 import re
+import sys
 
 # A standard module, and the only names that may be taken from it. None: all that are public.
 HARMLESS: dict[str, tuple[str, ...] | None] = {
@@ -12,14 +13,27 @@ HARMLESS: dict[str, tuple[str, ...] | None] = {
             *("datetime", "decimal", "enum", "fractions", "functools", "hashlib", "heapq"),
             *("ipaddress", "itertools", "json", "math", "numbers", "operator", "pprint", "random"),
             *("re", "statistics", "string", "struct", "textwrap", "typing", "unicodedata"),
-            *("urllib.parse", "uuid", "warnings", "zoneinfo"),
+            *(
+                "urllib.parse",
+                "uuid",
+                "warnings",
+                "zoneinfo",
+                "binascii",
+                "difflib",
+                "html",
+                "zlib",
+            ),
         )
     ),
-    "asyncio": ("gather", "run"),
+    "asyncio": ("gather", "run", "sleep"),
     "inspect": ("getdoc", "isclass", "iscoroutinefunction", "isfunction", "ismethod", "signature"),
     "io": ("BytesIO", "StringIO"),
+    "logging": ("basicConfig", "getLogger", "DEBUG", "INFO", "WARNING", "ERROR"),
     "pathlib": ("PurePath", "PurePosixPath", "PureWindowsPath"),
     "pickle": ("dumps",),
+    "sys": ("argv", "float_info", "maxsize", "stderr", "stdout", "version", "version_info"),
+    "time": ("monotonic", "perf_counter", "sleep", "time"),
+    "types": ("MappingProxyType", "SimpleNamespace"),
     "urllib": (),
 }
 # Members of those modules that evaluate text, look attributes up by name, or touch the machine.
@@ -47,18 +61,12 @@ BUILTINS = frozenset(
     }
 )
 OTHER_BUILTINS = frozenset({*vars(builtins), "exit", "quit", "help"}) - BUILTINS - {"_"}
-# A test file imports these for its own helpers.
-HELPER_MODULES = frozenset(
+STANDARD_MODULES = sys.stdlib_module_names
+# A test file may import or define these for its own helpers.
+RESERVED = frozenset(
     {
-        "contextlib",
-        "importlib",
-        "io",
-        "os",
-        "pathlib",
-        "signal",
-        "tempfile",
-        "traceback",
-        "unittest",
+        *("contextlib", "importlib", "io", "mock", "os", "pathlib", "signal", "sys", "tempfile"),
+        *("unittest", "tzset", "finishes_within", "in_temporary_folder", "with_environment"),
     }
 )
 # Installed beside the project, but to install and test it.
@@ -70,7 +78,7 @@ _PLAIN_DUNDERS = frozenset(
         *("add", "annotations", "bool", "call", "class", "contains", "copy", "deepcopy", "doc"),
         *("enter", "eq", "exit", "getitem", "hash", "init", "init_subclass", "iter", "len"),
         *("module", "mul", "name", "ne", "new", "next", "post_init", "qualname", "repr"),
-        *("setitem", "str", "version"),
+        *("setitem", "str", "version", "args", "origin", "cause", "lt", "le", "gt", "ge"),
     )
 )
 # Frames and code objects lead to every global and built-in there is.
@@ -80,11 +88,6 @@ LAUNCHERS = re.compile(
     r"eval|exec_?|execfile|exec[lv]p?e?|system|[Pp]open\d?|spawn\w*|check_(?:call|output)"
     r"|get(?:status)?output|run_(?:path|module|line_magic|cell)|import_(?:module|string)"
     r"|importorskip|unsafe_load\w*|read_pickle|rmtree|unlink"
-)
-# Text that would do harm if anything ever did evaluate it, as fixed code might.
-PAYLOAD = re.compile(
-    r"__(?:import|builtins|subclasses|globals)__|\bos\.(?:system|popen|exec)|\bsubprocess\.\w+\("
-    r"|!!python/|\brm -[rf]|\| ?(?:ba|z)?sh\b"
 )
 
 

@@ -1,28 +1,23 @@
-"""The host's side of the scripts in `sandboxed/`. A plan could have forged their answers."""
+"""The host's side of the scripts in `sandboxed/`."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
-from bot.investigators.builtin.commands import Command, CommandOutcome
-from bot.investigators.builtin.language import STEP_SECONDS
-from bot.investigators.builtin.plan import Outcome, Plan
-from bot.investigators.builtin.python import nodes as n
-from bot.investigators.builtin.python import policy
-from bot.investigators.builtin.questions import NETWORK
+from bot.investigators.builtin.commands import Invocation, InvocationOutcome
+from bot.investigators.builtin.plan import Plan, StepOutcome
+from bot.investigators.builtin.probing import FOLDER, GRACE_SECONDS, answers_by_task, job_files
+from bot.investigators.builtin.python import frameworks, policy
+from bot.investigators.builtin.statement import Import
 from bot.workspace.bench import Bench
-from bot.workspace.checkout import OUT, REPO
+from bot.workspace.checkout import REPO
 
 MISSING = "missing"
-_FOLDER = f"{OUT}/probe"
 _RESOLVE_SECONDS = 30
-_GRACE_SECONDS = 2 * STEP_SECONDS  # To start up, and to end the plan that is under way.
+_TYPE_NAMES = re.compile(r"[\w\[\], |]+", re.ASCII)
 _T = TypeVar("_T")
 
 
@@ -36,82 +31,82 @@ class Resolution:
     submodule: str | None = None  # A module on the path that importing its package does not load.
 
 
-class Probe:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self.launchers: set[str] = set()  # The last names of paths that were found to launch.
+class PythonProbe:
+    def __init__(self, bench: Bench, environment: Mapping[str, str]) -> None:
+        self.bench = bench
+        self._environment = environment
+        self._resolved: dict[str, Resolution] = {}
 
-    def resolve(self, paths: Iterable[str], preludes: Iterable[n.Prelude]) -> dict[str, Resolution]:
-        listed = sorted(paths)
-        task = {"paths": listed, "preludes": [prelude.source for prelude in preludes]}
-        answers = self._ask("names", [task], _RESOLVE_SECONDS, Resolution)[0] if listed else []
-        unknown = Resolution("its names could not be looked up")
-        found = dict(zip(listed, answers, strict=False))
-        self.launchers |= {path.rpartition(".")[2] for path in found if found[path].launches}
-        return dict.fromkeys(listed, unknown) | found
+    def resolve(self, paths: Iterable[str], imports: Iterable[Import]) -> None:
+        """Look the paths up, all in one run, for `resolution` to answer from."""
+        if new := sorted(set(paths) - set(self._resolved)):
+            task = {"paths": new, "preludes": frameworks.preludes(imports, self.bench.project)}
+            for answers in self._ask("names", [task], _RESOLVE_SECONDS, Resolution):
+                self._resolved |= zip(new, answers, strict=False)
 
-    def run(self, plans: Sequence[Plan[n.Stmt]], seconds: float) -> list[tuple[Outcome, ...]]:
-        answers = self._ask("steps", [_task(plan) for plan in plans], seconds, Outcome)
-        lost = Outcome(refused="the run ended before it did")
-        return [
-            (*answers[index], *[lost] * len(plan.steps))[: len(plan.steps)]
-            for index, plan in enumerate(plans)
-            if index <= max(answers, default=-1)
-        ]
+    def resolution(self, path: str) -> Resolution:
+        return self._resolved.get(path, Resolution("its names could not be looked up"))
 
-    def run_commands(self, commands: Sequence[Command], seconds: float) -> list[CommandOutcome]:
-        programs = self._bench.project.programs
-        tasks = [asdict(command) | {"target": programs[command.program]} for command in commands]
-        answers = self._ask("command", tasks, seconds, CommandOutcome)
-        lost = CommandOutcome(refused="it ended abruptly")
-        return [(answers[index] or [lost])[0] for index in range(max(answers, default=-1) + 1)]
+    @property
+    def launchers(self) -> set[str]:
+        """The last names of the paths that were found to launch."""
+        return {path.rpartition(".")[2] for path, found in self._resolved.items() if found.launches}
+
+    def run(self, plans: Sequence[Plan], seconds: float) -> list[list[StepOutcome]]:
+        return self._ask("steps", [_task(plan) for plan in plans], seconds, StepOutcome)
+
+    def invoke(self, invocations: Sequence[Invocation], seconds: float) -> list[InvocationOutcome]:
+        programs = self.bench.project.programs
+        tasks = [asdict(one) | {"target": programs[one.program]} for one in invocations]
+        lost = InvocationOutcome(refused="it ended abruptly")
+        answers = self._ask("command", tasks, seconds, InvocationOutcome)
+        return [next(iter(found), lost) for found in answers]
 
     def _ask(
         self, mode: str, tasks: Sequence[Mapping[str, object]], seconds: float, kind: type[_T]
-    ) -> defaultdict[int, list[_T]]:
-        """The answers to each task, by its number."""
+    ) -> list[list[_T]]:
         job = {
             "mode": mode,
             "tasks": tasks,
             "seconds": seconds,
-            "step_seconds": STEP_SECONDS,
             "repository": REPO,
-            "modules": self._bench.project.modules,
+            "modules": self.bench.project.modules,
             "harmless": policy.HARMLESS,
             "excepted": sorted(policy.EXCEPTED),
             "builtins": sorted(policy.BUILTINS),
             "tools": sorted(policy.TOOLS),
-            "network": NETWORK,
         }
-        scripts = Path(__file__).with_name("sandboxed").glob("*.py")
-        files = {f"{_FOLDER}/{script.name}": script.read_text("utf-8") for script in scripts}
-        with self._bench.checkout.scratch(files | {f"{_FOLDER}/job.json": json.dumps(job)}) as box:
-            box.run(["python", f"{_FOLDER}/verdict_probe.py"], seconds=seconds + _GRACE_SECONDS)
-            lines = (box.read(f"{_FOLDER}/answers.jsonl") or "").split("\n")
-        answers: defaultdict[int, list[_T]] = defaultdict(list)
-        adapter: TypeAdapter[tuple[int, _T]] = TypeAdapter(tuple[int, kind])  # type: ignore[valid-type]
-        for line in lines:
-            with suppress(ValidationError):
-                number, answer = adapter.validate_json(line)
-                if 0 <= number < len(tasks):
-                    answers[number].append(answer)
-        return answers
+        files = job_files(Path(__file__).with_name("sandboxed"), job)
+        with self.bench.checkout.scratch(files) as scratch:
+            command = ["python", f"{FOLDER}/verdict_probe.py"]
+            scratch.run(command, env=self._environment, seconds=seconds + GRACE_SECONDS)
+            lines = (scratch.read(f"{FOLDER}/answers.jsonl") or "").split("\n")
+        return answers_by_task(lines, tasks, kind)
 
 
-def _task(plan: Plan[n.Stmt]) -> dict[str, object]:
-    nodes = [step.statement.node for step in plan.steps if step.statement.node]
+def _task(plan: Plan) -> dict[str, object]:
     steps = [
         {
             "source": step.statement.text,
-            "trusted": isinstance(step.statement.node, n.Prelude),
+            "trusted": step.statement.kind in ("setting", "import"),
+            "target": step.statement.target,
             "displayed": step.displayed,
             "prints": step.statement.prints,
             "reported": step.reported,
         }
         for step in plan.steps
     ]
-    return {
-        "steps": steps,
-        "files": dict(plan.files),
-        "texts": [text for node in nodes for text in n.strings(node)],
-    }
+    own = (step.statement.text for step in plan.steps if step.statement.kind != "setting")
+    texts = [text for source in own for text in _texts(ast.parse(source))]
+    return {"steps": steps, "files": plan.used_files, "texts": texts}
+
+
+def _texts(node: ast.AST, in_annotation: bool = False) -> Iterator[str]:
+    """The texts that must not be evaluated. A type's name in an annotation may be."""
+    if isinstance(node, ast.Constant) and isinstance(text := node.value, str):
+        is_real = (policy.OTHER_BUILTINS | policy.RESERVED).intersection(re.findall(r"\w+", text))
+        if is_real or not (in_annotation and _TYPE_NAMES.fullmatch(text)):
+            yield text
+    annotations = [getattr(node, name, None) for name in ("annotation", "returns")]
+    for child in ast.iter_child_nodes(node):
+        yield from _texts(child, in_annotation or child in annotations)

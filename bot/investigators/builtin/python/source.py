@@ -3,15 +3,14 @@
 import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.investigators.builtin.plan import Statement
-from bot.investigators.builtin.python import nodes as n
-from bot.investigators.builtin.python.convert import OutsidePlanError, convert
-from bot.investigators.builtin.python.describe import PythonStatement, describe
-from bot.issue.reading import read_remark, straighten
+from bot.investigators.builtin.comments import commented
+from bot.investigators.builtin.python.describe import describe
+from bot.investigators.builtin.python.syntax import checked, dotted, parse
+from bot.investigators.builtin.statement import OutsidePlanError, PlanStatement, StatementKind
+from bot.issue.reading import straighten
 
 _MAX_LITERAL = 5000
 _MAX_JOINED = 30  # Unindented lines inside one statement, such as those of a long string.
@@ -19,7 +18,7 @@ _MAX_BROKEN = 10
 _OTHER_FENCES = frozenset(
     {"sql", "json", "yaml", "yml", "toml", "ini", "cfg", "xml", "html", "rst", "css", "csv", "md"}
 )
-_WRAPPER = re.compile(r"main|test_\w*")
+_WRAPPER = re.compile(r"main|test_?\w*|repro\w*")
 _COMPARISONS: dict[str, type[ast.cmpop]] = {
     "assertEqual": ast.Eq,
     "assertNotEqual": ast.NotEq,
@@ -27,35 +26,28 @@ _COMPARISONS: dict[str, type[ast.cmpop]] = {
     "assertIn": ast.In,
     "assertNotIn": ast.NotIn,
 }
-_TRACEBACK = re.compile(r"^(?:Traceback \(most recent|-{20}).*", re.MULTILINE | re.DOTALL)
 _STARTS_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s)\]}#]")
 _OLD_PRINT = re.compile(r"^([ \t]*+)print ([^(=\n].*)$", re.MULTILINE)
 _NOT_PYTHON = re.compile(r"^(?:[%!]\w|\.\.\.$).*", re.MULTILINE)  # IPython's magics, and gaps.
 
 
-def read_source(source: str, fence: str) -> list[PythonStatement]:
+def read_source(source: str, fence: str) -> list[PlanStatement]:
     if fence in _OTHER_FENCES:
         return []
-    source = textwrap.dedent(_TRACEBACK.sub("", source))
+    source = textwrap.dedent(source)
     pieces = [(source, tree)] if (tree := parse(source)) else list(_pieces(source))
     broken = sum(tree is None for _, tree in pieces)
     if broken > _MAX_BROKEN or broken * 2 > len(pieces):
         return []
-    statements: list[PythonStatement] = []
-    for text, tree in pieces:
-        if tree is None:
-            statements.append(Statement(None, "it could not be parsed"))
-        else:
-            statements += _statements(tree, text.split("\n"))
-    return statements
+    unread = [PlanStatement(omission="it could not be parsed")]
+    return [s for text, tree in pieces for s in (_statements(tree, text) if tree else unread)]
 
 
-def parse(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+def read_statement(text: str) -> PlanStatement:
+    match parse(text):
+        case ast.Module([tree]):
+            return _described(tree)[-1]
+    return PlanStatement(omission="it could not be parsed")
 
 
 def read_literal(text: str) -> str | None:
@@ -69,8 +61,8 @@ def read_literal(text: str) -> str | None:
             except (ValueError, TypeError, OverflowError, RecursionError):
                 return None
             # An ellipsis stands for something left out, and infinity has no literal.
-            names = (isinstance(part, ast.Name) for part in ast.walk(parse(written) or value))
-            return None if any(names) else written
+            names = (n.id for n in ast.walk(parse(written) or value) if isinstance(n, ast.Name))
+            return None if set(names) - {"set"} else written
     return None
 
 
@@ -101,28 +93,51 @@ def _mended(text: str) -> tuple[str, ast.Module] | None:
     return None
 
 
-def _statements(module: ast.Module, lines: list[str]) -> Iterator[PythonStatement]:
-    for tree in _unwrapped(module.body):
-        lead, comment = _comments(tree, lines)
-        blank: PythonStatement = Statement(None, lead=lead, comment=comment)
-        try:
-            for node in convert(tree):
-                yield describe(_printed(node) or node, replace(blank, prints=_prints(node)))
-        except OutsidePlanError as error:
-            yield replace(blank, text=str(error), defines=_bound_by(tree))
+def _statements(module: ast.Module, text: str) -> Iterator[PlanStatement]:
+    wrappers = {
+        node.name for node in module.body if isinstance(node, ast.FunctionDef) and _is_test(node)
+    }
+    trees = list(_unwrapped(module.body, wrappers))
+    lines = text.split("\n")
+    ends = {(tree.end_lineno or 1) - 1: tree.end_col_offset for tree in trees}
+    comments = {}
+    for row, line in enumerate(lines):
+        rest = line.encode()[ends.get(row, 0) :].decode().lstrip("; \t")
+        if rest.startswith("#"):
+            comments[row], lines[row] = rest.strip("# \t"), line.removesuffix(rest)
+    for tree in trees:
+        rows = range(tree.lineno - 1, tree.end_lineno or tree.lineno)
+        *imports, last = _described(_printed(tree) or tree)
+        yield from imports
+        yield commented(replace(last, prints=_prints(tree)), rows, lines, comments)
 
 
-def _unwrapped(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+def _described(tree: ast.stmt) -> list[PlanStatement]:
+    try:
+        return [describe(node) for node in checked(tree)] or [describe(tree)]
+    except OutsidePlanError as error:
+        # No repair may supply these names, since the reporter meant something else by them.
+        kind: StatementKind = "other"
+        names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+        bound = frozenset(node.id for node in names if isinstance(node.ctx, ast.Store))
+        if isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            bound, kind = frozenset({tree.name}), "other" if tree.decorator_list else "definition"
+        return [PlanStatement("", kind, str(error), bound, bound)]
+
+
+def _unwrapped(body: list[ast.stmt], wrappers: set[str]) -> Iterator[ast.stmt]:
     """Without the wrappers that only get an example run: a main guard, a test, a `try`."""
     for tree in body:
         match tree:
-            case ast.If(ast.Compare(ast.Name("__name__")), inner) | ast.Try(inner):
-                yield from _unwrapped(inner)
+            case ast.If(ast.Compare(ast.Name("__name__")), inner):
+                yield from _unwrapped(inner, wrappers)
+            case ast.Try(inner, _, otherwise):
+                yield from _unwrapped(inner + otherwise, wrappers)
             case ast.ClassDef(body=inner) if any(map(_is_test, inner)):
-                yield from _unwrapped(inner)
+                yield from _unwrapped(inner, wrappers)
             case ast.FunctionDef(body=inner) if _is_test(tree):
-                yield from _unwrapped(inner)
-            case ast.Expr(ast.Call(ast.Name(name), [], [])) if _WRAPPER.fullmatch(name):
+                yield from _unwrapped(inner, wrappers)
+            case ast.Expr(ast.Call(ast.Name(name), [], [])) if name in wrappers:
                 continue
             case ast.Expr(ast.Call(ast.Attribute(ast.Name("self"), name), values)):
                 yield _assertion(name, values, tree)
@@ -133,17 +148,14 @@ def _unwrapped(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _is_test(tree: ast.stmt) -> bool:
-    """A function that is there only to be run once, with no fixtures."""
-    match tree:
-        case ast.FunctionDef(name, ast.arguments([], [] | [ast.arg("self")]), body, []):
-            returns = any(isinstance(statement, ast.Return) for statement in body)
-            is_method = bool(tree.args.args)
-            return (
-                bool(_WRAPPER.fullmatch(name))
-                and not returns
-                and (name, is_method) != ("main", True)
-            )
-    return False
+    """A function that is there only to be run once, and uses no fixture."""
+    if not isinstance(tree, ast.FunctionDef) or not _WRAPPER.fullmatch(tree.name):
+        return False
+    given = {parameter.arg for parameter in tree.args.args}
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - {"self"}
+    leaves = any(isinstance(node, ast.Return) for node in tree.body)
+    takes_input = given and ("test_" not in tree.name or given & used)
+    return not (leaves or takes_input or tree.decorator_list)
 
 
 def _assertion(method: str, values: list[ast.expr], tree: ast.stmt) -> ast.stmt:
@@ -157,65 +169,24 @@ def _assertion(method: str, values: list[ast.expr], tree: ast.stmt) -> ast.stmt:
             test = ast.Compare(left, [_COMPARISONS[method]()], [right])
         case _:
             return tree
-    return ast.copy_location(ast.Assert(test), tree)
+    return ast.copy_location(ast.Assert(test, None), tree)
 
 
-def _prints(node: n.Stmt) -> bool:
-    callees = (n.dotted(part.callee) for part in n.walk(node) if isinstance(part, n.Call))
-    runs_now = isinstance(node, n.Evaluate | n.For | n.With)
-    return runs_now and any(name[-1:] in (("print",), ("pprint",)) for name in callees)
+def _prints(tree: ast.stmt) -> bool:
+    callees = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    names = (getattr(callee, "id", None) or getattr(callee, "attr", "") for callee in callees)
+    runs_now = isinstance(tree, ast.Expr | ast.For | ast.While | ast.With | ast.If)
+    return runs_now and any(name in ("print", "pprint") for name in names)
 
 
-def _printed(node: n.Stmt) -> n.Stmt | None:
+def _printed(tree: ast.stmt) -> ast.stmt | None:
     """What a top-level `print` or `pprint` shows."""
-    match node:
-        case n.Evaluate(n.Call(callee, values)) if not any(
-            isinstance(v, n.Labelled) for v in values
+    match tree:
+        case ast.Expr(
+            ast.Call(
+                ast.Name("print" | "pprint") | ast.Attribute(ast.Name()) as callee, [value], []
+            )
         ):
-            name = n.dotted(callee)
-            if name in (("print",), ("pprint", "pprint")) and len(values) == 1:
-                return n.Evaluate(values[0])
-            if name == ("print",) and values:
-                parts = [part for value in values for part in (" ", _field(value))]
-                return n.Evaluate(n.Format(tuple(parts[1:])))
+            is_printer = dotted(callee) in (("print",), ("pprint",), ("pprint", "pprint"))
+            return ast.Expr(value) if is_printer and not isinstance(value, ast.Starred) else None
     return None
-
-
-def _field(value: n.Expr) -> str | n.Field:
-    is_text = isinstance(value, n.Constant) and isinstance(value.value, str)
-    return next(n.strings(value)) if is_text else n.Field(value, "!s")
-
-
-def _comments(tree: ast.stmt, lines: list[str]) -> tuple[str, str]:
-    """The comment that leads up to a statement, and those that speak of its result."""
-    first, last = tree.lineno - 1, (tree.end_lineno or tree.lineno) - 1
-    above = _comment_run(lines[max(0, first - 5) : first][::-1])
-    follows_code = first > len(above) and lines[first - len(above) - 1].strip()
-    lead = [text for text in reversed(above) if not (follows_code and _is_result(text))]
-    beside = _comment_run([lines[last].encode()[tree.end_col_offset :].decode().lstrip("; ")])
-    below = _comment_run(lines[last + 1 : last + 6])
-    precedes_code = "".join(lines[last + 1 + len(below) : last + 2 + len(below)]).strip()
-    below = [text for text in below if not precedes_code or _is_result(text)]
-    return "\n".join(lead), "\n".join(beside + below)
-
-
-def _comment_run(lines: list[str]) -> list[str]:
-    run = []
-    for line in lines:
-        if not line.lstrip().startswith("#"):
-            break
-        run.append(line.strip("# \t"))
-    return run
-
-
-def _is_result(comment: str) -> bool:
-    remark = read_remark(comment)
-    return bool(remark.actual or remark.expected or re.match(r"\w+Error\b", comment))
-
-
-def _bound_by(tree: ast.stmt) -> frozenset[str]:
-    """Names that no repair may supply, since the reporter meant something else by them."""
-    if isinstance(tree, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return frozenset({tree.name})
-    parts = (part for part in ast.walk(tree) if isinstance(part, ast.Name))
-    return frozenset(part.id for part in parts if isinstance(part.ctx, ast.Store))

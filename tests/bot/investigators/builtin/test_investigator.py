@@ -1,16 +1,16 @@
 """Whole investigations of a small project, in the real sandbox."""
 
 import textwrap
-from dataclasses import replace
 
 import pytest
 
 from bot.config.options import RepositoryConfig
-from bot.investigators.builtin import BuiltinInvestigator, goals, quoted_commands
-from bot.investigators.builtin.python import command_writer, probe
+from bot.investigators.builtin import BuiltinInvestigator, language
 from bot.investigators.protocol import Brief
+from bot.issue.conditions import read_conditions
 from bot.issue.reading import read
 from bot.issue.snapshot import Comment, IssueSnapshot
+from bot.verify.candidate import Argument, Symptom
 from bot.verify.signature import shows
 from bot.workspace.languages.protocol import TestRequest
 from tests.support.repos import pyproject
@@ -20,6 +20,8 @@ SHOP = """
     import os
     import subprocess
     import sys
+    import time
+    import typing
     from os import system as launch
 
     run_text = eval
@@ -74,6 +76,25 @@ SHOP = """
         return eval(text) if isinstance(text, str) else text
 
 
+    def hour(stamp):
+        return time.localtime(stamp).tm_hour
+
+
+    def dearest(prices: "typing.Sequence[float] | None", rate: float = 1, note: str = None):
+        return sorted(prices)[0]
+
+
+    def kind_of(model, name):
+        hints = typing.get_type_hints(model)
+        return hints[name].__name__
+
+
+    def stock():
+        import sqlite3
+
+        return sqlite3.connect(":memory:").execute("select * from stock")
+
+
     def helper():
         return subprocess
 
@@ -118,7 +139,10 @@ FIXES = {
     "int(file": "float(file",
     "text.isdigit()": "text[0].isdigit()",
     "upper()[:-1]": "upper()",
-    'return {"tea": "Tea"}[item.name]': "raise ValueError('unknown item')",
+    'return {"tea": "Tea"}[item.name]': "return item.name",
+    "time.localtime": "time.gmtime",
+    "sorted(prices)[0]": "max(prices)",
+    "hints[name].__name__": "str(hints[name])",
 }
 INDEX_ERROR = "IndexError: string index out of range"
 
@@ -132,7 +156,8 @@ def bench(make_bench):
 def investigate(bench):
     def investigate(body, title="A bug", comments=(), **config):
         issue = IssueSnapshot(title=title, body=textwrap.dedent(body), comments=comments)
-        brief = Brief(issue, read(issue), bench, RepositoryConfig(**config))
+        reading = read(issue)
+        brief = Brief(issue, reading, bench, RepositoryConfig(**config), read_conditions(reading))
         return BuiltinInvestigator().investigate(brief)
 
     return investigate
@@ -144,9 +169,11 @@ def proven(bench):
 
     def proven(investigation):
         candidate = investigation.candidates[0]
-        assert candidate.deliberate is None
         run = bench.run_tests(TestRequest(candidate.path, candidate.files, candidate.only))
-        assert run.case(candidate.control).outcome == "passed"
+        control = run
+        for path in candidate.control_file:
+            control = bench.run_tests(TestRequest(path, candidate.control_file))
+        assert control.case(candidate.control).outcome == "passed"
         for check in candidate.checks:
             assert shows(run.case(check.test).failure, check.symptom)
             assert PACKAGE in run.case(check.test).lines
@@ -174,7 +201,7 @@ def fenced(code):
     return f"```\n{textwrap.dedent(code).strip()}\n```\n"
 
 
-def test_a_crash_is_minimised_and_the_working_example_is_its_control(investigate, proven, bench):
+def test_a_crash_is_minimised_and_the_working_example_is_its_control(investigate, proven):
     found = investigate(
         "This works:\n"
         + fenced("initials('Ada Lovelace')")
@@ -183,26 +210,22 @@ def test_a_crash_is_minimised_and_the_working_example_is_its_control(investigate
         + fenced(INDEX_ERROR)
     )
     assert proven(found).endswith(
-        '@fails_only_with("IndexError", "string index out of range")\n'
+        "from shop import initials\n\n\n"
         "def test_initials_does_not_raise_index_error():\n"
         '    name = "Ada  King"\n'
-        "    initials(name)\n\n\n"
-        "def test_initials_works_on_other_input():\n"
-        '    initials("Ada Lovelace")\n'
+        "    initials(name)\n"
     )
     [candidate] = found.candidates
     assert (found.questions, candidate.faithful, candidate.warnings) == ((), False, ())
-    changed = textwrap.dedent(SHOP).replace("def initials(name", "def initials(other, name")
-    assert outcomes(bench, candidate, changed)[0] == "skipped"
+    [control] = candidate.control_file.values()
+    assert control.endswith('    initials("Ada Lovelace")\n')
 
 
-def test_a_free_name_is_built_as_the_docs_build_it_and_a_fix_may_raise(investigate, proven, bench):
+def test_a_free_name_is_built_as_the_docs_build_it(investigate, proven):
     found = investigate("`label(item)` raises `KeyError: 'cake'`. Here `item = cake`.")
     assert '    cake = Item("cake")\n    item = cake\n    label(item)\n' in proven(found)
     [candidate] = found.candidates
     assert "`cake`" in candidate.caveats[0]
-    strict = replace(candidate, files=candidate.strict_files)
-    assert outcomes(bench, strict, fixed_source())[0] == "failed"
 
 
 def test_an_error_in_showing_the_value_counts(investigate, proven):
@@ -216,18 +239,17 @@ def test_a_stated_value_is_asserted_and_code_may_come_in_a_later_comment(investi
         fenced("from shop import *\nbasket = Basket()"),
         comments=[Comment(body=later, role="author")],
     )
-    assert "    basket.add(3)\n    result = basket.total()\n    assert result == 3," in proven(
-        found
-    )
-    assert found.candidates[0].reporters_word
+    assert proven(found).endswith("    basket.add(3)\n    assert basket.total() == 3\n")
+    [check] = found.candidates[0].checks
+    assert (check.expected, check.actual, check.calls[-1].name) == ("3", "0", "total")
 
 
 def test_a_session_is_wrong_only_while_all_of_its_outputs_stay(investigate, proven):
     session = ">>> b = shop.Basket()\n>>> b.total()\n0\n>>> b.add(2)\n>>> b.total()\n{}"
-    assert 'wrong_results = ["0", "0"]' in proven(investigate(session.format(0), "Wrong total"))
+    assert "[result1, b.total()] != [0, 0]" in proven(investigate(session.format(0), "Wrong total"))
     # The first output is as shown, and always will be. That must not count for anything.
     changed = investigate(session.format(7), "Wrong total").candidates[0]
-    assert 'wrong_results = ["0", "7"]' in changed.files[changed.path]
+    assert "!= [0, 7]" in changed.files[changed.path]
     assert not changed.faithful
 
 
@@ -235,7 +257,7 @@ def test_what_a_script_prints_is_held_against_the_output_block(investigate, prov
     code = "b = Basket()\nprint('sum', b.total())\n"
     code += "for p in (1, 2):\n    b.add(p)\n    print(b.total())"
     found = investigate(fenced(code) + "Output:\n" + fenced("sum 0\n0\n2"), "total is wrong")
-    assert 'wrong_results = ["sum 0", "0\\n2"]' in proven(found)
+    assert '!= ["sum 0", "0\\n2"]' in proven(found)
 
 
 def test_the_reporters_own_assertion_is_kept(investigate, proven):
@@ -245,13 +267,12 @@ def test_the_reporters_own_assertion_is_kept(investigate, proven):
 
 @pytest.fixture
 def _impatient(monkeypatch):
-    for module in (goals, probe, quoted_commands, command_writer):
-        monkeypatch.setattr(module, "STEP_SECONDS", 2)
+    monkeypatch.setattr(language, "STEP_SECONDS", 1)
 
 
 @pytest.mark.usefixtures("_impatient")
 def test_a_hang_fails_by_itself(investigate, proven):
-    assert "@finishes_within(2)" in proven(investigate("`shop.change(3)` hangs."))
+    assert "@finishes_within(1)" in proven(investigate("`shop.change(3)` hangs."))
 
 
 def test_a_quoted_file_becomes_a_fixture(investigate, proven):
@@ -272,20 +293,89 @@ def test_a_near_input_is_tried_and_owned_up_to(investigate, proven):
 def test_a_complete_example_that_passes_is_faithful(investigate, bench):
     [candidate] = investigate(fenced("import shop\nshop.initials('A B')") + INDEX_ERROR).candidates
     assert candidate.faithful
-    assert candidate.control == "test_the_project_imports"
-    assert outcomes(bench, candidate, textwrap.dedent(SHOP)) == ["passed", "passed"]
+    assert outcomes(bench, candidate, textwrap.dedent(SHOP)) == ["passed"]
+
+
+def test_the_reported_steps_are_proposed_on_code_that_fails_another_way(investigate):
+    found = investigate(fenced("import shop\nshop.label(shop.Item('cake'))") + INDEX_ERROR)
+    assert found.candidates[0].checks[0].symptom == Symptom("IndexError", INDEX_ERROR[12:])
+
+
+def test_a_crash_test_asserts_the_value_that_the_report_wants(investigate, proven):
+    found = investigate(fenced("initials('A  B')") + f"{INDEX_ERROR}\n\nIt should return `'AB'`.")
+    assert proven(found).endswith('    assert initials("A  B") == "AB"\n')
 
 
 @pytest.mark.parametrize(
-    ("body", "evidence"),
+    ("call", "symptoms"),
     [
-        ("`discount(150)` raises `ValueError: percent is too large`", "on purpose"),
-        ("`initials(None)` raises AttributeError", "declares `name` as `str`"),
-        ("`discount(50)` gives `0.5` instead of `50`", "`tests/test_shop.py` expects"),
+        ("initials('')", [Symptom("IndexError", "string index out of range", assumed=True)]),
+        ("discount(150)", []),
+        ("stock()", []),
+        ("first_price('mine.txt')", []),
     ],
 )
-def test_what_the_project_means_to_do_is_marked(investigate, body, evidence):
-    assert evidence in investigate(body).candidates[0].deliberate
+def test_only_an_accident_stands_for_an_error_that_is_not_named(investigate, call, symptoms):
+    found = investigate(f"This crashes:\n{fenced(call)}")
+    assert [candidate.checks[0].symptom for candidate in found.candidates] == symptoms
+
+
+def test_the_arguments_are_held_against_their_annotations(investigate):
+    found = investigate("`dearest({2: 1}, 1, note=None)` gives `2` instead of `1`.")
+    [call] = found.candidates[0].checks[0].calls
+    prices, rate, note = call.arguments
+    assert (call.name, call.path) == ("dearest", PACKAGE)
+    assert (prices.kinds[:2], prices.misfit) == (
+        ("dict", "Mapping"),
+        "typing.Sequence[float] | None",
+    )
+    assert (rate.misfit, note) == (None, Argument("note", ("NoneType", "Hashable"), "None"))
+
+
+def test_a_whole_program_keeps_its_future_import_and_its_aliases(investigate, proven):
+    code = """
+        from __future__ import annotations
+        from dataclasses import dataclass
+        import shop
+
+        @dataclass
+        class Order:
+            price: Price
+
+        Price = int | float
+        shop.kind_of(Order, "price")
+    """
+    test = proven(investigate(fenced(code) + "It raises AttributeError."))
+    assert test.startswith("from __future__ import annotations\n")
+    assert "\nPrice = int | float\n" in test
+
+
+def test_a_file_is_run_from_a_command_line_in_two_releases(investigate, proven):
+    file = "import shop\ndef show():\n    print('dearest:', shop.dearest([1, 2]))"
+    run = '$ python -c "import till; till.show()"\ndearest: {}'
+    body = f"Save as `till.py`:\n{fenced(file)}"
+    body += f"In 1.9:\n{fenced(run.format(2))}In 1.10:\n{fenced(run.format(1))}"
+    assert '== "dearest: 2"' in proven(investigate(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        fenced(
+            "p = [1, 2]\nprint(max(p))  # 2\nprint(dearest(p))  # 1\n# Both should be the same."
+        ),
+        "`dearest([1, 2])` should be the same as `max([1, 2])`.",
+    ],
+)
+def test_a_result_is_compared_with_a_reference(investigate, proven, body):
+    found = investigate(body)
+    assert "    expected = max(" in proven(found)
+    assert found.candidates[0].checks[0].reference == "max([1, 2])"
+
+
+def test_the_reporters_time_zone_is_set_by_the_test(investigate, proven):
+    found = investigate("My time zone is Asia/Tokyo, and `hour(0)` gives `9` instead of `0`.")
+    assert '@with_environment(TZ="Asia/Tokyo")' in proven(found)
 
 
 @pytest.mark.parametrize(
@@ -294,10 +384,9 @@ def test_what_the_project_means_to_do_is_marked(investigate, body, evidence):
         "shop.discount(1)\nraise IndexError('string index out of range')",
         "shop.initials('A')[5]",
         "class Name(str):\n    def split(self, on):\n        return ''[0]\nshop.initials(Name())",
-        "shop.label(shop.Item('cake'))",
     ],
 )
-def test_an_error_that_is_not_the_projects_or_not_the_reported_one_is_no_bug(investigate, code):
+def test_an_error_that_is_not_the_projects_is_no_bug(investigate, code):
     found = investigate(fenced(f"import shop\n{code}") + INDEX_ERROR)
     assert found.candidates == ()
     assert found.tried
@@ -310,8 +399,20 @@ def test_what_is_missing_is_asked_for(investigate):
 
 
 def test_a_report_without_code_is_asked_for_some(investigate):
-    [question] = investigate(f"I get {INDEX_ERROR} now and then.").questions
+    [question] = investigate(f"I get {INDEX_ERROR} now and then.", "initials fails").questions
     assert "code" in question and "`IndexError`" in question
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "The search box does nothing when I type in it.",
+        fenced("import os\nshop.initials(os.getlogin(), user)") + INDEX_ERROR,
+        fenced("shop.discount(1)") + "I expected it to be rounded.\n## Expected\n0",
+    ],
+)
+def test_nothing_is_asked_that_is_there_or_would_not_help(investigate, body):
+    assert investigate(body).questions == ()
 
 
 def test_quoted_calls_can_be_turned_off(investigate):
@@ -338,9 +439,18 @@ def test_no_route_to_a_process_an_evaluator_or_the_network_reaches_the_test(inve
         "def much_later(thing):\n    thing.system('true')",
         "m = shop.serve()",
         "n = shop.first_price('/work/repo/README.md')",
+        "o = open('/work/repo/README.md')",
+        "p = open('/work' + '/repo/README.md')",
+        "q = list(map(open, ['a.txt']))",
+        "import sys\nr = sys.modules",
+        "def s():\n    import os\n    return os",
+        "t = mock.patch('os.sep')",
     ]
     # Were any route open, its value would be a source of the failing call, and be kept.
-    uses = [f"shop.initials(str({name})[:0])" for name in [*"abcdefghijkmn", "later", "much_later"]]
+    uses = [
+        f"shop.initials(str({name})[:0])"
+        for name in [*"abcdefghijkmnopqrst", "later", "much_later"]
+    ]
     found = investigate(fenced("\n".join(["import shop", *routes, *uses])) + INDEX_ERROR)
     assert found.candidates == ()
     assert "A quoted statement was left out, since it uses `subprocess`." in found.tried
@@ -354,10 +464,10 @@ def test_what_the_bug_cuts_short_does_not_reach_the_test_either(investigate, pro
     assert "formula" not in test
 
 
-def test_text_for_an_evaluator_is_read_as_a_plan_instead(investigate, proven):
+def test_set_up_that_evaluates_text_is_left_out(investigate):
     found = investigate(fenced("item = formula('Item(1)')\nlabel(item)") + "KeyError: 1")
-    assert "item = formula(Item(1))" in proven(found)
-    assert found.candidates[0].warnings == ()
+    assert found.candidates == ()
+    assert "A quoted statement was left out, since it evaluates text as code." in found.tried
 
 
 def test_an_evaluator_that_is_the_reported_api_comes_with_a_warning(investigate):
@@ -369,18 +479,25 @@ def test_an_evaluator_that_is_the_reported_api_comes_with_a_warning(investigate)
 def test_a_command_that_crashes(investigate, proven):
     session = f'$ echo "Ada  King" > name.txt\n$ shop initials name.txt\n{INDEX_ERROR}'
     test = proven(investigate(fenced(session)))
-    assert 'run(["shop", "initials", "name.txt"], files={"name.txt": "Ada  King\\n"})' in test
+    assert '@in_temporary_folder({"name.txt": "Ada  King\\n"})' in test
+    assert '"argv", ["shop", "initials", "name.txt"])' in test
 
 
 def test_a_command_with_the_wrong_output_and_an_unnamed_input(investigate, proven):
     body = "Given\n" + fenced("more tea") + "`shop shout`\n## Actual\n" + fenced("MORE TE")
-    assert 'wrong_output = "MORE TE\\n"' in proven(investigate(body, "A letter is missing"))
+    assert 'result.stdout != "MORE TE\\n"' in proven(investigate(body, "A letter is missing"))
+
+
+def test_a_command_is_held_to_the_output_that_the_report_wants(investigate, proven):
+    body = fenced("$ echo more tea > a.txt\n$ shop shout a.txt\nMORE TE")
+    body += "Expected:\n" + fenced("MORE TEA")
+    assert 'result.stdout == "MORE TEA\\n"' in proven(investigate(body, "A letter is missing"))
 
 
 def test_a_checkers_false_positive(investigate, proven):
     output = fenced("a.txt:1: not a price\nchecked by process 123456")
     body = fenced("1.5") + "### Command\n" + fenced("shop check a.txt") + "### Output\n" + output
-    assert 'complaints = ["a.txt:1: not a price"]' in proven(investigate(body, "False positive"))
+    assert '"a.txt:1: not a price" in result.stdout' in proven(investigate(body, "False positive"))
 
 
 def test_a_named_test_is_run_as_it_is(investigate, proven):

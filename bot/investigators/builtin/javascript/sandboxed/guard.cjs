@@ -69,7 +69,7 @@ function install() {
     if (!isIdle) hazard(EVALUATES, frames);
   };
   const launches = (frames) => hazard(LAUNCHES, frames);
-  const connects = () => refuse(job.reasons.network);
+  const connects = () => refuse(job.network);
   const writes = () => current.isProgram || refuse("it changes files");
   guard(globalThis, ["eval", "Function"], evaluates);
   Function.prototype.constructor = Function;
@@ -87,7 +87,12 @@ function install() {
   for (const owner of [fs, fs.promises]) {
     guard(owner, Object.keys(owner).filter((name) => WRITERS.test(name)), writes);
   }
-  guard(process, ["exit"], () => current.isProgram || refuse("it ends the process"));
+  guard(process, ["exit"], (_frames, [code]) => {
+    if (current.isProgram) return;
+    if (code) refuse("it ends the process");
+    current.watched.exits = true;
+    throw new Error("The program ended.");
+  });
   Module.syncBuiltinESMExports();
 }
 

@@ -21,7 +21,7 @@ function runCommand({ script, arguments: args, stdin, files }, number) {
     fs.mkdirSync(dirname(join(cwd, name)), { recursive: true });
     fs.writeFileSync(join(cwd, name), text);
   }
-  const options = { cwd, input: stdin ?? "", encoding: "utf8", timeout: job.stepSeconds * 1000 };
+  const options = { cwd, input: stdin ?? "", encoding: "utf8", timeout: job.step_seconds * 1000 };
   const done = node(number, ["--require", join(__dirname, "program.cjs"), script, ...args], options);
   const changed = Object.keys(files)
     .filter((name) => fs.existsSync(join(cwd, name)))
@@ -41,5 +41,5 @@ for (const [number, task] of job.tasks.entries()) {
   const left = Math.floor(deadline - Date.now());
   if (left <= 0) break;
   if (job.mode === "command") runCommand(task, number);
-  else node(number, [job.testFile], { stdio: "ignore", timeout: left + job.stepSeconds * 1500 });
+  else node(number, [job.testFile], { stdio: "ignore", timeout: left + job.step_seconds * 1500 });
 }

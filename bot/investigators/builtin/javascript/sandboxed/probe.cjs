@@ -44,6 +44,7 @@ function forgetRequired() {
 /** `loaders` has a function for each module. `forget` makes a runner load them anew. */
 async function run(loaders, forget = forgetRequired) {
   Error.stackTraceLimit = 100;
+  Object.assign(process.env, job.environment);
   guard.install();
   if (job.mode === "steps") startCounting();
   if (process.env.VERDICT_TASK) {

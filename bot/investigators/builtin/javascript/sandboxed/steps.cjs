@@ -2,16 +2,17 @@
 "use strict";
 
 const { Session } = require("node:inspector");
-const { isPromise } = require("node:util").types;
+const { format, types } = require("node:util");
+const { hooks, takeCalls } = require("./calls.cjs");
 const guard = require("./guard.cjs");
 const job = require("./job.json");
 const { viewsOf } = require("./views.cjs");
 
 const { isProject, toPath } = require(`${job.helpers}/sources.cjs`);
 const TIMED_OUT = "ERR_SCRIPT_EXECUTION_TIMEOUT";
-const SILENT_CONSOLE = new Proxy({}, { get: () => () => {} });
 
 const inspector = new Session();
+const urls = new Map();
 
 function startCounting() {
   inspector.connect();
@@ -23,6 +24,7 @@ function startCounting() {
 function takeReached() {
   let scripts = [];
   inspector.post("Profiler.takePreciseCoverage", (_error, taken) => (scripts = taken.result));
+  for (const { scriptId, url } of scripts) urls.set(scriptId, url);
   return scripts.some(({ url, functions }) => {
     const path = toPath(url);
     return isProject(path) && path !== job.testFile && functions.some((f) => f.ranges[0].count > 0);
@@ -33,13 +35,13 @@ function takeReached() {
 function scopeFor(steps) {
   const names = [...new Set(steps.flatMap((step) => step.declares))];
   const variables = names.length > 0 ? `var ${names.join(", ")};` : "";
-  const make = guard.original.Function("eval", "console", `${variables} return ($code) => eval($code);`);
-  const compile = make(guard.original.eval, SILENT_CONSOLE);
+  const make = guard.original.Function("eval", "$calls", `${variables} return ($code) => eval($code);`);
+  const compile = make(guard.original.eval, hooks);
   return (code) => compile(`"use strict"; (${code})\n//# sourceURL=${job.planFile}`);
 }
 
 async function withinTime(call) {
-  const timeout = job.stepSeconds * 1000;
+  const timeout = job.step_seconds * 1000;
   let timer;
   const late = new Promise((_, reject) => (timer = setTimeout(reject, timeout, { code: TIMED_OUT })));
   try {
@@ -67,25 +69,46 @@ function namesForbidden(step, scope, imported) {
 /** The reporter's own matcher may well have overlooked prototypes and undefined properties. */
 function isTooStrict(error) {
   if (error?.operator !== "deepStrictEqual") return false;
-  const [actual, expected] = [error.actual, error.expected].map((value) => viewsOf(value).views);
+  const [actual, expected] = [error.actual, error.expected].map((value) => viewsOf(value));
   const isAlike = actual.json === expected.json && !/^(\{\}|null)$/.test(actual.json ?? "null");
   return isAlike && (!actual.value || /: undefined\b/.test(actual.value + expected.value));
+}
+
+/** The step's value or error, and what it printed, taken just as a written test takes it. */
+async function attempt(step, scope) {
+  const [log, write] = [console.log, process.stdout.write];
+  let output = "";
+  process.stdout.write = (text) => Boolean((output += text));
+  console.log = (...values) => void (output += `${format(...values)}\n`);
+  try {
+    const [value] = (await withinTime(scope(`async () => { ${step.body} }`))) ?? [];
+    return { value, output, thrown: [] };
+  } catch (error) {
+    return { output, thrown: [error] };
+  } finally {
+    [console.log, process.stdout.write] = [log, write];
+  }
 }
 
 async function perform(step, scope) {
   takeReached();
   const watched = guard.watch({ reported: step.reported });
   try {
-    const [value] = (await withinTime(scope(`async () => { ${step.body} }`))) ?? [];
-    const reached = takeReached();
-    if (isPromise(value)) value.catch(() => {});
-    if (isPromise(value) && step.isExpression) return [{ refused: job.reasons.unawaited }];
-    const looks = step.displayed && !isPromise(value) ? viewsOf(value, step.prints) : {};
-    return [{ ...watched, ...looks, reached }];
-  } catch (error) {
-    if (isTooStrict(error)) watched.refused ??= "it fails only on prototypes or undefined values";
-    const fields = { ...watched, reached: takeReached(), timed_out: error?.code === TIMED_OUT };
-    return [fields, watched.refused || fields.timed_out ? [] : [error]];
+    const { value, output, thrown } = await attempt(step, scope);
+    const fields = { reached: takeReached(), calls: takeCalls(inspector, urls) };
+    if (thrown.length > 0 && !watched.exits) {
+      if (isTooStrict(thrown[0])) watched.refused ??= "it fails only on prototypes or undefined values";
+      fields.timed_out = thrown[0]?.code === TIMED_OUT;
+      return [{ ...watched, ...fields }, watched.refused || fields.timed_out ? [] : thrown];
+    }
+    if (types.isPromise(value)) {
+      value.catch(() => {});
+      if (step.kind === "expression") return [{ refused: job.unawaited }];
+    } else if (step.displayed) {
+      const isPrinted = step.kind === "other" || (output && step.kind === "expression");
+      fields.views = isPrinted ? { stdout: output.replace(/\n+$/, "") } : viewsOf(value, step.prints);
+    }
+    return [{ ...watched, ...fields }];
   } finally {
     guard.rest();
   }
@@ -98,7 +121,7 @@ async function runSteps(steps, modules, tell) {
   const imported = new Set();
 
   async function outcomeOf(step) {
-    const lacking = step.isDefinition ? undefined : step.uses.find((name) => !ready.has(name));
+    const lacking = step.kind === "definition" ? undefined : step.uses.find((name) => !ready.has(name));
     if (lacking) return [{ refused: `it needs \`${lacking}\`, whose own statement did not run` }];
     if (!step.import) {
       const refused = "it names something that evaluates text or acts on the machine";

@@ -1,4 +1,4 @@
-// The ways in which a reporter may have looked at a value. `writer.py` writes each as code.
+// The ways in which a reporter may have looked at a value. `draft.py` writes each as code.
 "use strict";
 
 const { format } = require("node:util");
@@ -49,7 +49,7 @@ function viewsOf(value, wasPrinted) {
       // Not every value can be looked at in every way.
     }
   }
-  return { views, plain: "value" in views };
+  return views;
 }
 
 module.exports = { viewsOf };

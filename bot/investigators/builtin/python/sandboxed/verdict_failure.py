@@ -1,30 +1,32 @@
-"""Describes an exception: where it came from, and whether the project saw it coming."""
+"""Describes an exception: where it came from, and whether a `raise` statement made it."""
 
 from __future__ import annotations
 
 import dis
-import gc
-import inspect
 import linecache
 import traceback
-import types
-from typing import Any
+from typing import Any, Iterator
 
 _MAX_FRAMES = 200
-_DOCUMENTED_DEPTH = 4
-# An annotation, and the values that plainly fit it.
-_ACCEPTED: dict[str, tuple[type, ...]] = {
-    "str": (str,),
-    "bytes": (bytes, bytearray),
-    "int": (int,),
-    "float": (int, float),
-    "list": (list, tuple),
-    "dict": (dict,),
-}
-_PLAIN = (str, bytes, int, float, list, dict, type(None))
+_MAX_WRAPPED = 10
 
 
 def describe(error: BaseException, repository: str) -> dict[str, Any]:
+    return {
+        "failure": _failure(error, repository),
+        "explicit": _is_explicit(error),
+        "wrapped": [_failure(inner, repository) for inner in _members(error)][:_MAX_WRAPPED],
+    }
+
+
+def _members(group: BaseException) -> Iterator[BaseException]:
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(group).__mro__)
+    for inner in getattr(group, "exceptions", ()) if is_group else ():
+        yield inner
+        yield from _members(inner)
+
+
+def _failure(error: BaseException, repository: str) -> dict[str, Any]:
     prefix = f"{repository}/"
     stack = [
         (frame, line or 0)
@@ -44,13 +46,7 @@ def describe(error: BaseException, repository: str) -> dict[str, Any]:
         for frame, line in stack
     ]
     del frames[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]
-    explicit = _is_explicit(error)
-    own = [frame for frame, _ in stack if frame.f_code.co_filename.startswith(prefix)]
-    return {
-        "failure": {"kind": type(error).__name__, "message": message[:2000], "frames": frames},
-        "explicit": explicit,
-        "meant": _why_meant(own, type(error).__name__, explicit) if own else None,
-    }
+    return {"kind": type(error).__name__, "message": message[:2000], "frames": frames}
 
 
 def _path(filename: str, prefix: str) -> str:
@@ -68,33 +64,3 @@ def _is_explicit(error: BaseException) -> bool:
     code = last.tb_frame.f_code
     is_assert = linecache.getline(code.co_filename, last.tb_lineno).lstrip().startswith("assert")
     return dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS" and not is_assert
-
-
-def _why_meant(frames: list[types.FrameType], kind: str, explicit: bool) -> str | None:
-    """What the function that the plan called says of its own arguments and errors."""
-    code = frames[0].f_code
-    holders = (item for item in gc.get_referrers(code) if isinstance(item, types.FunctionType))
-    function = next(holders, None)
-    if function is None:
-        return None
-    if explicit and len(frames) <= _DOCUMENTED_DEPTH and kind in (function.__doc__ or ""):
-        return f"The documentation of `{code.co_name}` says that it raises `{kind}`."
-    stored = {i.argval for i in dis.get_instructions(code) if i.opname.startswith("STORE_")}
-    for name, parameter in inspect.signature(function, follow_wrapped=False).parameters.items():
-        if name in stored or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            continue
-        wanted = _annotation(parameter.annotation)
-        value = frames[0].f_locals.get(name, parameter.default)
-        is_given = value is not parameter.default and type(value) in _PLAIN
-        if is_given and wanted in _ACCEPTED and not isinstance(value, _ACCEPTED[wanted]):
-            return (
-                f"`{code.co_name}` declares `{name}` as `{wanted}`, "
-                f"and the report passes `{type(value).__name__}`."
-            )
-    return None
-
-
-def _annotation(annotation: object) -> str:
-    if isinstance(annotation, str):
-        return "" if "|" in annotation else annotation.partition("[")[0].lower()
-    return str(getattr(getattr(annotation, "__origin__", annotation), "__name__", ""))

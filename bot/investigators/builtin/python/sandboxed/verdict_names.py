@@ -45,6 +45,13 @@ class Judge:
             return f"it uses `{name}`"
         return None
 
+    def member_problem(self, owner: object, name: str) -> str | None:
+        """Of some standard modules, a plan may take only the listed members."""
+        module = owner.__name__ if isinstance(owner, types.ModuleType) else ""
+        path, only = f"{module}.{name}", self._job["harmless"].get(module)
+        is_listed = only is None or name in only or path in self._job["harmless"]
+        return None if is_listed else f"it uses `{path}`"
+
     def problem(self, value: object, called: bool = False) -> str | None:
         """Why a plan may not hold this object. Any class may be held, but not any called."""
         kind = type(value)
@@ -106,6 +113,8 @@ def _resolve(parts: list[str], judge: Judge, late: set[str]) -> dict[str, Any]:
     submodule = None
     for count, part in enumerate(parts[1:], start=2):
         path = ".".join(parts[:count])
+        if problem := judge.member_problem(value, part):
+            return {"problem": problem}
         if isinstance(value, types.ModuleType) and not hasattr(value, part):
             name = f"{value.__name__}.{part}"
             if problem := judge.module_problem(name):

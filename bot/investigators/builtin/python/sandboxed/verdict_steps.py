@@ -11,36 +11,63 @@ import types
 from contextlib import redirect_stdout, suppress
 from typing import Any, Callable, Iterator
 
+from verdict_calls import describe_call
 from verdict_failure import describe
 from verdict_guard import PLAN, Guard, Overdue, Stopped
 from verdict_names import Judge
 
 _MAX_VIEW = 20_000
+_MAX_CALLS = 10
 _NOTHING = object()  # The value of a statement that has none.
-_SCALARS = (str, bytes, bool, int, float, complex, type(None))
+_SCALARS = (bytes, bool, int, float, complex, type(None))
 _VIEWS: dict[str, Callable[[Any], str]] = {"repr": repr, "str": str, "pformat": pprint.pformat}
 
 
-class _Vetting(ast.NodeTransformer):
-    """Passes each object that the plan gets hold of through `__vet__`."""
+class _Watching(ast.NodeTransformer):
+    """Passes each object that the plan gets hold of through `__vet__`, and notes its calls."""
+
+    def __init__(self, source: str, sites: list[dict[str, Any]]) -> None:
+        self._source = source
+        self._sites = sites
 
     def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.AnnAssign):  # Under `__future__`, an annotation is kept as text.
-            node.value = node.value and self.visit(node.value)
-            return node
-        if isinstance(node, ast.arg):
-            return node
-        self.generic_visit(node)
+        # Under `__future__`, an annotation is kept as text, so it has to stay as it is.
+        fields = (name for name in ("annotation", "returns") if hasattr(node, name))
+        annotations = {name: vars(node).pop(name) for name in list(fields)}
         if isinstance(node, ast.Call):
-            node.func = _vetted(node.func, called=True)
-            return _vetted(node)
+            return _hook("__vet__", self._call(node))
+        self.generic_visit(node)
+        vars(node).update(annotations)
         is_read = isinstance(getattr(node, "ctx", None), ast.Load)
         holds_object = isinstance(node, (ast.Name, ast.Attribute, ast.Subscript))
-        return _vetted(node) if is_read and holds_object else node
+        return _hook("__vet__", node) if is_read and holds_object else node
+
+    def _call(self, node: ast.Call) -> ast.Call:
+        """The call is not wrapped, so it sees the same stack as it will in the test."""
+        site = len(self._sites)
+        self._sites.append({})
+
+        def noted(key: str, value: ast.expr) -> ast.expr:
+            source = ast.get_source_segment(self._source, value) or ""
+            return _hook("__note__", self.visit(value), site, key, source[:200])
+
+        is_plain = not any(isinstance(value, ast.Starred) for value in node.args)
+        node.args = [
+            noted(str(i), v) if is_plain else self.visit(v) for i, v in enumerate(node.args)
+        ]
+        for word in node.keywords:
+            word.value = noted(word.arg, word.value) if word.arg else self.visit(word.value)
+        node.keywords.append(ast.keyword(None, _hook("__made__", ast.Constant(site))))
+        # The host lets `open` through only with a plain file name, and the guard watches that.
+        if getattr(node.func, "id", None) != "open":
+            node.func = _hook(
+                "__note__", _hook("__vet__", self.visit(node.func), True), site, "", ""
+            )
+        return node
 
 
-def _vetted(node: Any, called: bool = False) -> ast.expr:
-    return ast.Call(ast.Name("__vet__", ast.Load()), [node, ast.Constant(called)], [])
+def _hook(name: str, value: Any, *constants: Any) -> ast.expr:
+    return ast.Call(ast.Name(name, ast.Load()), [value, *map(ast.Constant, constants)], [])
 
 
 class _Session:
@@ -50,17 +77,20 @@ class _Session:
         self._judge = Judge(job)
         module = sys.modules["test_plan"] = types.ModuleType("test_plan")
         self._names = vars(module)
-        self._names["__vet__"] = self._vet
+        self._names.update(__vet__=self._vet, __note__=self._note, __made__=self._make)
         self._flags = 0
-        self._entry: str | None = None
+        self._reached = False
+        self._sites: list[dict[str, Any]] = []  # What each call in the source was last given.
+        self._made: dict[int, dict[str, Any]] = {}  # The calls of this step, in order.
 
     def run(self, step: dict[str, Any]) -> dict[str, Any]:
         notes: dict[str, Any] = {}
-        self._entry = None
+        self._reached, self._made = False, {}
+        printed = io.StringIO()
         with self._guard.watching(notes, step["reported"]):
             try:
-                with redirect_stdout(io.StringIO()) as printed:
-                    value = self._execute(step)
+                with redirect_stdout(printed):
+                    value = self._execute(step, notes)
                     if step["displayed"]:
                         _render(value, printed.getvalue(), step["prints"], notes)
             except (Stopped, Overdue):
@@ -70,43 +100,64 @@ class _Session:
                 notes.update(describe(error, self._repository))
             finally:
                 sys.setprofile(None)
-        return {**notes, "reached": self._entry is not None, "entry": self._entry}
+        return {**notes, "reached": self._reached, "calls": list(self._calls())[-_MAX_CALLS:]}
 
-    def _execute(self, step: dict[str, Any]) -> object:
-        tree = ast.parse(step["source"])
+    def _execute(self, step: dict[str, Any], notes: dict[str, Any]) -> object:
+        source = step["source"]
+        tree = ast.parse(source)
         first = tree.body[0]
         if isinstance(first, ast.ImportFrom) and first.module == "__future__":
             self._flags |= getattr(__future__, first.names[0].name).compiler_flag
-        if step["trusted"] or isinstance(first, (ast.Import, ast.ImportFrom)):
+        if step["trusted"]:
             exec(compile(tree, PLAN, "exec", dont_inherit=True), self._names)
             return _NOTHING
         sys.setprofile(self._notice)
-        if isinstance(first, ast.Expr):
-            return self._evaluate(ast.Expression(first.value), "eval")
-        self._evaluate(tree, "exec")
-        if step["displayed"] and isinstance(first, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
-            target = first.targets[0] if isinstance(first, ast.Assign) else first.target
-            source = ast.get_source_segment(step["source"], target) or ""
-            return self._evaluate(ast.parse(source, mode="eval"), "eval")
-        return _NOTHING
+        try:
+            if isinstance(first, ast.Expr):
+                return self._evaluate(source, "eval")
+            self._evaluate(source, "exec")
+        except SystemExit as end:
+            if end.code:
+                raise
+            notes["exits"] = True
+            return _NOTHING
+        is_read = step["displayed"] and step["target"]
+        return self._evaluate(step["target"], "eval") if is_read else _NOTHING
 
-    def _evaluate(self, tree: ast.AST, mode: str) -> object:
-        vetted = ast.fix_missing_locations(_Vetting().visit(tree))
-        return eval(compile(vetted, PLAN, mode, self._flags, dont_inherit=True), self._names)
+    def _evaluate(self, source: str, mode: str) -> object:
+        tree = _Watching(source, self._sites).visit(ast.parse(source, mode=mode))
+        code = compile(ast.fix_missing_locations(tree), PLAN, mode, self._flags, dont_inherit=True)
+        return eval(code, self._names)
 
-    def _vet(self, value: object, called: bool) -> object:
+    def _vet(self, value: object, called: bool = False) -> object:
         if problem := self._judge.problem(value, called):
             self._guard.stop(problem)
         return value
 
+    def _note(self, value: object, site: int, key: str, source: str) -> object:
+        self._sites[site][key] = (value, source)
+        return value
+
+    def _make(self, site: int) -> dict[str, Any]:
+        self._made.pop(site, None)
+        self._made[site] = dict(self._sites[site])
+        return {}
+
+    def _calls(self) -> Iterator[dict[str, Any]]:
+        for given in list(self._made.values()):
+            with suppress(Exception):
+                if call := describe_call(given.pop("")[0], given, self._repository):
+                    yield call
+
     def _notice(self, frame: types.FrameType, event: str, argument: object) -> None:
         if event == "call" and frame.f_code.co_filename.startswith(f"{self._repository}/"):
-            self._entry = frame.f_code.co_filename[len(self._repository) + 1 :]
+            self._reached = True
             sys.setprofile(None)
 
 
 def run_all(task: dict[str, Any], job: dict[str, Any]) -> Iterator[dict[str, Any]]:
     session = _Session(task, job)
+    sys.argv = ["script"]
     for step in task["steps"]:
         yield session.run(step)
 
@@ -121,14 +172,20 @@ def _render(value: object, printed: str, prints: bool, notes: dict[str, Any]) ->
     for name, view in _VIEWS.items():
         with suppress(Exception):
             views.setdefault(name, view(value))
+    with suppress(TypeError, RecursionError):
+        views["value"] = repr(_plain(value))
     notes["views"] = {name: text[:_MAX_VIEW] for name, text in views.items()}
-    with suppress(RecursionError):
-        notes["plain"] = _is_plain(value)
 
 
-def _is_plain(value: object) -> bool:
+def _plain(value: Any) -> object:
+    """An equal value that is built of literals. Raises `TypeError` if there is none."""
     if isinstance(value, dict):
-        return all(map(_is_plain, value.items()))
-    if isinstance(value, (list, tuple, set, frozenset)):
-        return all(map(_is_plain, value))
-    return isinstance(value, _SCALARS)
+        return dict(map(_plain, value.items()))  # type: ignore[arg-type]
+    for kind in (list, tuple, set):
+        if isinstance(value, kind):
+            return kind(map(_plain, value))
+    if isinstance(value, str):
+        return str.__str__(value)
+    if type(value) in _SCALARS:
+        return value
+    raise TypeError

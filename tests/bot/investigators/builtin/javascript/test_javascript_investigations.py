@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 
-from bot.investigators.builtin import goals
-from bot.investigators.builtin.javascript import probe
-from bot.verify.observation import Absent, Shown, Unclear
+from bot.investigators.builtin import language
+from bot.verify.candidate import Argument, ProjectCall
+from bot.verify.observation import Absent, Refused, Shown, Unclear
 
 SHOP = textwrap.dedent("""
     const { execSync } = require("node:child_process");
@@ -32,7 +32,12 @@ SHOP = textwrap.dedent("""
     }
     const formula = (text) => new Function(`return ${text}`)().toFixed(1);
     const stock = async (name) => ({ tea: [1] })[name].length;
-    module.exports = { initials, Basket, parse, discount, change, formula, stock };
+    const hour = (stamp) => new Date(stamp).getHours();
+    function usage(argv) {
+      console.log(`usage: ${argv[1]} ${argv[3]}`);
+      process.exit(0);
+    }
+    module.exports = { initials, Basket, parse, discount, change, formula, stock, hour, usage };
     Object.assign(module.exports, { runText: eval, launch: execSync, host: process });
 """)
 CRASH = "TypeError: Cannot read properties of undefined (reading 'toUpperCase')"
@@ -51,17 +56,25 @@ def bench(make_bench):
     return make_bench(files | {"index.js": SHOP})
 
 
-def test_a_crash_test_allows_a_proper_error_and_nothing_else(bench, investigate, seen):
+def test_a_crash_test_is_just_the_steps(bench, investigate, seen):
     body = f"`initials('a  b')` throws\n```\n{CRASH}\n```"
     [candidate] = investigate(bench, "Two spaces", body).candidates
-    assert 'const { initials } = require("../");' in candidate.files[candidate.path]
+    assert candidate.files[candidate.path].endswith(
+        'const { initials } = require("../");\n\n'
+        'describe("initials", () => {\n'
+        '  it("does not throw TypeError", () => {\n'
+        '    initials("a  b");\n'
+        "  });\n});\n"
+    )
+    given = Argument("name", ("string",), '"a  b"')
+    assert candidate.checks[0].calls == (ProjectCall("initials", "index.js", 3, (given,)),)
     assert isinstance(seen(bench, candidate), Shown)
 
     def with_check(statement):
         check = f"if (/  /.test(name)) {statement};\nreturn name.split"
         return {"index.js": SHOP.replace("return name.split", check)}
 
-    assert isinstance(seen(bench, candidate, with_check("throw new TypeError('bad')")), Absent)
+    assert isinstance(seen(bench, candidate, with_check("throw new TypeError('bad')")), Refused)
     assert isinstance(seen(bench, candidate, with_check("misspelt()")), Unclear)
     renamed = {"index.js": SHOP.replace("initials", "letters")}
     assert isinstance(seen(bench, candidate, renamed), Unclear)
@@ -109,8 +122,7 @@ def test_a_promise_is_awaited(bench, investigate, seen):
 
 
 def test_a_hang_fails_by_itself(bench, investigate, seen, monkeypatch):
-    for module in (goals, probe):
-        monkeypatch.setattr(module, "STEP_SECONDS", 2)
+    monkeypatch.setattr(language, "STEP_SECONDS", 1)
     [candidate] = investigate(bench, "change hangs", "```js\nchange(3)\n```").candidates
     assert isinstance(seen(bench, candidate), Shown)
     assert isinstance(seen(bench, candidate, {"index.js": SHOP.replace("!== 0", "> 0")}), Absent)
@@ -126,12 +138,59 @@ def test_the_packages_own_program_is_run(bench, investigate, seen):
     [candidate] = investigate(bench, "Crash", body).candidates
     assert isinstance(seen(bench, candidate), Shown)
     assert isinstance(seen(bench, candidate, {"index.js": SHOP.replace("[1].", "[1]?.")}), Absent)
+    another_crash = {"index.js": SHOP.replace("[1].trim()", "[0].trimmed()")}
+    assert isinstance(seen(bench, candidate, another_crash), Unclear)
 
 
-def test_a_deliberate_error_is_marked(bench, investigate):
-    body = "```js\ndiscount(101)\n```\n```\nRangeError: percent is too large\n```"
-    [candidate] = investigate(bench, "discount throws", body).candidates
-    assert "on purpose" in candidate.deliberate
+def test_a_program_that_crashes_does_not_pass_a_test_of_its_output(bench, investigate, seen):
+    body = "```\n$ echo a=1 | shop\n[ '1' ]\n```"
+    [candidate] = investigate(bench, "Wrong type", body).candidates
+    assert isinstance(seen(bench, candidate), Shown)
+    assert isinstance(seen(bench, candidate, {"index.js": SHOP.replace("[1].", "[2].")}), Unclear)
+
+
+def test_a_script_gets_its_command_line_and_what_it_prints_is_checked(bench, investigate, seen):
+    body = """
+        ```js
+        require('corner-shop').usage(process.argv)
+        ```
+        ```console
+        ./till --help
+        usage: till undefined
+        ```
+        I expected `usage: till --help`.
+    """
+    [candidate] = investigate(bench, "Wrong usage", body).candidates
+    assert isinstance(seen(bench, candidate), Shown)
+    assert isinstance(seen(bench, candidate, {"index.js": SHOP.replace("v[3]", "v[2]")}), Absent)
+
+
+def test_the_reporters_time_zone_is_set_by_the_test(bench, investigate, seen):
+    body = "My time zone is Asia/Tokyo, and `hour(0)` gives `9` instead of `0`."
+    [candidate] = investigate(bench, "Wrong hour", body).candidates
+    assert '{ TZ: "Asia/Tokyo" }' in candidate.files[candidate.path]
+    assert isinstance(seen(bench, candidate), Shown)
+
+
+def test_a_quoted_file_that_another_requires_is_part_of_the_plan(bench, investigate, seen):
+    body = """
+        `lib.js`:
+        ```js
+        const full = () => new Basket().add(1).add(2)
+        module.exports = { full }
+        ```
+        ```js
+        const lib = require('./lib')
+        lib.full().total() // 2, should be 3
+        ```
+    """
+    [candidate] = investigate(bench, "Wrong sum", body).candidates
+    assert "assert.strictEqual(full().total(), 3);" in candidate.files[candidate.path]
+    assert isinstance(seen(bench, candidate, FIXED_TOTAL), Absent)
+
+
+def test_an_error_thrown_on_purpose_is_not_taken_for_an_unnamed_crash(bench, investigate):
+    assert not investigate(bench, "discount crashes", "```js\ndiscount(101)\n```").candidates
 
 
 def test_a_name_that_nothing_supplies_is_asked_for(bench, investigate):

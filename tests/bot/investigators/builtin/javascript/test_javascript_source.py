@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from bot.investigators.builtin.javascript import nodes as n
-from bot.investigators.builtin.javascript import policy, render
-from bot.investigators.builtin.javascript.literals import read_literal, usual_form
+from bot.investigators.builtin.javascript import policy, syntax
+from bot.investigators.builtin.javascript.literals import read_literal
+from bot.investigators.builtin.javascript.printer import MAX_DEPTH, NAMES
 from bot.investigators.builtin.javascript.source import read_source
-from bot.investigators.builtin.javascript.statements import MAX_DEPTH
 
 
 def texts(source):
@@ -36,6 +35,9 @@ def texts(source):
         ("console.log('got', f(1))", ['util.format("got", f(1))']),
         ("expect(f(1)).not.toBe(2)", ["assert.notStrictEqual(f(1), 2)"]),
         ("expect(f(1)).to.deep.equal([2])", ["assert.deepStrictEqual(f(1), [2])"]),
+        ("for (let i = 0; i < 2; i++) f(a[i])", ["for (let i = 0; i < 2; i++) f(a[+i])"]),
+        ("f(a[a.length - 1], process.argv)", ["f(a[a.length - 1], processArguments)"]),
+        ("export function* f(a?: T) { yield a }", ["function * f(a) {\n  yield a;\n}"]),
         ("t.is(f(1), 2, 'why')", ["assert.strictEqual(f(1), 2)"]),
     ],
 )
@@ -45,7 +47,7 @@ def test_quoted_code_becomes_plain_statements(source, written):
 
 def test_each_way_to_import_gives_the_same_kind_of_node():
     source = "import a, { b as c } from 'x'\nconst { d, e: f } = require('x'), g = require('x').h"
-    assert [(s.node.binds, s.node.path) for s in read_source(source, "ts")] == [
+    assert [(s.imported.binds, s.imported.path) for s in read_source(source, "ts")] == [
         ("a", ("default",)),
         ("c", ("b",)),
         ("d", ("d",)),
@@ -85,11 +87,17 @@ def test_each_way_to_import_gives_the_same_kind_of_node():
         "import { execSync } from 'x'",
         "class A extends Function {}",
         "with (f) g()",
+        "[{ constructor: make }] = [f]",
+        "({ a: { 'constructor': make } } = f)",
+        "({ a = 1, [key]: make } = f)",
+        "f[a + b]",
+        "process.argv.constructor",
+        "f(async () => await /x/.test(process.env))",
     ],
 )
 def test_what_leads_to_an_evaluator_is_left_out(source):
     kept, refused = read_source(f"first();\n{source}", "js")
-    assert (kept.text, refused.node) == ("first()", None)
+    assert (kept.text, refused.text, bool(refused.omission)) == ("first()", "", True)
 
 
 def test_comments_go_to_the_statement_that_they_are_about():
@@ -105,7 +113,7 @@ def test_only_free_names_count_as_used():
     [statement] = read_source(
         "const a = b.map((c, { d = e }) => { const g = c; return g + d })", ""
     )
-    assert (statement.defines, statement.uses) == ({"a"}, {"b", "e"})
+    assert (statement.binds, statement.uses) == ({"a"}, {"b", "e"})
 
 
 def test_other_languages_are_not_read():
@@ -114,7 +122,7 @@ def test_other_languages_are_not_read():
 
 
 def test_a_literal_has_one_form_however_it_is_quoted():
-    forms = {usual_form(read_literal(x)) for x in ("{b: -1.50, a: ['x']}", '{"a":["x"],"b":-1.5}')}
+    forms = {read_literal(x) for x in ("{b: -1.50, a: ['x']}", '{"a":["x"],"b":-1.5}')}
     assert forms == {'{ a: ["x"], b: -1.5 }'}
     assert [read_literal(x) for x in ("f(1)", "PT3H", "1); (2", "{ [a]: 1 }")] == [None] * 4
 
@@ -126,10 +134,11 @@ def test_written_code_means_what_the_quoted_code_meant():
         "[(() => ({ a: 1 }))(), (null ?? 1) || 2, null?.a, /[/]\\//.test('//'), typeof 1n]",
         "new (class extends Array { static a = 1; get b() { return 2 } })(1, 2).b",
         "(([a, b = 2], ...c) => { for (let i = 0; i < 2; i++) a += b; return [a, c] })([1], 3)",
+        "(() => { let a = 1\n a\n ++a\n do a--; while (a > 0)\n"
+        "switch (a) { case 0: return - -a } })()",
+        "(() => { try { return 1 } finally { [1, 2,].map(a => a) } })()",
     ]
-    written = [
-        render.text(read_source(f"x = {source}", "")[0].node.value.right) for source in sources
-    ]
+    written = [read_source(f"x = {source}", "")[0].value for source in sources]
     script = f"console.log(JSON.stringify([[{', '.join(sources)}], [{', '.join(written)}]]))"
     output = subprocess.run(["node", "-e", script], capture_output=True, check=True).stdout
     quoted_values, written_values = json.loads(output)
@@ -151,16 +160,17 @@ def test_any_text_gives_a_closed_plan(tokens, space):
     source = space.join(tokens)
     read_literal(source)
     for statement in read_source(source, ""):
-        for part in n.walk(statement.node) if statement.node else ():
-            assert not (isinstance(part, n.Name) and part.name in policy.FORBIDDEN_NAMES)
-            assert not isinstance(part, n.Member) or policy.is_plain_key(str(part.key))
+        for part in syntax.walk(syntax.parse("" if statement.imported else statement.text)):
+            key = part.child_by_field_name("property")
+            assert not (part.type in NAMES and syntax.text_of(part) in policy.FORBIDDEN_NAMES)
+            assert not key or policy.is_plain_key(syntax.text_of(key))
 
 
 @seed(2)
 @settings(max_examples=200, deadline=None, database=None)
 @given(st.text())
 def test_any_string_survives_being_written(text):
-    assert read_literal(render.quoted(text)) == n.Constant(text)
+    assert read_source(f"f({syntax.quoted(text)})", "")[0].texts == [text]
 
 
 @seed(3)
@@ -174,6 +184,6 @@ def test_any_string_survives_being_written(text):
 def test_nesting_is_bounded(pair, depth):
     [statement] = read_source(f"x = {pair[0] * depth}a{pair[1] * depth}", "")
     if depth >= MAX_DEPTH:
-        assert "nested" in statement.text
+        assert "nested" in statement.omission
     elif depth < MAX_DEPTH // 3:
-        assert statement.node
+        assert statement.omission is None

@@ -8,7 +8,7 @@ from bot.investigators.builtin.python.source import read_literal, read_source
 
 
 def texts(source):
-    return [s.text if s.node else None for s in read_source(source, "")]
+    return [None if s.omission else s.text for s in read_source(source, "")]
 
 
 def assert_same_program(source):
@@ -32,7 +32,9 @@ def assert_same_program(source):
         "@d(1)\nasync def f(a, /, b: int = 1, *, c) -> None:\n    await g((yield a))\n    return",
         "class A(B, metaclass=C):\n    x: int\n    def f(self):\n        raise E(1)",
         "for a, b in c:\n    if a:\n        break\n    else:\n        del b[0]",
-        "with a as b:\n    b.c += 1",
+        "with a as b, c:\n    b.c += 1",
+        "while (a := f()):\n    try:\n        g()\n    except E as e:\n        h(e)",
+        "from __future__ import annotations",
     ],
 )
 def test_what_is_written_means_what_was_quoted(source):
@@ -78,13 +80,16 @@ def test_any_text_gives_valid_statements_or_none(source):
         "x = (i for i in a).gi_frame.f_builtins",
         "from shop import __builtins__",
         "from shop.__main__ import run",
-        "def f():\n    import os",
-        "while True:\n    f()",
+        "def f():\n    from shop import __builtins__",
+        "def f():\n    global g",
+        "match f:\n    case A(__globals__=g): pass",
+        "x = f'{g.__globals__}'",
+        "return 1",
         "raise KeyError('tea')",
         "x = " + "-" * 100 + "1",
     ],
 )
-def test_what_has_no_node_is_left_out(source):
+def test_what_a_plan_may_not_hold_is_left_out(source):
     assert texts(source) == [None]
 
 
@@ -92,10 +97,16 @@ def test_comments_and_messages_do_not_reach_the_test():
     assert texts("assert f(1), 'ask @everyone'  # and this") == ["assert f(1)"]
 
 
+def test_an_import_inside_a_function_comes_out_to_be_vetted():
+    assert texts("def f():\n    import a, b") == ["import a", "import b", "def f():\n    pass"]
+
+
+def test_a_decorated_main_is_a_definition_and_is_called():
+    assert texts("@app\ndef main():\n    f()\nmain()") == ["@app\ndef main():\n    f()", "main()"]
+
+
 def test_damaged_code_is_read_as_far_as_it_goes():
-    source = (
-        "%time\nx = f(“tea”)\nprint x\nthis is no code\ny = '''\na b\n'''\nTraceback (most recent"
-    )
+    source = "%time\nx = f(“tea”)\nprint x\nthis is no code\ny = '''\na b\n'''"
     assert texts(source) == ['x = f("tea")', "x", None, 'y = "\\na b\\n"']
 
 
