@@ -1,4 +1,6 @@
 BIN := .venv/bin
+# Many images set this. Each process that a test starts would then compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup quick test test-tools check demo lock
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from collections import Counter
@@ -26,10 +27,11 @@ def pytest_configure():
 
 
 def pytest_itemcollected(item):
-    """A test that uses a heavy shared fixture is slow without saying so."""
+    """A test that uses a heavy shared fixture, or generates its inputs, is slow by itself."""
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     on_postgres = parameters.get("database_settings") == "postgresql"
-    if on_postgres or _SLOW_FIXTURES.intersection(item.fixturenames):
+    is_generated = hasattr(item.obj, "hypothesis")
+    if on_postgres or is_generated or _SLOW_FIXTURES.intersection(item.fixturenames):
         item.add_marker(pytest.mark.slow)
 
 
@@ -40,6 +42,10 @@ def pytest_collection_modifyitems(items):
     every = Counter(item.path for item in items)
     weights = {path: path.stat().st_size * slow[path] / every[path] for path in every}
     items.sort(key=lambda item: (-weights[item.path], item.path))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk through all that has been imported.
 
 
 @pytest.fixture(scope="session", autouse=True)
