@@ -14,7 +14,7 @@ from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.postgres import running_postgres
 from tests.support.repos import Repo
 
-_SLOW_FIXTURES = {"browser", "image", "make_bench", "postgres"}
+_SLOW_FIXTURES = {"bot", "browser", "image", "make_bench", "postgres"}
 _MEMORY = "/dev/shm"
 _ROOM_NEEDED = 8 << 30
 

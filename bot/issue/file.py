@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.issue.snapshot import IssueSnapshot
 from bot.support.errors import VerdictError
 from bot.support.text import decode
+from report_formats.document import TERMINAL_ESCAPE
 
 _MAX_BYTES = 4 * 2**20
 _MAX_TITLE = 256  # GitHub's own limit.
@@ -20,7 +21,7 @@ def read(path: Path) -> IssueSnapshot:
     if not text.strip():
         raise VerdictError(f"The issue file {path} is empty. {_FORM}")
     first, _, rest = text.lstrip().partition("\n")
-    if heading := re.fullmatch(r"#\s+(\S.*)", first.rstrip()):
+    if heading := re.fullmatch(r"#\s+(\S.*)", TERMINAL_ESCAPE.sub("", first).rstrip()):
         return IssueSnapshot(title=heading[1], body=rest.strip("\n"))
     # With no heading, the first line may be evidence, so the body keeps it.
     lines = (line.strip("# \t") for line in text.splitlines() if not line.startswith("```"))

@@ -67,6 +67,7 @@ def test_valid_utf8_is_always_utf8(read, body):
     [
         ("\n\n#  Crash in C#  \n\n    f(1)\n", "Crash in C#", "    f(1)"),
         ("#41\n\nTotals are off\n\nOpen", "Totals are off", "#41\n\nTotals are off\n\nOpen"),
+        ("\x1b[32m# Crash\x1b[0m\nf(1)", "Crash", "f(1)"),
         ("# Only a title", "Only a title", ""),
         ("f(1) raises\nKeyError", "f(1) raises", "f(1) raises\nKeyError"),
         ("### What happened\nf(1)", "What happened", "### What happened\nf(1)"),
