@@ -6,7 +6,7 @@ A real bug that is called NOT REPRODUCED is a wrong verdict, so any doubt means 
 from collections.abc import Sequence
 
 from bot.investigators.builtin import matching
-from bot.investigators.builtin.plan import Differs, Holds, PlanRun, Raises, Scenario
+from bot.investigators.builtin.plan import Differs, Holds, PlanRun, Raises, Rejects, Scenario
 from bot.issue.reading import Reading, Role
 from bot.workspace.results import TestRun
 
@@ -24,7 +24,7 @@ def is_faithful(
 def _is_on_point(scenario: Scenario, reading: Reading, run: TestRun) -> bool:
     step = scenario.target
     match scenario.goal:
-        case Differs():
+        case Differs() | Rejects():
             return False
         case Holds():
             return step.marked or bool(reading.errors)

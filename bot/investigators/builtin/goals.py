@@ -22,12 +22,13 @@ from bot.investigators.builtin.plan import (
     Holds,
     PlanRun,
     Raises,
+    Rejects,
     Scenario,
     Step,
     needed,
 )
 from bot.investigators.builtin.values import ValueJudge
-from bot.issue.reading import Reading, Role, tells_of_crash, wants_the_same
+from bot.issue.reading import Reading, Role, tells_of_crash, wanted_error, wants_the_same
 
 MAX_SCENARIOS = 3
 _MAX_SHOWN = 8
@@ -46,6 +47,8 @@ def find(run: PlanRun, reading: Reading, language: PlanLanguage) -> list[Scenari
         stated = [*finder.agreement()] or stated
     found += stated
     found += finder.assertion()
+    if not reading.errors and all(isinstance(scenario.goal, Differs) for scenario in found):
+        found = [*finder.rejection()] or found
     found += [scenario for scenario in finder.hang() if scenario.shows or not found]
     if not found and not reading.errors:
         found = [*finder.shown_values()] or [*finder.unnamed_crash()]
@@ -151,6 +154,20 @@ class _GoalFinder:
             if self._has_result(index) and self._outcomes[reference].views:
                 yield from self._agrees(index, reference)
 
+    def rejection(self) -> Iterator[Scenario]:
+        """A call that should raise an error: by its own comment, or as the only one shown."""
+        shown = [i for i in self._suspects if self._steps[i].displayed]
+        shown = [i for i in shown if not self._steps[i].inline] or shown
+        for index in self._suspects:
+            step, outcome = self._run.pairs[index]
+            kind = wanted_error(step.statement.comment)
+            if kind is None and shown == [index]:
+                kind = wanted_error(self._reading.prose)
+            is_clear = outcome.reached and (outcome.ok or outcome.explicit) and step.statement.value
+            if kind is not None and is_clear and self._gets_into_project(index):
+                yield self._scenario({index: step}, Rejects(kind), outcome.ok)
+                return
+
     def assertion(self) -> Iterator[Scenario]:
         made = [i for i in self._suspects if self._is_assertion(i) and self._is_whole(i)]
         failed = [index for index in made if matching.is_own_assertion(self._outcomes[index])]
@@ -175,7 +192,7 @@ class _GoalFinder:
             if named and named[0] <= shown[-1]:
                 start = 0 if self._steps[shown[0]].shared else named[0]
                 yield from self._differs([index for index in shown if index >= start])
-            elif not (shown[1:] or self._steps[shown[0]].inline):
+            elif not any(self._steps[index].inline for index in shown):
                 yield from self._differs(shown)
 
     def _agrees(self, index: int, reference: int) -> Iterator[Scenario]:
@@ -247,7 +264,8 @@ class _GoalFinder:
     def _ends_in_wrong_output(self, index: int) -> bool:
         """If a later call fails, or does something unseen, the outputs may only lead up to it."""
         later = [self._run.pairs[i] for i in self._suspects if i > index]
-        return self._reading.says_wrong and not any(
+        complains = self._reading.says_wrong or "expect" in self._reading.prose.lower()
+        return complains and not any(
             outcome.reached and (outcome.failure or step.statement.kind == "expression")
             for step, outcome in later
             if not (step.inline or _is_version(step))

@@ -43,6 +43,9 @@ class DraftFile(Protocol):
 
     def check(self, actual: str, wanted: str, *, equal: bool = True, message: str = "") -> str: ...
 
+    def check_raises(self, line: str, kind: str) -> tuple[str, Symptom]:
+        """A line that fails unless `line` raises an error, and the way in which it fails."""
+
     def check_lacks(self, text: str, parts: Sequence[str], message: str) -> str:
         """A line that fails if the value `text` holds all of `parts`."""
 

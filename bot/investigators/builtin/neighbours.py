@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.investigators.builtin import matching, variants
 from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.minimise import sliced
-from bot.investigators.builtin.plan import Hangs, Plan, PlanRun, Raises, Scenario
+from bot.investigators.builtin.plan import Hangs, Plan, PlanRun, Raises, Rejects, Scenario
 from bot.investigators.builtin.runner import PlanRunner
 from bot.issue.reading import Reading, Role
 
@@ -55,7 +55,7 @@ def find_control(scenario: Scenario, session: PlanRun, runner: PlanRunner) -> Pl
     ran_well = ([p for p in session.pairs[: i + 1] if p[1].ok] for _, i in sorted(quoted))
     plans = [sliced(session.keeping(pairs)).plan for pairs in ran_well][:2]
     # Where the bug does not show, there is no telling whether a near input is free of it.
-    if scenario.shows and not isinstance(scenario.goal, Hangs):
+    if scenario.shows and not isinstance(scenario.goal, Hangs | Rejects):
         near = _near_plans(scenario.run.plan, runner.language) if target.has_value else []
         plans += [plan for plan in near if plan.steps[-1].statement.calls[:1] == target.calls[:1]]
     for run in runner.run(plans[:_MAX_CONTROLS]):

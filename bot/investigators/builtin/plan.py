@@ -93,6 +93,11 @@ class PlanRun:
     def pairs(self) -> list[tuple[Step, StepOutcome]]:
         return list(zip(self.plan.steps, self.outcomes, strict=True))
 
+    @property
+    def touches_files(self) -> bool:
+        """A branch that this run did not take may open a file too."""
+        return any(outcome.writes or "open" in step.statement.uses for step, outcome in self.pairs)
+
     def keeping(self, pairs: Iterable[tuple[Step, StepOutcome]]) -> "PlanRun":
         kept = list(pairs)
         return PlanRun(self.plan.with_steps(s for s, _ in kept), tuple(o for _, o in kept))
@@ -120,6 +125,13 @@ class Holds:
 
 
 @dataclass(frozen=True)
+class Rejects:
+    """The last step should raise an error, of this kind if the report names one."""
+
+    kind: str = ""
+
+
+@dataclass(frozen=True)
 class Equals:
     """The last step should give its `compared` value."""
 
@@ -139,7 +151,7 @@ class Differs:
     """
 
 
-Goal = Raises | Hangs | Holds | Equals | Agrees | Differs
+Goal = Raises | Hangs | Holds | Rejects | Equals | Agrees | Differs
 
 
 @dataclass(frozen=True)

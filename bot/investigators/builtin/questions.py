@@ -7,7 +7,7 @@ from bot.investigators.builtin import matching, wording
 from bot.investigators.builtin.implied import function_names
 from bot.investigators.builtin.plan import PlanRun, Scenario
 from bot.investigators.builtin.wording import code
-from bot.issue.reading import Reading, Role
+from bot.issue.reading import Reading, Role, wanted_error
 from bot.workspace.layout import is_production, source_files
 from bot.workspace.tree import Tree
 
@@ -82,7 +82,7 @@ def _about_the_result(session: PlanRun, reading: Reading) -> tuple[str, ...]:
         block.role in (Role.EXPECTED, Role.UNCLEAR) or block.form == "value"
         for block in reading.blocks
     )
-    if has_wish or reading.errors or reading.says_hang:
+    if has_wish or reading.errors or reading.says_hang or wanted_error(reading.prose) is not None:
         return ()
     if any(step.actual for step in steps):
         return ("What result did you expect? Please give it as a value.",)

@@ -8,7 +8,7 @@ from bot.investigators.builtin.faithful import is_faithful
 from bot.investigators.builtin.implied import implied_calls
 from bot.investigators.builtin.minimise import minimise
 from bot.investigators.builtin.neighbours import find_control, near_scenario
-from bot.investigators.builtin.plan import Differs, Plan, PlanRun, Scenario
+from bot.investigators.builtin.plan import Differs, Plan, PlanRun, Rejects, Scenario
 from bot.investigators.builtin.repairs import repaired
 from bot.investigators.builtin.runner import PlanRunner
 from bot.investigators.builtin.session import read_session
@@ -28,7 +28,8 @@ _TEST_SECONDS = 60
 def investigate_calls(brief: Brief, runner: PlanRunner, writer: TestWriter) -> Investigation:
     reading, tree = brief.reading, brief.bench.tree
     quoted, cut = read_session(reading, runner.language)
-    if not any(step.statement.calls and not step.statement.omission for step in quoted.steps):
+    is_guess = not any(s.statement.calls and not s.statement.omission for s in quoted.steps)
+    if is_guess:
         quoted = quoted.with_steps([*quoted.steps, *implied_calls(reading, runner.language)])
     omissions = [reason for step in quoted.steps if (reason := step.statement.omission)]
     if len(omissions) == len(quoted.steps):
@@ -44,6 +45,7 @@ def investigate_calls(brief: Brief, runner: PlanRunner, writer: TestWriter) -> I
     groups = [scenarios] if scenarios else []
     if scenarios and is_steady and (near := near_scenario(scenarios[0], reading, runner)):
         groups.insert(0, [minimise(near, runner, is_steady=True)])
+    groups = [group for group in groups if group[0].shows or not is_guess]
     candidates = [c for one in groups if (c := _candidate(one, session, brief, runner, writer))]
     if candidates and len(groups) > 1:
         candidates[-1] = replace(candidates[-1], faithful=False)
@@ -126,7 +128,8 @@ def _run(bench: Bench, files: Mapping[str, str]) -> TestRun:
 def _goes_as_planned(scenarios: Sequence[Scenario], checks: Sequence[Check], run: TestRun) -> bool:
     def agrees(scenario: Scenario, check: Check) -> bool:
         case = run.case(check.test)
-        is_ok = scenario.run.outcomes[-1].ok and not scenario.shows
+        ends_well = scenario.run.outcomes[-1].ok or isinstance(scenario.goal, Rejects)
+        is_ok = ends_well and not scenario.shows
         return case is not None and case.outcome == ("passed" if is_ok else "failed")
 
     return all(map(agrees, scenarios, checks))

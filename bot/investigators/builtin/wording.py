@@ -2,7 +2,16 @@
 
 import re
 
-from bot.investigators.builtin.plan import Agrees, Differs, Equals, Hangs, Holds, Raises, Scenario
+from bot.investigators.builtin.plan import (
+    Agrees,
+    Differs,
+    Equals,
+    Hangs,
+    Holds,
+    Raises,
+    Rejects,
+    Scenario,
+)
 
 _MAX_CODE = 80
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
@@ -34,6 +43,8 @@ def title(scenario: Scenario) -> str:
             return f"does not raise {kind}"
         case Hangs():
             return "finishes"
+        case Rejects():
+            return "rejects its input"
         case Holds() | Equals():
             return "gives the expected value"
         case Agrees():
@@ -52,6 +63,8 @@ def claim(scenario: Scenario) -> str:
             return f"{call} does not finish."
         case Holds():
             return f"{call} fails."
+        case Rejects():
+            return f"{call} raises no error."
         case Agrees(reference):
             return f"{call} does not give the same as {code(reference)}."
         case Equals() if step.actual is None or step.shared:
@@ -71,6 +84,8 @@ def expectation(scenario: Scenario) -> str:
             return f"No {code(kind)}: the call returns, or rejects its input with a proper error."
         case Hangs(seconds):
             return f"The call finishes within {seconds} seconds."
+        case Rejects(kind):
+            return f"The call raises {code(kind) if kind else 'an error'}."
         case Holds():
             return "The reporter's assertion holds."
         case Agrees(reference):

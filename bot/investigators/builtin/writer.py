@@ -16,6 +16,7 @@ from bot.investigators.builtin.plan import (
     Holds,
     PlanRun,
     Raises,
+    Rejects,
     Scenario,
     Step,
 )
@@ -44,8 +45,12 @@ class TestWriter:
             if isinstance(scenario.goal, Hangs):
                 around = replace(around, seconds=scenario.goal.seconds)
             lines = list(_body(self._without_unused_variable(scenario), file))
+            symptom = None
+            if isinstance(scenario.goal, Rejects):
+                lines[-1], symptom = file.check_raises(lines[-1], scenario.goal.kind)
             name = file.add(wording.subject(scenario), wording.title(scenario), lines, around)
-            checks.append(self._check(scenario, name))
+            check = self._check(scenario, name)
+            checks.append(replace(check, symptom=symptom or check.symptom))
         return self.finished(file), tuple(checks)
 
     def control(self, scenario: Scenario, run: PlanRun | None) -> tuple[dict[str, str], str]:
@@ -79,7 +84,7 @@ class TestWriter:
 
     def _surroundings(self, run: PlanRun) -> Surroundings:
         files = run.plan.used_files
-        needs_folder = files or any(outcome.writes for outcome in run.outcomes)
+        needs_folder = files or run.touches_files
         return Surroundings(files if needs_folder else None, environment=self.environment)
 
     def _check(self, scenario: Scenario, name: str) -> Check:

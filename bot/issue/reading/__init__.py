@@ -1,6 +1,6 @@
 """Reads an issue as people write one, into data that belongs to no programming language."""
 
-from bot.issue.reading.cues import tells_of_crash, wants_the_same
+from bot.issue.reading.cues import tells_of_crash, wanted_error, wants_the_same
 from bot.issue.reading.model import (
     Block,
     Exchange,
@@ -29,5 +29,6 @@ __all__ = [
     "straighten",
     "tells_of_crash",
     "visible_text",
+    "wanted_error",
     "wants_the_same",
 ]

@@ -34,6 +34,10 @@ WISHED_ERROR = _words(
     r"\w{0,60}(?:Error|Exception)\W{1,3}(?:should|must|ought to|to|is expected to|would)"
     r" (?:be|have been) (?:raised|thrown)"
 )
+_WANTS_ERROR = _words(
+    r"(?:should|must|ought to|expect\w{0,2}(?: \S{1,40})? to) (?:raise|throw)"
+    rf"|{WISHED_ERROR.pattern}"
+)
 _SAME = _words(
     r"(?:should|must|ought|expect\w{0,3}|supposed)(?!n't| not\b)"
     r"(?:[ :,]{1,3}(?!not\b)[\w']{1,12}){0,6}?"
@@ -82,6 +86,15 @@ _OLD_RELEASE = re.compile(r"(?:in|on|with|before|until|under) \W{0,3}(?:version 
 
 def tells_of_crash(words: str) -> bool:
     return bool(_CRASH.search(words))
+
+
+def wanted_error(words: str) -> str | None:
+    """The error that they wish for, or "" if any will do. None if a result would do as well."""
+    for sentence in re.split(r"\n|\. ", words):
+        if _WANTS_ERROR.search(sentence) and not re.search(r"\b(?:or|either|warning)\b", sentence):
+            named = re.search(r"\b[A-Z]\w{0,60}Error\b", sentence)
+            return named[0] if named else ""
+    return None
 
 
 def wants_the_same(words: str) -> bool:

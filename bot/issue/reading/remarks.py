@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.issue.reading.cues import role_of
+from bot.issue.reading.cues import role_of, wanted_error
 from bot.issue.reading.model import Block, Remark, Role
 
 _MAX_REMARK = 2000
@@ -78,7 +78,7 @@ def read_remark(comment: str) -> Remark:
         if value and not value.startswith(("not ", "n't ")):
             values.setdefault("expected" if label["expected"] else "actual", value)
     role = role_of(text)
-    if role is Role.EXPECTED and "expected" in values:
+    if (role is Role.EXPECTED and "expected" in values) or wanted_error(text) is not None:
         role = Role.FAILING
     return Remark(role, values.get("actual"), values.get("expected"))
 
@@ -138,15 +138,15 @@ def _said_of_value(before: str, previous: Role | None) -> Role | None:
 
 
 def _marked_up(sentence: str) -> str:
-    """Put backticks round the calls and values of a sentence whose writer used none."""
-    if "`" in sentence:
+    """Put backticks round the calls and values that the writer of a sentence left bare."""
+    if "``" in sentence or sentence.count("`") % 2:
         return sentence
 
     def call(found: re.Match[str]) -> str:
         has_literal = any(c.isdigit() or c in "'\"[{" for c in found[0].partition("(")[2])
         return f"`{found[0]}`" if has_literal else found[0]
 
-    parts = _UNMARKED_CALL.sub(call, sentence).split("`")
+    parts = (sentence if "`" in sentence else _UNMARKED_CALL.sub(call, sentence)).split("`")
     parts[::2] = [_UNMARKED_VALUE.sub(r"`\g<0>`", part) for part in parts[::2]]
     return "`".join(parts)
 

@@ -12,6 +12,7 @@ from bot.issue.reading import (
     read,
     read_remark,
     visible_text,
+    wanted_error,
 )
 from bot.issue.reading.read import MAX_COMMENTS, MAX_TEXT
 from bot.issue.snapshot import Comment, IssueSnapshot
@@ -168,6 +169,7 @@ def test_a_sentence_states_values_of_the_call_before_them():
         "Expected: 4\nActual: 5",
         "**Actual result:** 5\n**Expected result:** `4`",
         "It returns 5 instead of 4.",
+        "It returns `5` instead of 4.",
         "## Expected\n4\n## Actual\n`5`",
     ],
 )
@@ -189,6 +191,20 @@ def test_prose_states_values_of_earlier_code(body):
 def test_not_every_value_in_a_sentence_is_a_result(body):
     blocks = reading_of(body).blocks
     assert [(b.form, b.remark.expected) for b in blocks] == [("inline", None)] * len(blocks)
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        ("This should raise a `ValueError`.", "ValueError"),
+        ("I expected it to throw.", ""),
+        ("A KeyError must be raised", "KeyError"),
+        ("It should not raise.", None),
+        ("It should raise, or else return None.", None),
+    ],
+)
+def test_a_report_may_wish_for_an_error(words, kind):
+    assert wanted_error(words) == kind
 
 
 def test_a_call_needs_no_backticks():

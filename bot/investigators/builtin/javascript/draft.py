@@ -15,6 +15,7 @@ from bot.investigators.builtin.language import Surroundings
 from bot.investigators.builtin.plan import STDOUT, PlanRun
 from bot.investigators.builtin.statement import Import, PlanStatement
 from bot.investigators.builtin.style import neighbours
+from bot.verify.candidate import Symptom
 
 _RUNNER_MODULES = {"node": "node:test", "vitest": "vitest"}  # The others provide globals.
 _VIEWS = {
@@ -68,6 +69,12 @@ class JavaScriptDraft:
 
     def check(self, actual: str, wanted: str, *, equal: bool = True, message: str = "") -> str:
         return self._comparison(actual, wanted, equal, not _SCALAR.match(wanted), message)
+
+    def check_raises(self, line: str, kind: str) -> tuple[str, Symptom]:
+        self._need_whole("assert")
+        call = _function([line])
+        check = "await assert.rejects" if call.startswith("async") else "assert.throws"
+        return f"{check}({call});", Symptom("AssertionError", "Missing expected")
 
     def check_lacks(self, text: str, parts: Sequence[str], message: str) -> str:
         has_all = " && ".join(f"{text}.includes({quoted(part)})" for part in parts)

@@ -28,7 +28,7 @@ def describe(checked: ast.stmt) -> PlanStatement:
             text = ast.unparse(ast.fix_missing_locations(checked))
             [tree] = ast.parse(text).body
             if node := _import(tree):
-                return _import_statement(text, node)
+                return importing(node)
             compile(text, "<plan>", "exec")  # Only to see that it is valid. It is not run.
             bound, used = _names(symtable.symtable(text, "<plan>", "exec"))
     except (SyntaxError, ValueError, MemoryError):  # Such as `return`, or a number too long.
@@ -58,7 +58,11 @@ def describe(checked: ast.stmt) -> PlanStatement:
 def importing(node: Import) -> PlanStatement:
     start = f"from {node.module} import {node.path[0]}" if node.path else f"import {node.module}"
     usual = node.path[0] if node.path else node.module.partition(".")[0]
-    return _import_statement(start if usual == node.binds else f"{start} as {node.binds}", node)
+    text = start if usual == node.binds else f"{start} as {node.binds}"
+    if node.module == "__future__":
+        return PlanStatement(text, "setting", imported=node)
+    names = frozenset({node.binds})
+    return PlanStatement(text, "import", binds=names, changes=names, imported=node)
 
 
 def parts_of(tree: ast.AST, text: str) -> tuple[CodePart, ...]:
@@ -113,13 +117,6 @@ def _import(tree: ast.stmt) -> Import | None:
         case ast.ImportFrom(module, [ast.alias(name, alias)], level):
             return Import(alias or name, "." * level + (module or ""), (name,))
     return None
-
-
-def _import_statement(text: str, node: Import) -> PlanStatement:
-    if node.module == "__future__":
-        return PlanStatement(text, "setting", imported=node)
-    names = frozenset({node.binds})
-    return PlanStatement(text, "import", binds=names, changes=names, imported=node)
 
 
 def _with_kind(statement: PlanStatement, tree: ast.stmt) -> PlanStatement:

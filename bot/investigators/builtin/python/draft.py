@@ -15,6 +15,7 @@ from bot.investigators.builtin.python.source import read_source, read_statement
 from bot.investigators.builtin.statement import PlanStatement
 from bot.investigators.builtin.style import neighbours
 from bot.investigators.builtin.variants import NO_HOST
+from bot.verify.candidate import Symptom
 from bot.workspace.bench import Bench
 
 _SETS_ARGUMENTS = re.compile(r"sys\.argv = (\[(?:\"[^\"]*\"(?:, )?)*\])")
@@ -31,7 +32,7 @@ class PythonDraft:
 
     def lines(self, run: PlanRun) -> list[list[str]]:
         statements = [step.statement for step in run.plan.steps]
-        self._top |= dict.fromkeys(_for_the_top(statements, self._top))
+        self._top |= dict.fromkeys(_for_the_top(statements, self._top, run.touches_files))
         found = [[] if statement in self._top else [statement.text] for statement in statements]
         for lines, (step, outcome) in zip(found, run.pairs, strict=True):
             # Once it is mended, a request gets as far as looking for a host that does not exist.
@@ -69,6 +70,16 @@ class PythonDraft:
         operator = ("is not", "is")[equal] if is_single else ("!=", "==")[equal]
         return read_statement(f"assert ({actual}) {operator} ({wanted})").text + "".join(
             f", {word}" for word in words
+        )
+
+    def check_raises(self, line: str, kind: str) -> tuple[str, Symptom]:
+        kind = kind if kind in policy.BUILTINS else "Exception"
+        if self._is_unittest:
+            check = _block(f"with self.assertRaises({kind})", [line])
+            return check, Symptom("AssertionError", "not raised")
+        self._need("import pytest")
+        return _block(f"with pytest.raises({kind})", [line]), Symptom(
+            "AssertionError", "DID NOT RAISE"
         )
 
     def check_lacks(self, text: str, parts: Sequence[str], message: str) -> str:
@@ -156,7 +167,7 @@ def _wants_unittest(bench: Bench, path: str) -> bool:
 
 
 def _for_the_top(
-    statements: Sequence[PlanStatement], top: Iterable[PlanStatement]
+    statements: Sequence[PlanStatement], top: Iterable[PlanStatement], needs_folder: bool
 ) -> list[PlanStatement]:
     """Imports, and the definitions and their aliases that need nothing which stays in the test.
 
@@ -172,7 +183,8 @@ def _for_the_top(
 
     def may_move(statement: PlanStatement) -> bool:
         is_alias = statement.binds & in_definitions and statement.value and _is_type(statement)
-        is_fit = statement.kind in ("setting", "import", "definition") or is_alias
+        is_code = (statement.kind == "definition" or is_alias) and not needs_folder
+        is_fit = statement.kind in ("setting", "import") or is_code
         is_test = any(name.lower().startswith("test") for name in statement.binds)
         is_clear = all(len(meanings[name]) == 1 for name in statement.binds)
         return bool(is_fit) and is_clear and not is_test

@@ -28,7 +28,7 @@ HARMLESS: dict[str, tuple[str, ...] | None] = {
     "asyncio": ("gather", "run", "sleep"),
     "inspect": ("getdoc", "isclass", "iscoroutinefunction", "isfunction", "ismethod", "signature"),
     "io": ("BytesIO", "StringIO"),
-    "logging": ("basicConfig", "getLogger", "DEBUG", "INFO", "WARNING", "ERROR"),
+    "logging": ("getLogger", "DEBUG", "INFO", "WARNING", "ERROR"),
     "pathlib": ("PurePath", "PurePosixPath", "PureWindowsPath"),
     "pickle": ("dumps",),
     "sys": ("argv", "float_info", "maxsize", "stderr", "stdout", "version", "version_info"),

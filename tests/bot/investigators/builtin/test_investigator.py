@@ -140,6 +140,7 @@ FIXES = {
     "text.isdigit()": "text[0].isdigit()",
     "upper()[:-1]": "upper()",
     'return {"tea": "Tea"}[item.name]': "return item.name",
+    "percent > 100": "not 0 <= percent <= 100",
     "time.localtime": "time.gmtime",
     "sorted(prices)[0]": "max(prices)",
     "hints[name].__name__": "str(hints[name])",
@@ -280,6 +281,29 @@ def test_a_quoted_file_becomes_a_fixture(investigate, proven):
         "With `prices.txt`:\n" + fenced("1.5") + "\n`first_price('prices.txt')` raises ValueError"
     )
     assert '@in_temporary_folder({"prices.txt": "1.5\\n"})' in proven(investigate(body))
+
+
+def test_a_plan_that_may_open_a_file_runs_in_a_folder_of_its_own(investigate, proven):
+    code = "def name(keep):\n    if keep:\n        open('README.md', 'w')\n    return ''\n"
+    test = proven(investigate(fenced(code + "initials(name(False))") + INDEX_ERROR))
+    assert test.index("@in_temporary_folder({})") < test.index("    def name(keep)")
+
+
+def test_an_error_that_is_wanted_is_asserted(investigate, proven):
+    test = proven(investigate("`discount(-5)` should raise a ValueError."))
+    assert test.endswith("    with pytest.raises(ValueError):\n        discount(-5)\n")
+
+
+def test_a_project_with_its_own_test_command_is_investigated_too(make_bench):
+    command = "toolchain:\n  test: sh check.sh $TEST_FILE\n  junit: results.xml\n"
+    script = 'python -m pytest --junitxml=results.xml "$1"'
+    bench = make_bench(FILES | {".github/verdict.yml": command, "check.sh": script})
+    issue = IssueSnapshot(title="A bug", body=f"`initials('')` raises {INDEX_ERROR}")
+    brief = Brief(issue, read(issue), bench, RepositoryConfig())
+    [candidate] = BuiltinInvestigator().investigate(brief).candidates
+    [check] = candidate.checks
+    case = bench.run_tests(TestRequest(candidate.path, candidate.files)).case(check.test)
+    assert shows(case.failure, check.symptom)
 
 
 def test_a_near_input_is_tried_and_owned_up_to(investigate, proven):

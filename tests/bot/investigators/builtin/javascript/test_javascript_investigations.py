@@ -114,6 +114,12 @@ def test_a_document_goes_to_the_function_in_the_stack_trace(bench, investigate, 
     assert not candidate.faithful
 
 
+def test_an_error_that_is_wanted_is_asserted(bench, investigate, seen):
+    [candidate] = investigate(bench, "Bad", "```js\ndiscount(-5) // should throw\n```").candidates
+    assert isinstance(seen(bench, candidate), Shown)
+    assert isinstance(seen(bench, candidate, {"index.js": SHOP.replace("> 100", "< 0")}), Absent)
+
+
 def test_a_promise_is_awaited(bench, investigate, seen):
     body = f"```js\nstock('milk')\n```\n{CRASH.replace('toUpperCase', 'length')}"
     [candidate] = investigate(bench, "Unknown goods", body).candidates

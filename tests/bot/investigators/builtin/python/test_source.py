@@ -101,6 +101,10 @@ def test_an_import_inside_a_function_comes_out_to_be_vetted():
     assert texts("def f():\n    import a, b") == ["import a", "import b", "def f():\n    pass"]
 
 
+def test_a_module_cannot_take_the_name_of_its_package():
+    assert texts("import a.b as a") == ["import a.b"]
+
+
 def test_a_decorated_main_is_a_definition_and_is_called():
     assert texts("@app\ndef main():\n    f()\nmain()") == ["@app\ndef main():\n    f()", "main()"]
 
