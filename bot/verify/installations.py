@@ -6,8 +6,8 @@ from functools import partial
 
 from bot.config.options import ToolchainConfig
 from bot.issue.conditions import Conditions
-from bot.workspace import languages
 from bot.workspace.bench import Bench
+from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.workspace import Workspace
 
@@ -23,7 +23,7 @@ class Installations:
         self._movable: Bench | None = None
         wanted = Wanted(conditions.extras, next(iter(conditions.runtimes.values()), None))
         install = partial(space.install, space.base.commit, config, wanted=wanted)
-        second = pool.submit(install) if languages.detect(space.base, config).locked else None
+        second = pool.submit(install) if detect(space.base, config).locked else None
         self.first = install()
         self._second = second or pool.submit(install, pins=self.first.project.pins)
         # Or a difference between two runtimes could pass for one between two commits.

@@ -12,6 +12,8 @@ from bot.search.locations import source_lines
 from bot.verify.candidate import Candidate, Check
 from bot.verify.evidence import Mismatch, Trial
 from bot.workspace.bench import Bench
+from bot.workspace.results import CaseResult
+from bot.workspace.tree import Tree
 
 _ASKS_SYSTEM = r"\b(?:sys|process|os)\.(?:platform|name)\b|\bplatform\.\w|(?i:darwin|win32)"
 _DEPENDS_ON_SYSTEM = {
@@ -37,7 +39,10 @@ def mismatches(
     conditions: Conditions, candidate: Candidate, trial: Trial, bench: Bench
 ) -> Iterator[Mismatch]:
     test = "\n".join(candidate.files.values())
-    ran = _lines_run(candidate, trial, bench)
+    tests = {check.test for check in candidate.checks}
+    ran = _lines_run(
+        [c for run in trial.runs[:1] for c in run.cases if c.name in tests], bench.tree
+    )
     system = conditions.system or ""
     if system in _DEPENDS_ON_SYSTEM and (
         conditions.blames_system or _DEPENDS_ON_SYSTEM[system].search(ran)
@@ -81,10 +86,12 @@ def is_described(check: Check, reading: Reading) -> bool:
     return len(said) > (bool(actual) and actual in inputs)
 
 
-def _lines_run(candidate: Candidate, trial: Trial, bench: Bench) -> str:
-    tests = {check.test for check in candidate.checks}
-    cases = [case for run in trial.runs[:1] for case in run.cases if case.name in tests]
-    texts = bench.tree.read_many({path for case in cases for path in case.lines or ()})
+def uses_local_time(case: CaseResult, tree: Tree) -> bool:
+    return bool(_DEPENDS_ON_ZONE.search(_lines_run([case], tree)))
+
+
+def _lines_run(cases: list[CaseResult], tree: Tree) -> str:
+    texts = tree.read_many({path for case in cases for path in case.lines or ()})
     return "\n".join(
         line
         for case in cases

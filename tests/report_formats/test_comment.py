@@ -202,3 +202,29 @@ def test_a_likely_duplicate_shows_while_folded():
     related = full_report().related[0].model_dump() | {"kind": "duplicate"}
     folded = page(full_report(related=[related])).text(inside="summary")
     assert "Related issues · likely duplicate of #7" in folded
+
+
+PLACE = {"path": "src/a.py", "start_line": 3, "end_line": 3}
+
+
+def test_the_first_screen_names_and_links_the_ground():
+    ground = {"kind": "documentation", "text": "The docstring promises 0.", "location": PLACE}
+    first_screen = comment.render(full_report(ground=ground)).partition("<details>")[0]
+    assert "**Why it is a fault:** The docstring promises 0." in first_screen
+    assert f"{SITE}/blob/{BASE}/src/a.py#L3-L3" in first_screen
+    assert "docstring" not in comment.render(full_report(ground=ground), withhold=True)
+
+
+def test_a_cause_that_rests_on_shared_words_is_not_posted():
+    guess = PLACE | {"path": "src/guess.py", "text_match_only": True}
+    low = full_report(root_cause={"confidence": "low", "locations": [PLACE]})
+    medium = full_report(root_cause={"confidence": "medium", "locations": [PLACE, guess]})
+    assert "Root cause" not in folds(page(low))
+    assert "src/a.py" in comment.render(medium)
+    assert "src/guess.py" not in comment.render(medium)
+
+
+def test_a_release_in_the_table_of_runs_is_set_as_code():
+    runs = [{"name": "Release `v1.0`", "commit": BASE, "result": "1 failed", "log": "logs/a.log"}]
+    text = comment.render(full_report(verification={"summary": "", "runs": runs}))
+    assert "| Release `v1.0` |" in text

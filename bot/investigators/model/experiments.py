@@ -6,6 +6,7 @@ from textwrap import indent
 
 from pydantic import BaseModel, Field
 
+from bot.investigators.formatting import formatted
 from bot.investigators.model.browsing import ToolError, tidy
 from bot.investigators.model.notebook import Notebook, NotebookEntry
 from bot.investigators.model.quoting import IssueText
@@ -57,8 +58,8 @@ class Experiments:
             raise ToolError("That is too much for a minimal test. Cut it down.")
         if self._issue_text.is_pasted(content):
             raise ToolError(f"Not written. {self._issue_text.PASTED}")
-        files[path] = content
-        return f"Wrote {path}."
+        files[path] = formatted(self._bench, {path: content})[path]
+        return f"Wrote {path}" + ("." if files[path] == content else ", in the project's format.")
 
     def run_test(self, path: str, only: Sequence[str] = (), release: str | None = None) -> str:
         """Run a test file, yours or the project's, in a clean checkout.

@@ -28,12 +28,15 @@ _TOO_COMMON = re.compile(r"[Tt]rue|[Ff]alse")
 _EMPTY = r"\[\]|\(\)|\{\}|''|\"\""
 
 
-def weigh_value(tree: Tree, function: Definition | None, check: Check, test: str) -> Standing:
+def weigh_value(
+    tree: Tree, function: Definition | None, check: Check, *, in_local_time: bool
+) -> Standing:
+    """`in_local_time`: the test sets a time zone, and the code that it ran goes by that zone."""
     for statement, value in _examples(tree, check):
         if value == check.actual:
             return Standing(objection=statement)
         return Standing(Ground(kind="documentation", **dict(statement)))
-    promise = next(_promises(function, check, test), None) if function else None
+    promise = next(_promises(function, check, in_local_time), None) if function else None
     return Standing(Ground(kind="documentation", **dict(promise)) if promise else None)
 
 
@@ -68,7 +71,7 @@ def _examples(tree: Tree, check: Check) -> Iterator[tuple[Statement, str]]:
                 )
 
 
-def _promises(function: Definition, check: Check, test: str) -> Iterator[Statement]:
+def _promises(function: Definition, check: Check, in_local_time: bool) -> Iterator[Statement]:
     allowed = inputs.declared_sorts(function.result_type)
     if check.actual in _NOTHING and allowed and "nothing" not in allowed:
         text = f"`{function.name}` is declared to return `{function.result_type}`."
@@ -77,10 +80,10 @@ def _promises(function: Definition, check: Check, test: str) -> Iterator[Stateme
         if _names_reference(passage, check) or _names_result(passage, check):
             yield inputs.quote(function, passage)
     said = " ".join(passage.text for passage in function.documentation)
-    if re.search(r"\bTZ\b", test) and not re.search(r"(?i)\blocal|\bzone|\btz", said):
+    if in_local_time and not re.search(r"(?i)\blocal|\bzone|\btz", said):
         for passage in function.documentation[:1]:
             if re.search(r"\bUTC\b", passage.text):
-                yield inputs.quote(function, passage, "The test only sets the machine's time zone.")
+                yield inputs.quote(function, passage, "But it goes by the machine's time zone.")
 
 
 def _names_reference(passage: Passage, check: Check) -> bool:

@@ -10,6 +10,7 @@ from bot.verify.grounds.crashes import weigh_error
 from bot.verify.grounds.definitions import Definition, called_definition
 from bot.verify.grounds.maintainers import maintainers_word
 from bot.verify.grounds.values import weigh_value
+from bot.verify.mismatches import uses_local_time
 from bot.verify.signature import production_frames
 from bot.workspace.results import CaseResult, Failure
 from bot.workspace.tree import Tree
@@ -30,7 +31,8 @@ def weigh(
     own = source_of_test(candidate.path, test, check.test) or test
     function = called_definition(tree, check, case, own)
     if failure.kind == "AssertionError" and not production_frames(failure):
-        found = weigh_value(tree, function, check, test)
+        is_local = "TZ" in test and uses_local_time(case, tree)
+        found = weigh_value(tree, function, check, in_local_time=is_local)
     else:
         found = weigh_error(tree, function, check, failure)
     arguments = check.calls[-1].arguments if check.calls else ()

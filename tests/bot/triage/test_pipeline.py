@@ -90,8 +90,10 @@ def test_a_regression_is_reproduced_posted_and_then_bisected(repo, run, settings
     assert (report.root_cause.confidence, report.root_cause.locations[0].symbol) == ("high", "mean")
     results = {one.name: one.result for one in report.verification.runs}
     assert results == {
-        "First checkout": "1 failed, 1 passed",
-        "Second checkout": "1 failed, 1 passed",
+        "First checkout": "1 failed",
+        "Second checkout": "1 failed",
+        "Control, first checkout": "1 passed",
+        "Control, second checkout": "1 passed",
         "Nearest existing tests": "1 passed",
     }
     assert not [*(settings.data_dir / "checkouts").glob("*/*")]

@@ -343,3 +343,24 @@ def test_a_setting_that_cannot_work_is_refused_at_once(name, advice):
 def test_model_libraries_are_not_loaded_without_a_model():
     code = "import sys, bot.cli.main, bot.triage.pipeline; sys.exit('pydantic_ai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_ground_is_needed_and_a_quotation_is_checked_against_the_file(investigate):
+    lines = {"path": "tests/test_core.py", "start_line": 4, "end_line": 7, "reason": "A test."}
+    cited = basket.GROUND | {"kind": "documentation", "lines": lines}
+    found, model = investigate(
+        [*write_and_run(), *submit(ground=None)],
+        submit(ground=cited | {"quote": "A copy is independent"}),
+        submit(ground=cited | {"quote": "basket.copy().items"}),
+    )
+    no_ground, invented = model.told()[-2:]
+    assert "needs a `ground`" in no_ground
+    assert "a `quote` in them" in invented
+    ground = found.candidates[0].ground
+    assert (ground.kind, ground.location.path) == ("documentation", "tests/test_core.py")
+
+
+def test_a_control_that_asserts_nothing_is_sent_back(investigate):
+    test = TEST.replace("assert Basket().copy().items == []", "Basket().copy()")
+    _, model = investigate([*write_and_run(test), *submit()], GIVE_UP)
+    assert "asserts nothing" in model.told()[-1]
