@@ -5,14 +5,18 @@ A condition could matter if the report blames it, or if a line that the test ran
 
 import re
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
 
 from bot.issue.conditions import Conditions
 from bot.issue.reading import Reading
 from bot.search.locations import source_lines
 from bot.verify.candidate import Candidate, Check
 from bot.verify.evidence import Mismatch, Trial
+from bot.verify.signature import normalise
+from bot.verify.trials import run_once
 from bot.workspace.bench import Bench
-from bot.workspace.results import CaseResult
+from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.tree import Tree
 
 _ASKS_SYSTEM = r"\b(?:sys|process|os)\.(?:platform|name)\b|\bplatform\.\w|(?i:darwin|win32)"
@@ -32,6 +36,7 @@ _DEPENDS_ON_ZONE = re.compile(
 _DEPENDS_ON_LOCALE = re.compile(r"\blocale\.\w+\(|\bIntl\.|\.toLocale|localeCompare|gettext")
 _DEPENDS_ON_RUNTIME = re.compile(r"\bsys\.version|\bprocess\.versions?\b")
 _READS_DATA = re.compile(r"\b(?:open|connect|read_(?:text|bytes)|readFile\w*|listdir|exists\w*)\(")
+_FAR_ZONES = ("America/Los_Angeles", "Pacific/Auckland")
 _DEFAULT_LOCALES = (None, "en_US")
 
 
@@ -49,14 +54,8 @@ def mismatches(
     ):
         text = f"the reporter uses {system} and Verdict runs on Linux"
         yield Mismatch(text, blamed=conditions.blames_system)
-    zone = conditions.time_zone
-    if zone != "UTC" and not (zone and zone in test) and _DEPENDS_ON_ZONE.search(ran):
-        if zone:
-            yield Mismatch(f"the test does not set the reporter's time zone, `{zone}`", blamed=True)
-        elif not re.search(r"\bTZ\b", test):
-            text = "the code uses the machine's time zone, which the report does not give"
-            question = "What is your machine's time zone? A name such as `Europe/Berlin` is best."
-            yield Mismatch(text, question=question)
+    if _DEPENDS_ON_ZONE.search(ran):
+        yield from _time_zone(conditions.time_zone, candidate, trial, bench)
     locale = conditions.locale
     is_set = locale in _DEFAULT_LOCALES or re.search(str(locale).replace("_", "[-_]"), test)
     if not is_set and _DEPENDS_ON_LOCALE.search(ran):
@@ -73,6 +72,36 @@ def mismatches(
     has_fixtures = len(candidate.files) > 1 or re.search(r"write_?(?:text|bytes|File)", test)
     if conditions.own_data and not has_fixtures and _READS_DATA.search(ran):
         yield Mismatch(f"the test does not have the reporter's data (`{conditions.own_data}`)")
+
+
+def _time_zone(
+    zone: str | None, candidate: Candidate, trial: Trial, bench: Bench
+) -> Iterator[Mismatch]:
+    """A failure that is the same in other zones is not due to ours. A pass proves less."""
+    test = "\n".join(candidate.files.values())
+    if zone == "UTC" or (zone in test if zone else re.search(r"\bTZ\b", test)):
+        return
+    here = _failures(trial.runs[0])
+    others = (run_once(_in_zone(bench, one), candidate) for one in ([zone] if zone else _FAR_ZONES))
+    if here and all(_failures(run) == here for run in others):
+        return
+    if zone:
+        yield Mismatch(f"the test does not set the reporter's time zone, `{zone}`", blamed=True)
+    else:
+        text = "the code uses the machine's time zone, which the report does not give"
+        question = "What is your machine's time zone? A name such as `Europe/Berlin` is best."
+        yield Mismatch(text, question=question)
+
+
+def _in_zone(bench: Bench, zone: str) -> Bench:
+    checkout = copy(bench.checkout)
+    checkout.env = checkout.env | {"TZ": zone}
+    return replace(bench, checkout=checkout)
+
+
+def _failures(run: TestRun) -> list[tuple[str, str]]:
+    """With the whole message, since the wrong value may be on any line of it."""
+    return [(case.name, normalise(case.failure.message)) for case in run.cases if case.failure]
 
 
 def is_described(check: Check, reading: Reading) -> bool:

@@ -115,8 +115,13 @@ def caveats(conclusion: Conclusion) -> list[str]:
     evidence = conclusion.evidence
     if evidence is None:
         return []
-    said = conclusion.decision.obstacle
-    unmatched = [f"Not matched: {one.text}." for one in evidence.mismatches if one.text not in said]
+    # A condition that nobody blames has shown itself not to matter once the test fails as reported.
+    unmatched = [
+        f"Not matched: {one.text}."
+        for one in evidence.mismatches
+        if one.text not in conclusion.decision.obstacle
+        and (one.blamed or not conclusion.decision.shown)
+    ]
     if conclusion.verdict is Verdict.INCONCLUSIVE:
         return unmatched
     return [*evidence.candidate.caveats, *unmatched]

@@ -56,7 +56,7 @@ def misuse(function: Definition, arguments: tuple[Argument, ...]) -> Iterator[St
     """Each line of the function's own that the call goes against."""
     for argument in arguments:
         name, own = _name(function, argument), _sort(argument)
-        given = f"the report passes `{argument.source or argument.kinds[0]}`"
+        given = f"the report passes `{argument.source[:80]}`, of type `{argument.kinds[0]}`"
         if argument.misfit:
             text = f"`{function.name}` declares `{name}` as `{argument.misfit}`, and {given}."
             yield Statement(text=text, location=function.place(function.header))

@@ -40,7 +40,7 @@ def weigh(
     return Standing(
         ground=found.ground or _still_stands(tree, candidate.ground),
         objection=misuse or found.objection or candidate.objection,
-        context=found.context or _opening_words(function),
+        context=found.context or _opening_words(function, own),
     )
 
 
@@ -57,7 +57,8 @@ def _still_stands(tree: Tree, ground: Ground | None) -> Ground | None:
     return ground if not place or (now and now.excerpt == place.excerpt) else None
 
 
-def _opening_words(function: Definition | None) -> Statement | None:
-    if not (function and function.documentation):
+def _opening_words(function: Definition | None, test: str) -> Statement | None:
+    """Those of a function that the test names. A hook such as `__call__` has none worth reading."""
+    if not (function and function.documentation and function.name.rpartition(".")[2] in test):
         return None
     return inputs.quote(function, function.documentation[0])

@@ -78,6 +78,10 @@ def shift_hour(stamp):
     return time.localtime(stamp).tm_hour
 
 
+def shift_year(stamp):
+    return time.localtime(stamp).tm_year
+
+
 def folder_of(path):
     return os.path.dirname(path)
 
@@ -200,6 +204,11 @@ def test_a_time_zone_that_matters_and_is_not_given_is_asked_for(conclude):
     found = conclude("shift_hour is wrong", "assert depot.shift_hour(0) == 9")
     assert found.verdict is Verdict.INCONCLUSIVE
     assert "time zone" in summary.questions(found)[0]
+
+
+def test_a_time_zone_that_makes_no_difference_is_not_asked_for(conclude):
+    found = conclude("shift_year is wrong", "assert depot.shift_year(9_000_000) == 70")
+    assert (found.verdict, summary.caveats(found)) == (Verdict.AS_DESCRIBED, [])
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def standing(repo, name, value, *, issue=ISSUE, misfit=None, **values):
 
 def judged(repo, call, failure, issue=ISSUE, **values):
     check = Check("It fails.", "test_it", Symptom(failure.kind), calls=(call,), **values)
-    candidate = Candidate("test_it.py", {"test_it.py": ""}, (check,), None, "")
+    candidate = Candidate("test_it.py", {"test_it.py": f"{call.name}()"}, (check,), None, "")
     return weigh(repo.tree, issue, candidate, check, CaseResult("test_it", "failed", failure))
 
 
