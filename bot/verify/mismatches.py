@@ -5,8 +5,6 @@ A condition could matter if the report blames it, or if a line that the test ran
 
 import re
 from collections.abc import Iterator
-from copy import copy
-from dataclasses import replace
 
 from bot.issue.conditions import Conditions
 from bot.issue.reading import Reading
@@ -82,7 +80,7 @@ def _time_zone(
     if zone == "UTC" or (zone in test if zone else re.search(r"\bTZ\b", test)):
         return
     here = _failures(trial.runs[0])
-    others = (run_once(_in_zone(bench, one), candidate) for one in ([zone] if zone else _FAR_ZONES))
+    others = (_run_in(one, bench, candidate) for one in ([zone] if zone else _FAR_ZONES))
     if here and all(_failures(run) == here for run in others):
         return
     if zone:
@@ -93,10 +91,13 @@ def _time_zone(
         yield Mismatch(text, question=question)
 
 
-def _in_zone(bench: Bench, zone: str) -> Bench:
-    checkout = copy(bench.checkout)
-    checkout.env = checkout.env | {"TZ": zone}
-    return replace(bench, checkout=checkout)
+def _run_in(zone: str, bench: Bench, candidate: Candidate) -> TestRun:
+    env = bench.checkout.env
+    usual, env["TZ"] = env["TZ"], zone
+    try:
+        return run_once(bench, candidate)
+    finally:
+        env["TZ"] = usual
 
 
 def _failures(run: TestRun) -> list[tuple[str, str]]:
