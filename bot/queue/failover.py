@@ -81,10 +81,13 @@ class Lease:
                 runs.interrupt(job)
                 wanted.discard(job.run)
         for workflow in workflows:
-            if workflow.name == INTAKE and workflow.workflow_id not in usable:
-                _restart_in_this_version(workflow)
-            elif workflow.name != INTAKE and workflow.workflow_id not in wanted:
-                DBOS.cancel_workflow(workflow.workflow_id)
+            run = workflow.workflow_id
+            if workflow.name == INTAKE:
+                if run not in usable:
+                    _restart_in_this_version(workflow)
+            # One whose job is done is about to end by itself.
+            elif not (run in wanted or (run in usable and _is_done(queue, run))):
+                DBOS.cancel_workflow(run)
         executors = {it.executor_id or "" for it in workflows if it.status == "PENDING"}
         DBOS.recover_workflows(list(executors - living.keys()))
 
@@ -102,6 +105,10 @@ class Lease:
     def _remove_dead(self, known: Collection[str]) -> None:
         with exclusive(self._engine, "jobs") as connection:
             connection.execute(workers.delete().where(~is_alive() | workers.c.name.in_(known)))
+
+
+def _is_done(queue: JobQueue, run: str) -> bool:
+    return bool(queue.find(states=[JobState.DONE], run=run))
 
 
 def _is_unlocked(path: Path) -> bool:
