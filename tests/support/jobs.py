@@ -9,7 +9,7 @@ from handlers.requests import SlashCommand, TriageRequest
 # It has nothing to install, so a real triage of it takes a fraction of a second.
 SMALL_PROJECT = {
     "package.json": '{"name": "notes", "version": "1.0.0", "scripts": {"test": "node --test"}}',
-    "index.js": "exports.count = (notes) => notes.length;\n",
+    "index.js": "exports.parse = function parse(notes) {\n  return notes.split(',');\n};\n",
 }
 
 

@@ -37,7 +37,7 @@ def test_its_report_opens_and_its_waiting_work_is_done(dumps, github, settings, 
 
     Repo(tmp_path / "acme/widgets.git").commit(SMALL_PROJECT)
     repository = github.add_repository("acme/widgets", id=42)
-    issues = [repository.add_issue("It crashes", "It fails with an error.") for _ in range(2)]
+    issues = [repository.add_issue("It crashes", "`parse` fails for me.") for _ in range(2)]
     with working(here, engine):
         wait_for(lambda: len(JobQueue(engine).find(states=[JobState.DONE, JobState.FAILED])) == 2)
     engine.dispose()
