@@ -13,6 +13,7 @@ from bot.enrich.type_rules import (
     Basis,
     Typing,
     by_rules,
+    may_show_failure,
     shows_failure,
     type_named,
 )
@@ -41,7 +42,8 @@ def classify_issue(
     # Only the title and the body tell the type. The author's comments can add a failure to them.
     reading = read(issue.model_copy(update={"comments": ()}))
     own = tuple(comment for comment in issue.comments if comment.role == "author")
-    has_error = shows_failure(read(issue.model_copy(update={"comments": own})) if own else reading)
+    authors = read(issue.model_copy(update={"comments": own})) if own else reading
+    has_error = shows_failure(authors)
     typing, asked = by_rules(issue, reading), None
     if has_error and typing.basis is Basis.WORDING:
         typing = UNSURE
@@ -53,7 +55,8 @@ def classify_issue(
         from bot.enrich.lessons import learned_type
 
         if lesson := learned_type(engine, background.repository_id, issue, background.names):
-            typing = _taught(typing, lesson, has_error=has_error)
+            may_fail = has_error or (typing.issue_type == "bug" and may_show_failure(authors))
+            typing = _taught(typing, lesson, may_fail=may_fail)
     if settings.model and typing.basis >= Basis.WORDING and not has_error:
         from bot.enrich.consulting import consult
 
@@ -70,8 +73,8 @@ def classify_issue(
     )
 
 
-def _taught(ruled: Typing, lesson: "TypeLesson", *, has_error: bool) -> Typing:
-    """Weigh the rules against the repository's history, which never turns failing code away."""
+def _taught(ruled: Typing, lesson: "TypeLesson", *, may_fail: bool) -> Typing:
+    """Weigh the rules against the repository's history, which alone turns no failure away."""
     scores = lesson.scores
     best = cast(IssueType, max(scores, key=lambda kind: scores[kind]))
     if ruled.issue_type != "bug" and (
@@ -83,7 +86,7 @@ def _taught(ruled: Typing, lesson: "TypeLesson", *, has_error: bool) -> Typing:
     rival = max(score for kind, score in scores.items() if kind != best)
     lead = scores[best] - (rival if best == "bug" else scores["bug"])
     says_bug = best != "bug" == ruled.issue_type and ruled.basis is not Basis.DOUBT
-    if lead < (_OVERRULING_LEAD if says_bug else _CLEAR_LEAD) or (has_error and best != "bug"):
+    if lead < (_OVERRULING_LEAD if says_bug else _CLEAR_LEAD) or (may_fail and best != "bug"):
         return UNSURE
     reason = f"It reads like {A_TYPE[best]}, going by {lesson.examples} labelled issues here."
     return Typing(best, Basis.HISTORY, reason)

@@ -27,7 +27,7 @@ _NAMES: dict[IssueType, re.Pattern[str]] = {
     ),
     "question": _whole("question|support|usage|usage question|how-?to|q&a"),
 }
-_TITLE_TAG = _any(r"^\W{0,3}(?:\[([^\]]{1,30})\]|([\w ]{1,20}):)")
+_TITLE_TAG = _any(r"\A\W{0,3}(?:\[[^\]]{1,30}\]|[\w ]{1,20}:)")
 _FEATURE_FORM = _any(
     r"^[#* ]{0,8}(?:is your feature request|describe the (?:solution|feature)|feature request"
     r"|desired solution|feature description|what's the problem this feature|proposed feature)"
@@ -37,8 +37,10 @@ _BUG_FORM = _any(
     r"|(?:steps |how )?to reproduce|(?:actual|current|observed) behaviou?r)"
 )
 _FEATURE_TITLE = _any(
-    r"^(?:please )?(?:add|allow|support|implement|provide|expose|introduce|improve|enable|offer"
-    r"|generate|make|option to|ability to|new option)\b"
+    r"^(?:please )?(?:allow|support|implement|provide|expose|introduce|improve|enable|offer"
+    r"|generate|make|option to|ability to|new option"
+    # "Add" alone also begins the title of many a fix, such as a missing check.
+    r"|add .{0,80}\b(?:support|option|flag|setting|parameter|argument)s?)\b"
     r"|\bcould (?:give|be|have|use)\b|feature request"
 )
 _WISH = _any(
@@ -47,7 +49,7 @@ _WISH = _any(
     r"|\b(?:I|we)(?: would|'d) (?:like|love) to (?:be able|have|see|propose|request)"
     r"|\b(?:I|we) (?:propose|suggest) |please add"
 )
-_BUG_TITLE = _any(
+_TROUBLE = _any(
     r"\b(?:bug|crash|fail|error(?! message)|exception|wrong|incorrect|broken|break|regression"
     r"|raise|throw|hang|unexpected|does(?: not|n't)|not work|invalid|ignored)"
 )
@@ -111,9 +113,11 @@ def shows_failure(reading: Reading) -> bool:
     return quotes_error(reading) or (_quotes_code(reading) and is_wrong)
 
 
-def _complains(reading: Reading) -> bool:
-    """Whether it quotes code and has words of failure, which may be about something else."""
-    return _quotes_code(reading) and (reading.says_crash or reading.says_wrong)
+def may_show_failure(reading: Reading) -> bool:
+    """Whether it quotes code or output, and has any word of something going wrong."""
+    quotes = any(block.role is not Role.ENVIRONMENT for block in reading.blocks)
+    says = reading.says_crash or reading.says_wrong or reading.says_hang
+    return quotes and bool(says or _TROUBLE.search(reading.text))
 
 
 def _quotes_code(reading: Reading) -> bool:
@@ -130,9 +134,11 @@ def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
         return Typing(named[0], Basis.PERSON, f"Its issue type is `{named[1]}`.")
     if named := type_named(issue.labels):
         return Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
-    named = type_named([tag[0]]) if (tag := _TITLE_TAG.match(reading.title)) else None
+    named = type_named(_TITLE_TAG.findall(reading.title))
     if named and (named[0] == "bug" or not quotes_error(reading)):
-        return Typing(named[0], Basis.TEMPLATE, f"Its title marks it as {A_TYPE[named[0]]}.")
+        kind, tag = named
+        is_sure = kind != "bug" or tag.endswith("]")  # "Bug:" heads many a question.
+        return Typing(kind, Basis.TEMPLATE, f"Its title marks it as {A_TYPE[kind]}.", is_sure)
     if _BUG_FORM.search(reading.prose):
         return Typing("bug", Basis.TEMPLATE, "It follows a template for bug reports.", False)
     if _FEATURE_FORM.search(reading.prose):
@@ -145,9 +151,9 @@ def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
 def _by_wording(reading: Reading) -> Typing:
     """Signs that disagree leave it unsure."""
     title = reading.title
-    if _BUG_TITLE.search(title):
+    if _TROUBLE.search(title):
         return Typing("bug", Basis.WORDING, "Its title says that something goes wrong.", False)
-    doubtful = _complains(reading)
+    doubtful = _quotes_code(reading) and (reading.says_crash or reading.says_wrong)
     if _QUESTION_TITLE.search(title):
         reason = "Its title asks a question, and it quotes no error."
         return UNSURE if doubtful or wishes(reading) else Typing("question", Basis.WORDING, reason)

@@ -113,5 +113,5 @@ def test_the_model_overrules_neither_an_error_nor_evidence():
 
 def test_an_unsure_model_has_it_investigated_and_a_broken_one_changes_nothing():
     with opinion(issue_type="unsure") as unsure, ScriptedModel(400) as broken:
-        assert rated("Add euros", model=unsure).issue_type == "bug"
-        assert rated("Add euros", model=broken, verdict=None).issue_type == "feature"
+        assert rated("Support euros", model=unsure).issue_type == "bug"
+        assert rated("Support euros", model=broken, verdict=None).issue_type == "feature"

@@ -39,7 +39,21 @@ def test_history_teaches_the_type_to_its_own_repository_alone(index):
 def test_history_overrules_no_error_label_or_type_that_it_never_saw(index):
     assert typed(index, ASKING, "`TypeError: no`").issue_type == "bug"
     assert typed(index, ASKING, labels=("bug",)).issue_type == "bug"
-    assert typed(index, "Add totals in the till").issue_type == "feature"
+    assert typed(index, "Allow totals in the till").issue_type == "feature"
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("```\n180 F\n```\nThat is wrong.", "bug"),
+        ("`oven --heat` hangs.", "bug"),
+        ("```\nheating failed\n```", "bug"),
+        ("I use `oven --heat`.", "question"),
+        ("My cakes go wrong.", "question"),
+    ],
+)
+def test_history_alone_turns_away_no_quotation_with_a_word_of_trouble(index, body, kind):
+    assert typed(index, ASKING, body).issue_type == kind
 
 
 def test_verdicts_own_labels_teach_nothing(index):

@@ -68,6 +68,8 @@ def test_only_the_authors_comment_can_add_a_failure(role, kind):
     ("title", "body", "expected"),
     [
         ("[Bug] Totals", "", ("bug", True)),
+        ("Bug: totals", "", ("bug", False)),
+        ("Add a check for empty baskets", "", ("bug", False)),
         ("Add a discount option", "", ("feature", True)),
         ("Totals", "### Steps to reproduce\nOpen the till.", ("bug", False)),
         ("Totals", CRASH, ("bug", False)),
