@@ -34,7 +34,11 @@ def enrich(
     report = report.model_copy(update={"related": _related(report, issue, found, engine)})
     priority = _labelled(issue, "priority", found) or rubric.priority(report, reading)
     effort = _labelled(issue, "effort", found) or rubric.effort(report, reading)
-    places = _areas(report, issue, labels, paths) or _learned_areas(issue, found, labels, engine)
+    places = _areas(report, issue, labels, paths)
+    if labels and not places and engine and found.background.repository_id is not None:
+        from bot.enrich.lessons import learned_areas
+
+        places = learned_areas(engine, found.background.repository_id, issue, labels)
 
     asked = found.consultation
     is_open = priority is None and report.issue_type != "question"
@@ -88,16 +92,6 @@ def _areas(report: Report, issue: IssueSnapshot, labels: list[str], paths: Paths
         or ([] if _is_withheld(report, issue) else list(by_cause(report, labels, paths)))
         or list(by_template(visible_text(issue.body), labels))
     )
-
-
-def _learned_areas(
-    issue: IssueSnapshot, found: Classification, labels: list[str], engine: "Engine | None"
-) -> list[Rating]:
-    if not labels or engine is None or found.background.repository_id is None:
-        return []
-    from bot.enrich.lessons import learned_areas
-
-    return learned_areas(engine, found.background.repository_id, issue, labels)
 
 
 def _charged(report: Report, extra: Cost, settings: Settings) -> Report:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, cast
 from bot.config.settings import Settings
 from bot.enrich.areas import area_labels
 from bot.enrich.findings import Background, Classification, model_says
-from bot.enrich.label_names import chosen_type
 from bot.enrich.type_rules import (
     A_TYPE,
     IN_DOUBT,
@@ -15,7 +14,6 @@ from bot.enrich.type_rules import (
     by_rules,
     may_show_failure,
     shows_failure,
-    type_named,
 )
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
@@ -44,13 +42,9 @@ def classify_issue(
     own = tuple(comment for comment in issue.comments if comment.role == "author")
     authors = read(issue.model_copy(update={"comments": own})) if own else reading
     has_error = shows_failure(authors)
-    typing, asked = by_rules(issue, reading), None
+    typing, asked = by_rules(issue, reading, background.names), None
     if has_error and typing.basis is Basis.WORDING:
         typing = UNSURE
-    if not type_named([issue.type_name or ""]) and (
-        named := chosen_type(issue.labels, background.names)
-    ):
-        typing = Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
     if typing.basis is not Basis.PERSON and engine and background.repository_id is not None:
         from bot.enrich.lessons import learned_type
 

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import mul
 from typing import NamedTuple
 
+from bot.enrich.related.entries import clean
 from bot.enrich.related.terms import BODY_CHARACTERS
 from bot.enrich.type_rules import by_rules, wishes
-from bot.issue.reading import Reading, read
+from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 
 _TOKEN = re.compile(r"\w+|[?!]")
@@ -20,10 +21,8 @@ _PENALTY = 1.5
 _PASSES = 10  # More change no score by as much as 0.01.
 _FOLDS = 5
 
-
-class _Text(NamedTuple):
-    issue: IssueSnapshot
-    reading: Reading
+# Each view's terms, marked with its number, and the length of the TF-IDF vector made of them.
+_Views = list[tuple[Counter[str], float]]
 
 
 def _phrases(text: str) -> list[str]:
@@ -33,45 +32,40 @@ def _phrases(text: str) -> list[str]:
     ]
 
 
-def _letters(text: _Text) -> Iterator[str]:
-    for word in (f" {word} " for word in text.issue.title.lower().split()):
+def _letters(title: str) -> Iterator[str]:
+    for word in (f" {word} " for word in title.lower().split()):
         yield from (word[at : at + n] for n in range(2, 6) for at in range(len(word) - n + 1))
 
 
-def _openings(text: _Text) -> Iterator[str]:
-    for sentence in _SENTENCE_END.split(text.reading.prose.lower()):
+def _openings(prose: str) -> Iterator[str]:
+    for sentence in _SENTENCE_END.split(prose.lower()):
         words = _TOKEN.findall(sentence)
         yield from (" ".join(words[:count]) for count in (1, 2, 3))
 
 
-def _lines(text: _Text) -> set[str]:
-    """These show which template was used, down to the comments that it leaves behind."""
-    return {line.strip()[:40].lower() for line in text.issue.body.splitlines()}
-
-
-def _cues(text: _Text) -> list[str]:
-    reading = text.reading
+def _views(title: str, body: str) -> _Views:
+    """Several views of an issue. Their lengths were chosen by cross-validation."""
+    issue = IssueSnapshot(title=title, body=body[:BODY_CHARACTERS])
+    reading = read(issue)
     cues = {
-        by_rules(*text).reason: True,
+        by_rules(issue, reading).reason: True,
         "crash": reading.says_crash,
         "wrong": reading.says_wrong,
         "wish": wishes(reading),
         "asking title": "?" in reading.title,
         "asking prose": "?" in reading.prose,
     }
-    return [cue for cue, holds in cues.items() if holds]
-
-
-# Each view of an issue becomes a TF-IDF vector of this length. Chosen by cross-validation.
-_VIEWS: list[tuple[Callable[[_Text], Iterable[str]], float]] = [
-    (lambda text: _phrases(f"{text.issue.title}\n{text.issue.body}"), 1.3),
-    (lambda text: _phrases(text.reading.prose), 1.0),
-    (lambda text: _phrases(text.issue.title), 0.7),
-    (_letters, 0.7),
-    (_openings, 0.7),
-    (_lines, 0.6),
-    (_cues, 0.45),
-]
+    views: list[tuple[Iterable[str], float]] = [
+        (_phrases(f"{issue.title}\n{issue.body}"), 1.3),
+        (_phrases(reading.prose), 1.0),
+        (_phrases(issue.title), 0.7),
+        (_letters(issue.title), 0.7),
+        (_openings(reading.prose), 0.7),
+        # Lines show which template was used, down to the comments that it leaves behind.
+        ({line.strip()[:40].lower() for line in issue.body.splitlines()}, 0.6),
+        ([cue for cue, holds in cues.items() if holds], 0.45),
+    ]
+    return [(Counter(f"{n}{t}" for t in terms), length) for n, (terms, length) in enumerate(views)]
 
 
 class _Vector(NamedTuple):
@@ -89,11 +83,12 @@ class Learner:
         self, texts: Sequence[tuple[str, str]], labels: Sequence[Sequence[str]], *, balance: bool
     ) -> None:
         """With `balance`, a common label is given no head start over a rare one."""
+        self.examples = len(texts)
         self._labels = labels
         sizes = Counter(name for its in labels for name in its)
         self.names = sorted(sizes)
-        counts = [_count(*text) for text in texts]
-        holders = Counter(term for views in counts for view in views for term in view)
+        counts = [_views(*text) for text in texts]
+        holders = Counter(term for views in counts for view, _ in views for term in view)
         # A term that only one issue has can teach nothing.
         self._columns = {t: at for at, t in enumerate(t for t in holders if holders[t] > 1)}
         self._rarity = [math.log((len(texts) + 1) / (holders[t] + 1)) + 1 for t in self._columns]
@@ -104,14 +99,14 @@ class Learner:
         self._models = {name: self._fit(name, range(len(texts))) for name in self.names}
         self._left_out: dict[str, list[tuple[float, bool]]] = {}
 
-    def scores(self, title: str, body: str) -> dict[str, float]:
-        vector = self._vector(_count(title, body))
+    def scores(self, issue: IssueSnapshot) -> dict[str, float]:
+        vector = self._vector(_views(clean(issue.title), clean(issue.body)))
         return {name: model(vector) for name, model in self._models.items()}
 
     def record(self, name: str, threshold: float) -> tuple[int, int]:
         """Of the left-out examples that reach `threshold`: those with the label, and all."""
         if name not in self._left_out:
-            examples = range(len(self._vectors))
+            examples = range(self.examples)
             folds = [[at for at in examples if at % _FOLDS != fold] for fold in range(_FOLDS)]
             models = [self._fit(name, fold) for fold in folds]
             self._left_out[name] = [
@@ -141,19 +136,12 @@ class Learner:
         packed = array("f", coefficients)
         return lambda vector: prior + vector.dot(packed)
 
-    def _vector(self, counts: list[Counter[str]]) -> _Vector:
+    def _vector(self, views: _Views) -> _Vector:
         columns, values = array("I"), array("f")
-        for view, (_, length) in zip(counts, _VIEWS, strict=True):
+        for view, length in views:
             known = {self._columns[term]: n for term, n in view.items() if term in self._columns}
             raw = [(1 + math.log(n)) * self._rarity[column] for column, n in known.items()]
             scale = length / (math.hypot(*raw) or 1)
             columns.extend(known)
             values.extend(value * scale for value in raw)
         return _Vector(columns, values)
-
-
-def _count(title: str, body: str) -> list[Counter[str]]:
-    """The terms of each view, marked with its number."""
-    issue = IssueSnapshot(title=title, body=body[:BODY_CHARACTERS])
-    text = _Text(issue, read(issue))
-    return [Counter(f"{n}{term}" for term in view(text)) for n, (view, _) in enumerate(_VIEWS)]

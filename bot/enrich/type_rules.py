@@ -1,10 +1,11 @@
 """Tells a bug report from a feature request or a question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from bot.enrich.label_names import chosen_type
 from bot.issue.reading import Reading, Role
 from bot.issue.snapshot import IssueSnapshot
 from report_formats.model import IssueType
@@ -128,12 +129,21 @@ def wishes(reading: Reading) -> bool:
     return bool(_WISH.search(reading.prose))
 
 
-def by_rules(issue: IssueSnapshot, reading: Reading) -> Typing:
-    """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
-    if named := type_named([issue.type_name or ""]):
+def by_people(
+    type_name: str | None, labels: Sequence[str], names: Mapping[str, str]
+) -> Typing | None:
+    """`names` holds the labels that verdict.yml gives for the types."""
+    if named := type_named([type_name or ""]):
         return Typing(named[0], Basis.PERSON, f"Its issue type is `{named[1]}`.")
-    if named := type_named(issue.labels):
+    if named := chosen_type(labels, names) or type_named(labels):
         return Typing(named[0], Basis.PERSON, f"It is labelled `{named[1]}`.")
+    return None
+
+
+def by_rules(issue: IssueSnapshot, reading: Reading, names: Mapping[str, str] = {}) -> Typing:
+    """What maintainers said comes first, then the template, then the wording. In doubt, a bug."""
+    if typing := by_people(issue.type_name, issue.labels, names):
+        return typing
     named = type_named(_TITLE_TAG.findall(reading.title))
     if named and (named[0] == "bug" or not quotes_error(reading)):
         kind, tag = named

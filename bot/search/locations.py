@@ -21,8 +21,7 @@ def locate(tree: Tree, path: str, start: int, end: int, reason: str) -> Location
     text = tree.read(path)
     if text is None or not 1 <= start <= end <= len(lines := source_lines(text)):
         return None
-    symbols = outline(path, text)
-    symbol = enclosing(symbols, (start + end) // 2)
+    symbol = enclosing(outline(path, text), (start + end) // 2)
     shown = lines[start - 1 : min(end, start + _EXCERPT_LINES - 1)]
     return Location(
         path=path,
@@ -36,10 +35,7 @@ def locate(tree: Tree, path: str, start: int, end: int, reason: str) -> Location
 
 def around(tree: Tree, path: str, line: int, reason: str) -> Location | None:
     """`line` with a little of its function on either side."""
-    text = tree.read(path)
-    if text is None:
-        return None
-    symbol = enclosing(outline(path, text), line)
+    symbol = enclosing(outline(path, tree.read(path) or ""), line)
     first, last = (symbol.start_line, symbol.end_line) if symbol else (line, line)
     return locate(tree, path, max(first, line - 5), min(last, line + 3), reason)
 
@@ -65,19 +61,13 @@ def follow_lines(old: str, new: str) -> dict[int, int]:
 def resolve(tree: Tree, quoted: str) -> str | None:
     """The repository's file that a path from someone else's machine most plausibly means."""
     parts = quoted.replace("\\", "/").split("/")
-    best: list[str] = []
-    longest = 0
+    shares = {}
     for path in [path for path in tree.paths if path.endswith(parts[-1])]:
-        own = path.split("/")
-        if own[-1] != parts[-1]:
-            continue
-        pairs = zip(reversed(own), reversed(parts), strict=False)
-        shared = next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(own), len(parts)))
+        pairs = zip(reversed(path.split("/")), reversed(parts), strict=False)
+        alike = [own == other for own, other in pairs]
         # A shared file name alone is chance, unless that is all there is of either path.
-        if shared == 1 and min(len(own), len(parts)) > 1:
-            continue
-        if shared > longest:
-            best, longest = [], shared
-        if shared == longest:
-            best.append(path)
+        if all(alike[:2]):
+            shares[path] = [*alike, False].index(False)
+    longest = max(shares.values(), default=0)
+    best = [path for path, share in shares.items() if share == longest]
     return best[0] if len(best) == 1 else None

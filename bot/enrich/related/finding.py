@@ -25,7 +25,7 @@ class RelatedEntry(NamedTuple):
 def similar(index: IssueIndex, issue: IssueSnapshot, terms: bytes) -> list[RelatedEntry]:
     """The issues that are nearest in wording, best first, however far they are."""
     found = nearest(index, terms, issue.number, _created(issue), _CANDIDATES)
-    entries = index.get([each.number for each in found])
+    entries = index.get([number for number, _ in found])
     return [RelatedEntry(entries[n], "text", similarity) for n, similarity in found if n in entries]
 
 
@@ -40,11 +40,8 @@ def matches(
 ) -> list[RelatedEntry]:
     """Those worth showing. `observed` is the signature of the failure that a run showed."""
     text = digest(issue.title, issue.body)
-    found = []
-    if observed:
-        found += [
-            RelatedEntry(entry, "observed") for entry in index.failing_with(observed, _CANDIDATES)
-        ]
+    failing = index.failing_with(observed, _CANDIDATES) if observed else []
+    found = [RelatedEntry(entry, "observed") for entry in failing]
     if quoted := text["quoted_failure"]:
         found += [RelatedEntry(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
     # An issue that was closed as a duplicate only points to another.

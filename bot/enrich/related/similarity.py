@@ -5,9 +5,8 @@ import math
 import threading
 from array import array
 from collections import defaultdict
-from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from bot.enrich.related.terms import unpack
 from bot.store.issues import IssueIndex
@@ -19,10 +18,7 @@ _AGEING = 0.05  # Duplicates come close together. An issue a year away ranks 18%
 _POSTINGS_READ = 20_000
 _SHORTLIST = 50
 
-
-class Neighbour(NamedTuple):
-    number: int
-    similarity: float
+_Neighbours = list[tuple[int, float]]  # Each issue's number, and its cosine.
 
 
 class _Space:
@@ -48,9 +44,7 @@ class _Space:
             self._terms[number], self._created[number] = terms, created
             self._revision = max(self._revision, revision)
 
-    def nearest(
-        self, terms: bytes, number: int | None, created: int, count: int
-    ) -> list[Neighbour]:
+    def nearest(self, terms: bytes, number: int | None, created: int, count: int) -> _Neighbours:
         def rank(other: int, similarity: float) -> float:
             return float(similarity * (1 + abs(self._created[other] - created) / _WEEK) ** -_AGEING)
 
@@ -61,7 +55,7 @@ class _Space:
         for other in heapq.nlargest(_SHORTLIST, others, key=lambda at: rank(at, rough[at])):
             vector = self._unit_vector(self._terms[other])
             if shared := query.keys() & vector.keys():
-                found.append(Neighbour(other, sum(query[term] * vector[term] for term in shared)))
+                found.append((other, sum(query[term] * vector[term] for term in shared)))
         return heapq.nlargest(count, found, key=lambda each: rank(*each))
 
     def _rough_scores(self, query: dict[int, float]) -> dict[int, float]:
@@ -85,16 +79,16 @@ class _Space:
         return {term: value / length for term, value in raw.items()}
 
 
-_spaces: LRUCache[tuple[object, int], _Space] = LRUCache(_REPOSITORIES_IN_MEMORY)
-_spaces_lock = threading.Lock()
+@cached(LRUCache(_REPOSITORIES_IN_MEMORY), lock=threading.Lock())
+def _space_of(_engine: object, _repository_id: int) -> _Space:
+    return _Space()
 
 
 def nearest(
     index: IssueIndex, terms: bytes, number: int | None, created: int, count: int
-) -> list[Neighbour]:
+) -> _Neighbours:
     """Best first, without the issue `number` itself. Some may have left the index since."""
-    with _spaces_lock:
-        space = _spaces.setdefault((index.engine, index.repository_id), _Space())
+    space = _space_of(index.engine, index.repository_id)
     with space.lock:
         space.catch_up(index)
         return space.nearest(terms, number, created, count)

@@ -53,13 +53,10 @@ def _stems(word: str) -> tuple[str, ...]:
     return tuple(_ENDING.sub("", it) for it in forms if len(it) > 1 and it not in _COMMON_WORDS)
 
 
-def bucket(term: str) -> int:
-    return zlib.crc32(term.encode(errors="replace")) % _BUCKETS
-
-
 def pack(title: str, body: str) -> bytes:
     """Pairs of a 32-bit bucket and a 16-bit float, little-endian."""
-    weights = {bucket(term): weight for term, weight in weigh(title, body).items()}
+    terms = weigh(title, body)
+    weights = {zlib.crc32(term.encode(errors="replace")) % _BUCKETS: terms[term] for term in terms}
     return b"".join(struct.pack("<Ie", *pair) for pair in weights.items())
 
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from bot.workspace.languages.registry import registered
 from bot.workspace.layout import test_files
 from bot.workspace.tree import Tree
 
@@ -10,8 +11,6 @@ _LIMIT = 10
 _SAYS_NOTHING = frozenset(
     ("test", "tests", "testing", "unittest", "spec", "src", "lib", "init", "index", "mod")
 )
-_LANGUAGES = {".py": "python", ".pyx": "python", ".go": "go", ".rs": "rust"}
-_SCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)")
 _RUN_BY_FOLDER = re.compile(r"(^|/)(tests?|__tests__|spec)/.*\.([cm]?[jt]sx?|rs)$")
 _NOT_RUN = re.compile(
     r"(^|/)_*(fixtures?|helpers?|support|mocks?|node_modules|data)_*[/.]|\.d\.ts$"
@@ -35,7 +34,7 @@ def nearest_tests(tree: Tree, path: str) -> list[str]:
 
 def _language(path: str) -> str:
     suffix = PurePosixPath(path).suffix
-    return "javascript" if _SCRIPT.fullmatch(suffix) else _LANGUAGES.get(suffix, suffix)
+    return next((each.name for each in registered() if suffix in each.suffixes), suffix)
 
 
 def _words(text: str) -> set[str]:
