@@ -66,6 +66,7 @@ class Checkout:
             "CI": "true",
             "NO_COLOR": "1",
         }
+        self.in_image = resources.sandbox.has_image  # Then the host's tools are of no use.
         self.has_reporters_runtime = False  # In place of the one that Verdict would have chosen.
         self._resources = resources
         self._folder = folder

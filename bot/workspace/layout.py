@@ -28,23 +28,20 @@ _NOT_PRODUCT = re.compile(r"^(docs?|examples?|benchmarks?|\.[^/]+)/|(^|/)node_mo
 
 
 @cache
-def _test_files() -> re.Pattern[str]:
-    return re.compile("|".join([_TEST_FILES, *(each.test_files for each in registered())]))
-
-
-@cache
-def _test_helpers() -> re.Pattern[str]:
-    return re.compile("|".join([_TEST_FOLDERS, *(each.test_helpers for each in registered())]))
+def _pattern(*, with_helpers: bool) -> re.Pattern[str]:
+    files = [_TEST_FILES, *(each.test_files for each in registered())]
+    helpers = [_TEST_FOLDERS, *(each.test_helpers for each in registered())]
+    return re.compile("|".join(files + helpers if with_helpers else files))
 
 
 def is_test(path: str) -> bool:
     """A test, or something that only tests use."""
-    return holds_tests(path) or bool(_test_helpers().search(path))
+    return bool(_pattern(with_helpers=True).search(path))
 
 
 def holds_tests(path: str) -> bool:
     """Whether the name is that of a test file, and not of a fixture or a helper."""
-    return bool(_test_files().search(path))
+    return bool(_pattern(with_helpers=False).search(path))
 
 
 def is_production(path: str) -> bool:

@@ -4,7 +4,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,28 +15,20 @@ from bot.workspace.checkout import Checkout, JobResources
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import NOTHING_WANTED, Features, InstallError, Wanted
 from bot.workspace.mirror import Mirror, Origin
-from bot.workspace.sandbox import Sandbox, container, probe
+from bot.workspace.sandbox import Sandbox, probe
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.storage import Storage
+from bot.workspace.tree import Tree
 
 
+@dataclass
 class Workspace:
-    def __init__(
-        self,
-        origin: Origin,
-        home: Path,
-        job: Path,
-        find_sandbox: Callable[[], Sandbox],
-        stop: threading.Event,
-        caps: JobCaps,
-    ) -> None:
-        self._home = home
-        self._job = job
-        self._find_sandbox = find_sandbox
-        self._stop = stop
-        self._caps = caps
-        self.mirror = Mirror(home / "mirror.git")
-        self.base = self.mirror.tree(self.mirror.sync(origin))
+    mirror: Mirror
+    base: Tree
+    _job: Path
+    _find_sandbox: Callable[[], Sandbox]
+    _stop: threading.Event
+    _caps: JobCaps
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -59,8 +51,6 @@ class Workspace:
         tree = self.base if commit == self.base.commit else self.mirror.tree(commit)
         toolchain = detect(tree, config)
         checkout = Checkout(self._resources, tree, Path(tempfile.mkdtemp(dir=self._job)))
-        if isinstance(self.sandbox, container.Container):
-            checkout.env[container.MARK] = self.sandbox.engine
         try:
             return Bench(checkout, toolchain, toolchain.install(checkout, pins, wanted))
         except InstallError:
@@ -72,7 +62,7 @@ class Workspace:
 
     @property
     def download_cache(self) -> Path:
-        return self._home / "cache"
+        return self.mirror.folder.with_name("cache")
 
     @cached_property
     def _resources(self) -> JobResources:
@@ -104,6 +94,8 @@ def open_workspace(
         with storage.repository(origin.key) as home, storage.job() as job:
             find_sandbox = partial(probe, data_dir, image)
             caps = JobCaps(job, memory_bytes=job_memory, disk_bytes=job_disk)
-            yield Workspace(origin, home, job, find_sandbox, stop or threading.Event(), caps)
+            mirror = Mirror(home / "mirror.git")
+            base = mirror.tree(mirror.sync(origin))
+            yield Workspace(mirror, base, job, find_sandbox, stop or threading.Event(), caps)
     finally:
         storage.trim(budget)

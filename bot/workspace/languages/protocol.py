@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from packaging.utils import canonicalize_name
+
 from bot.workspace.checkout import Checkout
 from bot.workspace.results import CaseResult, TestRun
 
@@ -39,18 +41,15 @@ class Wanted:
         """The extras to install, as the project spells them. A package gets its smallest extra."""
         names: dict[str, str] = {}
         for extra in sorted(declared, key=lambda extra: -len(declared[extra])):
-            names |= dict.fromkeys(map(_plain, declared[extra]), extra)
-        names |= {_plain(extra): extra for extra in declared}
-        return sorted({names[name] for name in map(_plain, self.extras) if name in names})
+            names |= dict.fromkeys(map(canonicalize_name, declared[extra]), extra)
+        names |= {canonicalize_name(extra): extra for extra in declared}
+        wanted = map(canonicalize_name, self.extras)
+        return sorted({names[name] for name in wanted if name in names})
 
     @property
     def version(self) -> tuple[int, ...]:
         found = re.search(r"\d{1,4}(\.\d{1,4})*", self.runtime or "")
         return tuple(map(int, found[0].split("."))) if found else ()
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 NOTHING_WANTED = Wanted()
@@ -96,9 +95,7 @@ class Recorder:
 class Toolchain(Protocol):
     """Serves one checkout."""
 
-    @property
-    def locked(self) -> bool:
-        """Whether a lockfile fixes the versions, so that a second install needs no pins."""
+    locked: bool  # A lockfile fixes the versions, so that a second install needs no pins.
 
     def optional_features(self) -> Features:
         """Read from the manifests, with nothing installed or run."""

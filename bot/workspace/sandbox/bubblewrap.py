@@ -38,6 +38,8 @@ _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 class Bubblewrap:
     """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
 
+    has_image = False
+
     def __init__(self, data_dir: Path) -> None:
         program = shutil.which("bwrap", path=os.pathsep.join([*os.get_exec_path(), os.defpath]))
         if not program:

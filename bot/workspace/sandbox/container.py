@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
 
-MARK = "container"  # The variable by which container engines tell a program where it is.
 _LAUNCH = "/verdict/launch.sh"
 _AMPLE = 16_384  # Open files, and processes of one user across all containers.
 _GRACE_SECONDS = 10
@@ -27,13 +26,10 @@ _CLIENT_PREFIXES = ("XDG_", "DOCKER_", "CONTAINER")
 _TRIAL = "touch /work/probe && cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max"
 
 
-def in_image(env: Mapping[str, str]) -> bool:
-    """Whether a checkout with this environment gets its tools from an image, not from the host."""
-    return MARK in env
-
-
 class Container:
     """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
+
+    has_image = True
 
     def __init__(self, data_dir: Path, setting: str) -> None:
         """`setting` is "podman:IMAGE" or "docker:IMAGE"."""
@@ -86,13 +82,8 @@ class Container:
 
     def _confinement(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
-        yield from (
-            "--user",
-            f"{self._user.uid}:{self._user.gid}",
-            "--cap-drop",
-            "ALL",
-            "--read-only",
-        )
+        yield from ("--user", f"{self._user.uid}:{self._user.gid}")
+        yield from ("--cap-drop", "ALL", "--read-only")
         yield from ("--security-opt", "no-new-privileges", "--security-opt", "label=disable")
         # An engine's own log of the output has no bound.
         yield from ("--log-driver", "none", "--stop-timeout", "0", "--no-healthcheck")

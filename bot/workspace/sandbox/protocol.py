@@ -65,13 +65,9 @@ class Completed:
 
 
 class Sandbox(Protocol):
-    @property
-    def description(self) -> str:
-        """Name and version, for the report."""
-
-    @property
-    def has_layers(self) -> bool:
-        """Whether a mount may have a `layer`."""
+    description: str  # Name and version, for the report.
+    has_layers: bool  # Whether a mount may have a `layer`.
+    has_image: bool  # Whether an image supplies the tools, and not the host.
 
     def adopt(self, folder: Path) -> None:
         """Make a folder that the host has just filled writable from inside."""

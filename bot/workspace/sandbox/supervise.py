@@ -1,12 +1,12 @@
 """Watch a running sandbox: keep its output bounded, and end it at a limit."""
 
 import os
-import selectors
+import select
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 
 from bot.support.errors import CancelledError
 from bot.workspace.sandbox.caps import DiskWatch, Exceeded
@@ -59,11 +59,10 @@ def supervise(
         start_new_session=True,
     )
     counted = command.job.counting(process.pid) if command.job else nullcontext()
-    with process, counted, selectors.DefaultSelector() as selector:
-        assert process.stdout
-        selector.register(process.stdout, selectors.EVENT_READ)
+    with process, counted:
         try:
-            while _pump(process, selector, output):
+            for data in _read_until_exit(process):
+                output.add(data)
                 if stop and stop.is_set():
                     raise CancelledError
                 if time.monotonic() - start > command.limits.seconds:
@@ -79,19 +78,18 @@ def supervise(
     return Completed(process.returncode, output.text(), time.monotonic() - start, exceeded)
 
 
-def _pump(
-    process: subprocess.Popen[bytes], selector: selectors.BaseSelector, output: _Output
-) -> bool:
-    """Wait a moment for output or the exit, and tell whether there is more to come."""
-    if not selector.get_map():
-        try:
-            process.wait(_POLL_SECONDS)
-        except subprocess.TimeoutExpired:
-            return True
-        return False
-    for key, _ in selector.select(_POLL_SECONDS):
-        if data := os.read(key.fd, 1 << 16):
-            output.add(data)
+def _read_until_exit(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
+    """The output as it comes. While there is none, it gives an empty piece at each poll."""
+    assert process.stdout
+    pipe = select.poll()
+    pipe.register(process.stdout, select.POLLIN)
+    while True:
+        if not pipe.poll(_POLL_SECONDS * 1000):
+            yield b""
+        elif data := os.read(process.stdout.fileno(), 1 << 16):
+            yield data
         else:
-            selector.unregister(key.fileobj)
-    return True
+            with suppress(subprocess.TimeoutExpired):  # It may run on with its output closed.
+                process.wait(_POLL_SECONDS)
+                return
+            yield b""

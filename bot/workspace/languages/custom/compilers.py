@@ -8,9 +8,10 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+from bot.workspace.checkout import ENV, Checkout
 from bot.workspace.sandbox.protocol import Mount
 
 _ALREADY_MOUNTED = ("/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib")
@@ -23,37 +24,39 @@ class Compiler:
     description: str  # "Go 1.22.1"
     manifest: str  # The file that marks a project in its language.
     lockfile: str
-    programs: str  # The folder for PATH, in the sandbox.
-    mounts: list[Mount] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
 
 
-def installed() -> list[Compiler]:
-    return [compiler for compiler in (_go(), _rust()) if compiler]
+def provide(checkout: Checkout) -> list[Compiler]:
+    """Put each that is installed on the checkout's PATH."""
+    # What `go install` and `cargo install` add lands in the environment, and so on PATH.
+    checkout.env |= {"GOBIN": f"{ENV}/bin", "CARGO_INSTALL_ROOT": ENV}
+    return [] if checkout.in_image else list(filter(None, [_go(checkout), _rust(checkout)]))
 
 
-def _go() -> Compiler | None:
+def _go(checkout: Checkout) -> Compiler | None:
     program = _find("go", Path(os.environ.get("GOROOT") or "/usr/local/go"))
     if not program or not (root := _ask(program, "env", "GOROOT")):
         return None
-    described = (f"Go {_version(_ask(program, 'version'))}", "go.mod", "go.sum")
     if _is_mounted(Path(root)):
-        return Compiler(*described, f"{root}/bin")
-    # Some packagers keep the program apart from the rest.
-    mounts = [Mount(Path(root), "/verdict/go"), Mount(program.resolve(), "/verdict/go-bin/go")]
-    return Compiler(*described, "/verdict/go-bin", mounts, {"GOROOT": "/verdict/go"})
+        checkout.provide(f"{root}/bin")
+    else:  # Some packagers keep the program apart from the rest.
+        mounts = [Mount(Path(root), "/verdict/go"), Mount(program.resolve(), "/verdict/go-bin/go")]
+        checkout.provide("/verdict/go-bin", mounts)
+        checkout.env["GOROOT"] = "/verdict/go"
+    return Compiler(f"Go {_version(_ask(program, 'version'))}", "go.mod", "go.sum")
 
 
-def _rust() -> Compiler | None:
+def _rust(checkout: Checkout) -> Compiler | None:
     program = _find("rustc", Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo"))
     if not program or not (root := _ask(program, "--print", "sysroot")):
         return None
-    described = (f"Rust {_version(_ask(program, '--version'))}", "Cargo.toml", "Cargo.lock")
-    if _is_mounted(Path(root, "bin")):
-        return Compiler(*described, f"{root}/bin")
-    folders = [name for name in ("bin", "lib", "libexec") if Path(root, name).is_dir()]
-    mounts = [Mount(Path(root, name), f"/verdict/rust/{name}") for name in folders]
-    return Compiler(*described, "/verdict/rust/bin", mounts)
+    if not _is_mounted(Path(root, "bin")):
+        folders = [name for name in ("bin", "lib", "libexec") if Path(root, name).is_dir()]
+        mounts = [Mount(Path(root, name), f"/verdict/rust/{name}") for name in folders]
+        checkout.provide("/verdict/rust/bin", mounts)
+    elif root != "/usr":
+        checkout.provide(f"{root}/bin")
+    return Compiler(f"Rust {_version(_ask(program, '--version'))}", "Cargo.toml", "Cargo.lock")
 
 
 def _find(name: str, usual_home: Path) -> Path | None:

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from bot.config.options import ToolchainConfig
 from bot.workspace import layout
-from bot.workspace.checkout import ENV, REPO, Checkout, Scratch
+from bot.workspace.checkout import REPO, Checkout, Scratch
 from bot.workspace.languages import commands
 from bot.workspace.languages.custom import compilers
 from bot.workspace.languages.custom.coverage import read_lines
@@ -28,7 +27,6 @@ from bot.workspace.languages.protocol import (
 )
 from bot.workspace.languages.registry import registered
 from bot.workspace.results import CaseResult, TestRun
-from bot.workspace.sandbox import container
 from bot.workspace.tree import Tree
 
 _MOST_SINGLE_RUNS = 8
@@ -49,11 +47,8 @@ class CustomToolchain:
         self._installer = installer
         self._own = installer if is_own else None
         self._builds = [commands.shell(config.build)] if config.build else []
-
-    @property
-    def locked(self) -> bool:
-        """Verdict can't pin what an unknown command installs."""
-        return not self._installer or self._config.is_complete or self._installer.locked
+        # Verdict can't pin what an unknown command installs.
+        self.locked = not installer or config.is_complete or installer.locked
 
     def optional_features(self) -> Features:
         return self._own.optional_features() if self._own else {}
@@ -63,7 +58,7 @@ class CustomToolchain:
             with suppress(MissingRuntimeError):  # Most projects need no other language's tools.
                 if language.lend_tools:
                     language.lend_tools(checkout)
-        found = _provide_compilers(checkout)
+        found = compilers.provide(checkout)
         if self._installer:
             try:
                 project = self._installer.install(checkout, pins, wanted)
@@ -123,21 +118,19 @@ class CustomToolchain:
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
         recorder = self._own.recorder(request) if self._own else None
         whole = replace(request, files={**request.files, **(recorder.files if recorder else {})})
-        start = partial(self._run_all, request, recorder)
-        run = commands.run_built(checkout, whole, self._command(request), self._builds, start)
+
+        def run_all(scratch: Scratch) -> TestRun:
+            run = self._run(scratch, request, recorder)
+            if recorder and not run.cases and run.seconds < request.seconds:
+                run = self._run(scratch, request)  # The command may have an option that clashes.
+            if self._config.coverage and 1 < len(run.cases) <= _MOST_SINGLE_RUNS:
+                cases = (self._with_lines(scratch, request, case) for case in run.cases)
+                run = replace(run, cases=tuple(cases))
+            return run
+
+        run = commands.run_built(checkout, whole, self._command(request), self._builds, run_all)
         expected = (self._config.junit, self._config.coverage)
         return replace(run, changed=tuple(path for path in run.changed if path not in expected))
-
-    def _run_all(
-        self, request: TestRequest, recorder: Recorder | None, scratch: Scratch
-    ) -> TestRun:
-        run = self._run(scratch, request, recorder)
-        if recorder and not run.cases and run.seconds < request.seconds:
-            run = self._run(scratch, request)  # The command may have an option that clashes.
-        if self._config.coverage and 1 < len(run.cases) <= _MOST_SINGLE_RUNS:
-            cases = (self._with_lines(scratch, request, case) for case in run.cases)
-            run = replace(run, cases=tuple(cases))
-        return run
 
     def _with_lines(self, scratch: Scratch, request: TestRequest, case: CaseResult) -> CaseResult:
         """A coverage file speaks of a whole run, so a test must run alone to learn its lines."""
@@ -180,17 +173,6 @@ class CustomToolchain:
         coverage = scratch.read(f"{REPO}/{config.coverage}") if config.coverage else None
         lines = read_lines(coverage, locator) if coverage and len(tests) == 1 else None
         return tuple(replace(case, lines=lines) for case in cases), None
-
-
-def _provide_compilers(checkout: Checkout) -> list[compilers.Compiler]:
-    found = [] if container.in_image(checkout.env) else compilers.installed()
-    for compiler in found:
-        if compiler.programs != "/usr/bin":
-            checkout.provide(compiler.programs, compiler.mounts)
-        checkout.env |= compiler.env
-    # What `go install` and `cargo install` add lands in the environment, and so on PATH.
-    checkout.env |= {"GOBIN": f"{ENV}/bin", "CARGO_INSTALL_ROOT": ENV}
-    return found
 
 
 def _is_in(text: str, name: str) -> bool:

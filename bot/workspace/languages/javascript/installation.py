@@ -1,15 +1,17 @@
-"""Installs a JavaScript project's dependencies, and finds out which versions it got."""
+"""Installs and builds a JavaScript project, and finds out which versions it got."""
 
+import json
 import os
 import shlex
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.options import PATH, ToolchainConfig
-from bot.workspace.checkout import OUT, REPO, Checkout
-from bot.workspace.languages.commands import run_configured, useful_end
-from bot.workspace.languages.javascript import versions
+from bot.workspace.checkout import CACHE, ENV, OUT, REPO, Checkout
+from bot.workspace.languages.commands import run_configured, shell, useful_end
+from bot.workspace.languages.javascript import build, versions
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
 from bot.workspace.languages.javascript.packages import Packages
@@ -44,14 +46,32 @@ class NodeInstaller:
     notes: list[str] = field(default_factory=list)
 
     def provide_manager(self, node: NodeRuntime) -> None:
+        """Install the wanted version, or the nearest that runs on `node`."""
         manager = self.manager
         self.checkout.env |= manager.environment
         uses_bun = any(name in self.checkout.tree for name in ("bun.lock", "bun.lockb"))
         if uses_bun and not manager.lockfile:
             self.notes.append(f"Bun is not supported, so {manager.name} chose the versions.")
-        if not (version := manager.provide(self.checkout, node)):
+        if not manager.wanted:
             return
-        self.setup.append(f"npm install --global {manager.registry_name}@{version}")
+        package = "@yarnpkg/cli-dist" if manager.is_berry else manager.name
+        kept = quote(f"{manager.name}@{manager.wanted}-{node}", safe="@")
+        nearest = f"<={'.'.join(map(str, versions.parse(manager.wanted)))}"
+        script = ["sh", f"{HELPERS}/install-manager.sh", package, manager.wanted, nearest]
+        done = self.checkout.setup(
+            [*script, f"{CACHE}/managers/{kept}", ENV],
+            env={"npm_config_cache": f"{CACHE}/npm"},
+            cwd=ENV,  # Away from the repository's own settings for npm.
+        )
+        manifest = self.checkout.read(f"{ENV}/lib/node_modules/{package}/package.json")
+        if not done.ok or not manifest:
+            raise InstallError(
+                f"{manager.name} `{manager.wanted}` could not be installed from the npm registry.",
+                "Check `packageManager` in `package.json`, and the worker's way to the registry.",
+                done.output,
+            )
+        version = str(json.loads(manifest)["version"])
+        self.setup.append(f"npm install --global {package}@{version}")
         if not versions.satisfies(versions.parse(version), manager.wanted):
             self.notes.append(
                 f"The project names {manager.name} `{manager.wanted}`, which can't run on {node}, "
@@ -77,13 +97,37 @@ class NodeInstaller:
         for package in self.packages.all:
             peers = package.manifest.optional_peers
             lacking = [n for n in names if n in peers and n not in package.manifest.requirements]
+            specs = [f"{name}@{peers[name]}" for name in lacking]
             try:
                 if lacking:
-                    self._run(
-                        self.manager.add_command(package, [f"{n}@{peers[n]}" for n in lacking])
-                    )
+                    self._run(self.manager.add_command(package, specs))
             except InstallError:
                 self.notes += [f"The optional peer `{name}` would not install." for name in lacking]
+
+    def build(self, config: ToolchainConfig) -> list[list[str]]:
+        """Build the project, and return the steps that worked."""
+        checkout, tree = self.checkout, self.checkout.tree
+        checkout.env["TURBO_TELEMETRY_DISABLED"] = "1"
+        if config.build:
+            run_configured(checkout, "build", config.build)
+            self.setup.append(config.build)
+            return [shell(config.build)]
+        if config.is_complete:
+            return []
+        wanted = [package for package in self.packages.all if build.is_built(tree, package)]
+        checks = [["ls", "--", *build.entry_files(tree, package)[:1]] for package in wanted]
+        worked = []
+        for command in build.commands(tree, self.packages, wanted, self.manager):
+            line = shlex.join(command)
+            if (done := checkout.setup(command, network=False)).ok:
+                worked.append(command)
+                self.setup.append(line)
+            elif any(checkout.setup(check, network=False).ok for check in checks):
+                self.notes.append(f"`{line}` failed, so built files may be old or missing.")
+            else:
+                remedy = f"Give a command that works offline as `toolchain.build` in `{PATH}`."
+                raise InstallError(f"`{line}` failed.", remedy, useful_end(done.output))
+        return worked
 
     def _run(self, command: list[str]) -> None:
         while not (done := self.checkout.setup(command, env=self._environment())).ok:
@@ -104,15 +148,11 @@ class NodeInstaller:
         return "", ""
 
     def _failure(self, command: list[str], output: str) -> InstallError:
+        problem, step = f"`{shlex.join(command)}` failed.", "Mend what its log names"
         if any(sign in output for sign in _STALE_LOCKFILE):
             problem = f"`{self.manager.lockfile}` does not match `package.json`."
-            remedy = (
-                f"Run `{self.manager.name} install` and commit the lockfile, or {_OWN_COMMAND}."
-            )
-        else:
-            problem = f"`{shlex.join(command)}` failed."
-            remedy = f"Mend what its log names, or {_OWN_COMMAND}."
-        return InstallError(problem, remedy, useful_end(output))
+            step = f"Run `{self.manager.name} install` and commit the lockfile"
+        return InstallError(problem, f"{step}, or {_OWN_COMMAND}.", useful_end(output))
 
     def _environment(self) -> dict[str, str]:
         env = _SKIPPED_EXTRAS | self.manager.download_environment

@@ -1,16 +1,11 @@
 """npm, pnpm and Yarn: which one a repository uses, and how to call it."""
 
-import json
 import re
 from dataclasses import dataclass
-from urllib.parse import quote
 
-from bot.workspace.checkout import CACHE, ENV, Checkout
+from bot.workspace.checkout import CACHE
 from bot.workspace.languages.javascript import versions
-from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.packages import Package, PackageJson
-from bot.workspace.languages.javascript.runtimes import NodeRuntime
-from bot.workspace.languages.protocol import InstallError
 from bot.workspace.tree import Tree
 
 _LOCKFILES = {
@@ -46,10 +41,6 @@ class Manager:
     def is_berry(self) -> bool:
         """Yarn 2 and later, which shares little but the name with Yarn 1."""
         return self.name == "yarn" and versions.parse(self.wanted) >= (2,)
-
-    @property
-    def registry_name(self) -> str:
-        return "@yarnpkg/cli-dist" if self.is_berry else self.name
 
     @property
     def new_lockfile(self) -> str:
@@ -120,27 +111,6 @@ class Manager:
     def _in(self, package: Package) -> list[str]:
         option = {"npm": "--workspace", "pnpm": "--dir", "yarn": "--cwd"}[self.name]
         return [self.name, f"{option}={package.folder}"] if package.folder else [self.name]
-
-    def provide(self, checkout: Checkout, node: NodeRuntime) -> str:
-        """Install the wanted version, or the nearest that runs on `node`, and return which."""
-        if not self.wanted:
-            return ""
-        kept = quote(f"{self.name}@{self.wanted}-{node}", safe="@")
-        nearest = f"<={'.'.join(map(str, versions.parse(self.wanted)))}"
-        arguments = [self.registry_name, self.wanted, nearest, f"{CACHE}/managers/{kept}", ENV]
-        done = checkout.setup(
-            ["sh", f"{HELPERS}/install-manager.sh", *arguments],
-            env={"npm_config_cache": f"{CACHE}/npm"},
-            cwd=ENV,  # Away from the repository's own settings for npm.
-        )
-        manifest = checkout.read(f"{ENV}/lib/node_modules/{self.registry_name}/package.json")
-        if not done.ok or not manifest:
-            raise InstallError(
-                f"{self.name} `{self.wanted}` could not be installed from the npm registry.",
-                "Check `packageManager` in `package.json`, and the worker's way to the registry.",
-                done.output,
-            )
-        return str(json.loads(manifest)["version"])
 
 
 def _for_pnpm(settings: dict[str, str]) -> dict[str, str]:

@@ -101,7 +101,8 @@ class Package:
         exports = self.manifest.exports
         if exports is None:
             main = self.path(self.manifest.main or "index")
-            found = (path for end in _IMPLIED_ENDINGS if (path := self._within(main, end)) in tree)
+            paths = (posixpath.normpath(main + ending) for ending in _IMPLIED_ENDINGS)
+            found = (path for path in paths if path in tree)
             entry = next(found, main if self.manifest.main else None)
             return {self.name: entry} if entry else {}
         if not (isinstance(exports, dict) and all(key.startswith(".") for key in exports)):
@@ -110,21 +111,15 @@ class Package:
         targets = {key: next(_targets(value, conditions), None) for key, value in exports.items()}
         return {self.name + key[1:]: self.path(file) for key, file in targets.items() if file}
 
-    @staticmethod
-    def _within(main: str, ending: str) -> str:
-        return posixpath.normpath(main + ending)
-
 
 def _targets(value: JsonValue, conditions: Sequence[str]) -> Iterator[str]:
     if isinstance(value, str):
         yield value
+    elif isinstance(value, dict):
+        yield from _targets([value[key] for key in value if key in conditions], conditions)
     elif isinstance(value, list):
         for choice in value:
             yield from _targets(choice, conditions)
-    elif isinstance(value, dict):
-        for condition, choice in value.items():
-            if condition in conditions:
-                yield from _targets(choice, conditions)
 
 
 class Packages:

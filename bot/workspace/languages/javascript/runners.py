@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
 from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.tree import Tree
@@ -31,6 +32,12 @@ _KEPT_OPTIONS: dict[RunnerName, dict[str, bool]] = {
     | {"--conditions": True, "--expose-gc": False, "--experimental-test-module-mocks": False}
     | {"--experimental-strip-types": False, "--experimental-transform-types": False},
 }
+_RECORDING = {
+    "vitest": ["--reporter=default", f"--reporter={HELPERS}/vitest-reporter.mjs"],
+    "jest": [f"--testRunner={HELPERS}/jest.cjs", "--runInBand", "--no-watchman"],
+    "mocha": ["--require", f"{HELPERS}/mocha.cjs"],
+    "node": [],
+}
 _SCRIPT_CALLERS = ("npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all")
 _VM_MODULES = "--experimental-vm-modules"
 
@@ -42,6 +49,12 @@ class NodeRunner:
     options: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     configuration: str = ""  # The text of its settings, wherever the package keeps them.
+
+    @property
+    def recording_options(self) -> list[str]:
+        """What is added to a maintainer's command, so that the run is recorded."""
+        is_parallel = self.name == "mocha" and "parallel" in self.configuration
+        return [*_RECORDING[self.name], *(["--no-parallel"] if is_parallel else [])]
 
     def command(self, manager: Manager, path: str, only: Sequence[str]) -> list[str]:
         """What runs the test file at `path`, from the repository's root. `env` is not in it."""

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from bot.workspace.checkout import Checkout
 from bot.workspace.languages.javascript import versions
 from bot.workspace.languages.javascript.packages import PackageJson
 from bot.workspace.languages.protocol import NOTHING_WANTED, MissingRuntimeError, Wanted
-from bot.workspace.sandbox import container
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.tree import Tree
 
@@ -41,9 +39,12 @@ class NodeRuntime:
 
 def _installed() -> list[NodeRuntime]:
     """Those on PATH, then those of version managers. Each has npm beside it."""
-    programs = [(folder / "node").resolve() for folder in _program_folders()]
+    folders = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
+    for variable, default, prefixes in _VERSION_MANAGERS:
+        home = Path(os.environ.get(variable) or default).expanduser()
+        folders += sorted(home.glob(f"{prefixes}/bin"), reverse=True)
     found = []
-    for program in dict.fromkeys(programs):
+    for program in dict.fromkeys((folder / "node").resolve() for folder in folders):
         # A version manager's shim resolves to some other place or name.
         is_real = program.match("bin/node") and program.with_name("npm").exists()
         if is_real and os.access(program, os.X_OK):
@@ -57,18 +58,11 @@ def _in_image(checkout: Checkout) -> list[NodeRuntime]:
     return [NodeRuntime(versions.parse(done.output), None)] if done.ok else []
 
 
-def _program_folders() -> Iterator[Path]:
-    yield from (Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute())
-    for variable, default, prefixes in _VERSION_MANAGERS:
-        home = Path(os.environ.get(variable) or default).expanduser()
-        yield from sorted(home.glob(f"{prefixes}/bin"), reverse=True)
-
-
 def provide(
     checkout: Checkout, root: PackageJson, wanted: Wanted = NOTHING_WANTED
 ) -> tuple[NodeRuntime, list[str]]:
     """Put the Node that best meets the project's wishes on PATH, and note each that it misses."""
-    found = _in_image(checkout) if container.in_image(checkout.env) else _installed()
+    found = _in_image(checkout) if checkout.in_image else _installed()
     available = [node for node in found if node.version >= _OLDEST]
     if not available:
         raise MissingRuntimeError(

@@ -1,27 +1,21 @@
 """Installs a JavaScript or TypeScript project, and runs its tests."""
 
 import json
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.config.options import ToolchainConfig
-from bot.workspace.checkout import Checkout, Scratch
-from bot.workspace.languages.commands import RECORDS, build_again, finished, run_built
-from bot.workspace.languages.javascript import (
-    build,
-    helpers,
-    managers,
-    placement,
-    recording,
-    runners,
-    runtimes,
-    versions,
-)
+from bot.workspace.checkout import REPO, Checkout, Scratch
+from bot.workspace.languages.commands import RECORDS, build_again, finished, run_built, source_of
+from bot.workspace.languages.javascript import managers, placement, runners, runtimes, versions
+from bot.workspace.languages.javascript.helpers import HELPERS, MOUNT
 from bot.workspace.languages.javascript.installation import NodeInstaller
+from bot.workspace.languages.javascript.module_mocks import mocked_modules
 from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
-from bot.workspace.languages.records import UNLOADABLE
+from bot.workspace.languages.records import UNLOADABLE, read_records
 from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
@@ -31,6 +25,14 @@ _SHAPES_INSTALLATION = re.compile(
     r"|\.(npmrc|nvmrc|node-version|tool-versions|yarnrc(\.yml)?|pnpmfile\.cjs))$"
     r"|^(patches|\.yarn)/|\.(gyp|c|cc|cpp|h)$"
 )
+# vitest must load this itself, from inside the project, for "vitest" to mean the running one.
+_VITEST_SETUP = """\
+import {{ createRequire }} from "node:module";
+import * as vitest from "vitest";
+{suite}
+createRequire("{helpers}/")("./vitest-worker.cjs").watch(vitest, suite);
+"""
+_VITEST_WITH_RUNNER_CLASS = (4, 1)
 
 
 class NodeToolchain:
@@ -39,13 +41,13 @@ class NodeToolchain:
         self._config = config
         self._packages = Packages(tree)
         self._manager = managers.choose(tree, self._packages.root.manifest)
-        self._build = build.Build()
+        self._builds: list[list[str]] = []
         self._installed: dict[str, dict[str, str]] = {}
         self._peers: list[str] = []
-
-    @property
-    def locked(self) -> bool:
-        return self._manager.lockfile is not None
+        self.locked = self._manager.lockfile is not None
+        # False under a `toolchain.test` that can't be seen to start a known runner.
+        root = self._packages.root
+        self._is_known = not config.test or bool(runners.started_by(tree, root, config.test))
 
     def optional_features(self) -> Features:
         return {name: (name,) for p in self._packages.all for name in p.manifest.optional_peers}
@@ -53,13 +55,13 @@ class NodeToolchain:
     def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
         packages = self._packages
         node, notes = runtimes.provide(checkout, packages.root.manifest, wanted)
-        checkout.tools.append(helpers.MOUNT)
+        checkout.tools.append(MOUNT)
         installation = NodeInstaller(checkout, packages, self._manager)
         installation.provide_manager(node)
         pins = installation.install(self._config, pins)
         self._peers = wanted.among(self.optional_features())
         installation.add_peers(self._peers)
-        self._build = build.run(checkout, packages, self._manager, self._config)
+        self._builds = installation.build(self._config)
         self._installed = installation.survey()
 
         runner = self._runner(self._main_package())
@@ -70,24 +72,23 @@ class NodeToolchain:
             runtime=str(node),
             runner=runner.name if self._is_known else "custom",
             runner_version=self._version(runner) if self._is_known else "",
-            setup=(*installation.setup, *self._build.lines),
+            setup=tuple(installation.setup),
             modules=modules,
             programs={name: path for p in packages.all for name, path in p.programs.items()},
             lockfile=self._manager.lockfile,
             dependencies={name: installed[name] for name in installed if name not in modules},
             pins=pins,
-            notes=(*notes, *installation.notes, *self._build.notes),
+            notes=(*notes, *installation.notes),
             extras=tuple(name for name in self._peers if name in installed),
         )
 
     def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
         # The move has undone the edits that added peers, and Plug'n'Play goes by the manifests.
-        if any(map(_SHAPES_INSTALLATION.search, changed)) or (
-            self._peers and self._manager.is_berry
-        ):
+        lost_peers = self._peers and self._manager.is_berry
+        if lost_peers or any(map(_SHAPES_INSTALLATION.search, changed)):
             return False
         self._tree = checkout.tree
-        return build_again(checkout, self._build.commands)
+        return build_again(checkout, self._builds)
 
     def place_test(self, stem: str, near: str | None) -> str:
         near = near or self._main_package().path("package.json")
@@ -99,7 +100,7 @@ class NodeToolchain:
             return None
         runner = self._runner(self._packages.owner(request.path))
         recorder = self._recorder(runner, request)
-        options = {"VERDICT_OPTIONS": json.dumps(recording.options(runner))}
+        options = {"VERDICT_OPTIONS": json.dumps(runner.recording_options)}
         return replace(recorder, env={**recorder.env, **options})
 
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
@@ -110,24 +111,33 @@ class NodeToolchain:
         recorder = self._recorder(runner, request)
 
         def run(scratch: Scratch) -> TestRun:
-            recorded = [*argv, *recording.options(runner)]
+            recorded = [*argv, *runner.recording_options]
             done = scratch.run(recorded, env=recorder.env, seconds=request.seconds)
             cases, problem = recorder.read(scratch.read(RECORDS) or "")
             chosen = tuple(case for case in cases if not request.only or case.name in request.only)
             return finished(command, done, (chosen, problem or _unexplained(done, cases)))
 
         whole = replace(request, files={**request.files, **recorder.files})
-        return run_built(checkout, whole, command, self._build.commands, run)
-
-    @property
-    def _is_known(self) -> bool:
-        """False under a `toolchain.test` that can't be seen to start a known runner."""
-        command = self._config.test
-        return not command or bool(runners.started_by(self._tree, self._packages.root, command))
+        return run_built(checkout, whole, command, self._builds, run)
 
     def _recorder(self, runner: runners.NodeRunner, request: TestRequest) -> Recorder:
-        version = versions.parse(self._version(runner))
-        return recording.recorder(self._tree, self._packages, runner, version, request)
+        """The runner needs its `recording_options` too."""
+        tree, path, files = self._tree, request.path, {}
+        own_options = runner.env.get("NODE_OPTIONS", "")
+        env = {
+            **runner.env,
+            "NODE_OPTIONS": f"--require={HELPERS}/preload.cjs {own_options}",
+            "VERDICT_RUNNER": runner.name,
+            "VERDICT_TEST_FILE": f"{REPO}/{path}",
+        }
+        if runner.name == "vitest":
+            setup = posixpath.join(posixpath.dirname(path), ".verdict-setup.mjs")
+            is_new = versions.parse(self._version(runner)) >= _VITEST_WITH_RUNNER_CLASS
+            suite = "const suite = null;" if is_new else 'import * as suite from "vitest/suite";'
+            files[setup] = _VITEST_SETUP.format(suite=suite, helpers=HELPERS)
+            env["VERDICT_VITEST_SETUP"] = f"{REPO}/{setup}"
+        mocked = mocked_modules(source_of(tree, request), path, tree, self._packages)
+        return Recorder(lambda text: read_records(text, tree, request.files, mocked), env, files)
 
     def _runner(self, package: Package) -> runners.NodeRunner:
         return runners.choose(self._tree, self._packages, package, self._config.test)

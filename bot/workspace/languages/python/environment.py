@@ -13,7 +13,6 @@ from bot.workspace.checkout import CACHE, ENV, REPO, Checkout
 from bot.workspace.languages.commands import useful_end
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.interpreters import Interpreter
-from bot.workspace.sandbox.container import in_image
 from bot.workspace.sandbox.protocol import Completed, Mount
 
 HELPERS = "/verdict/python"
@@ -56,7 +55,7 @@ class VirtualEnvironment:
         self._has_pip = False
         self._stopped: Completed | None = None
         checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
-        if not in_image(checkout.env):
+        if not checkout.in_image:
             checkout.provide(_TOOLS, [Mount(Path(find_uv_bin()), f"{_TOOLS}/uv")])
         checkout.env |= {"VIRTUAL_ENV": ENV, "UV_PROJECT_ENVIRONMENT": ENV, "PYTHONPATH": HELPERS}
         self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)

@@ -47,16 +47,9 @@ def _static(manifest: PythonManifest) -> _Lines:
     for name, text in manifest.section("setup.cfg", "options.extras_require").items():
         yield name, text.splitlines()
     for name in manifest.table("tool", "poetry", "extras"):
-        yield (
-            name,
-            [
-                package
-                + poetry_specifier(
-                    manifest.string("tool", "poetry", "dependencies", package, "version")
-                )
-                for package in manifest.strings("tool", "poetry", "extras", name)
-            ],
-        )
+        packages = manifest.strings("tool", "poetry", "extras", name)
+        ranges = (manifest.string("tool", "poetry", "dependencies", p, "version") for p in packages)
+        yield name, [p + poetry_specifier(text) for p, text in zip(packages, ranges, strict=True)]
 
 
 def _scripted(script: ast.Module) -> _Lines:
@@ -80,11 +73,9 @@ def _scripted(script: ast.Module) -> _Lines:
     calls = [node for node in ast.walk(script) if isinstance(node, ast.Call | ast.Dict)]
     with suppress(RecursionError):
         for table in [v for call in calls for key, v in entries(call) if key == "extras_require"]:
-            yield from (
-                (k, list(_strings(v, dict(variables))))
-                for k, v in entries(table)
-                if isinstance(k, str)
-            )
+            for name, value in entries(table):
+                if isinstance(name, str):
+                    yield name, list(_strings(value, dict(variables)))
 
 
 def _strings(node: ast.AST, variables: dict[str, ast.expr]) -> Iterator[str]:

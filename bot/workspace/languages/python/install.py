@@ -66,7 +66,23 @@ class Installer:
                 f"A second install did not get `{missed[0]}`, as the first did.",
                 "Try again, or commit a lockfile.",
             )
-        return self._describe(survey, runner, added), survey
+        if survey.import_error:
+            self._notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
+        project = Project(
+            language="python",
+            runtime=f"Python {environment.python.version}",
+            runner=runner,
+            runner_version=survey.version(runner),
+            setup=tuple(environment.lines),
+            modules=survey.modules,
+            programs=survey.programs,
+            lockfile=self._lockfile,
+            dependencies=survey.dependencies,
+            pins=survey.pins,
+            notes=tuple(self._notes),
+            extras=tuple(added),
+        )
+        return project, survey
 
     def _run_configured(self, script: str) -> None:
         self._environment.add_pip()
@@ -146,22 +162,3 @@ class Installer:
             with suppress(InstallError):  # The note on the failed import says enough.
                 environment.install(*arguments)
         return take_survey(self._checkout) if wanted else survey
-
-    def _describe(self, survey: Survey, runner: str, added: list[str]) -> Project:
-        notes = list(self._notes)
-        if survey.import_error:
-            notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
-        return Project(
-            language="python",
-            runtime=f"Python {self._environment.python.version}",
-            runner=runner,
-            runner_version=survey.version(runner),
-            setup=tuple(self._environment.lines),
-            modules=survey.modules,
-            programs=survey.programs,
-            lockfile=self._lockfile,
-            dependencies=survey.dependencies,
-            pins=survey.pins,
-            notes=tuple(notes),
-            extras=tuple(added),
-        )

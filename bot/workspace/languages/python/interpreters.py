@@ -10,7 +10,6 @@ from pathlib import Path
 from bot.workspace.checkout import SYSTEM_PATH, Checkout
 from bot.workspace.languages.protocol import MissingRuntimeError, Wanted
 from bot.workspace.languages.python.manifest import PythonManifest
-from bot.workspace.sandbox.container import in_image
 from bot.workspace.sandbox.protocol import Mount
 
 _OLDEST = 8
@@ -39,10 +38,10 @@ def choose(
     own = sys.version_info.minor
     # Old code tends to break on a Python that is newer than any it knew.
     usual = pinned or min(own, manifest.newest_python or own)
-    available = _in_image(checkout) if in_image(checkout.env) else installed()
+    available = _in_image(checkout) if checkout.in_image else installed()
     allowed = [each for each in available if each.minor >= _OLDEST and each.version in required]
     if not allowed:
-        where = "in the sandbox's image" if in_image(checkout.env) else "on the worker"
+        where = "in the sandbox's image" if checkout.in_image else "on the worker"
         raise MissingRuntimeError(
             f"The project needs Python `{required or f'>=3.{_OLDEST}'}`, which is not {where}.",
             f"Install such a version {where}.",

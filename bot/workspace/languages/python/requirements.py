@@ -39,8 +39,11 @@ def for_tests(manifest: PythonManifest) -> Requirements | None:
 
     The best has the test runner in it. After that, one with exact versions is as good as a lock.
     """
-    found = [*_files(manifest), *_groups(manifest), *_extras(manifest), *_tox(manifest)]
-    if (runtime := from_file(manifest, RUNTIME_FILE)).names_pytest:
+    paths = sorted(filter(_FILE.fullmatch, manifest.tree.paths), key=lambda path: "dev" in path)
+    tox = manifest.section("tox.ini", "testenv").get("deps", "").splitlines()
+    found = [_from_file(manifest, path) for path in paths]
+    found += [*_groups(manifest), *_extras(manifest), *_listed("`tox.ini`", tox)]
+    if (runtime := _from_file(manifest, RUNTIME_FILE)).names_pytest:
         found.append(runtime)
     needs_runner = manifest.name != "pytest"
     return max(found, key=lambda x: (needs_runner and x.names_pytest, x.is_pinned), default=None)
@@ -53,17 +56,12 @@ def for_application(manifest: PythonManifest) -> list[str]:
     return declared or (["-r", RUNTIME_FILE] if RUNTIME_FILE in manifest.tree else [])
 
 
-def from_file(manifest: PythonManifest, path: str) -> Requirements:
+def _from_file(manifest: PythonManifest, path: str) -> Requirements:
     text = manifest.tree.read(path) or ""
     included = re.findall(r"^-r\s*(\S+)", text, re.MULTILINE)
     others = manifest.tree.read_many(str(PurePosixPath(path).parent / name) for name in included)
     whole = re.sub(r"(^|\s)#.*", "", "\n".join([text, *others.values()]))
     return Requirements(f"`{path}`", whole, ("-r", path))
-
-
-def _files(manifest: PythonManifest) -> Iterator[Requirements]:
-    paths = sorted(filter(_FILE.fullmatch, manifest.tree.paths), key=lambda path: "dev" in path)
-    return (from_file(manifest, path) for path in paths)
 
 
 def _groups(manifest: PythonManifest) -> Iterator[Requirements]:
@@ -105,10 +103,6 @@ def _extras(manifest: PythonManifest) -> Iterator[Requirements]:
         # Where only running `setup.py` would tell, its text stands in for the list.
         text = "\n".join(map(str, declared[name])) or manifest.text("setup.py")
         yield Requirements(f"the `{name}` extra", text, extra=name)
-
-
-def _tox(manifest: PythonManifest) -> Iterator[Requirements]:
-    return _listed("`tox.ini`", manifest.section("tox.ini", "testenv").get("deps", "").splitlines())
 
 
 def _listed(label: str, lines: Iterable[str]) -> Iterator[Requirements]:

@@ -3,13 +3,14 @@
 import ast
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from bot.workspace import layout
 from bot.workspace.languages.python import requirements
 from bot.workspace.languages.python.grammar import parse
 from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.survey import Survey
+
+Start = tuple[str, ...]  # A runner's command, up to the names of the tests.
 
 # Ever less of the project's pytest configuration, for when a part of it does not work here.
 PYTEST_OPTIONS = (
@@ -54,28 +55,23 @@ def is_unittest_style(source: str) -> bool:
     return not has_functions and bool(re.search(r"^class \w+\(.*Test", source, re.MULTILINE))
 
 
-@dataclass(frozen=True)
-class PythonRunner:
-    name: str
-    program: tuple[str, ...]
-
-    def command(self, path: str, source: str, only: Sequence[str]) -> tuple[str, ...]:
-        tests = [address for name in only for address in _addresses(source, name)] or [()]
-        if self.name == "pytest":
-            return (*self.program, *("::".join([path, *test]) for test in tests))
-        module = path.removesuffix(".py").replace("/", ".")
-        return (*self.program, *(".".join([module, *test]) for test in tests))
-
-
-def variants(name: str, *, copied: bool) -> list[PythonRunner]:
+def variants(runner: str, *, copied: bool) -> list[Start]:
     """The ways to start a runner, best first."""
-    if name == "django":
-        return [PythonRunner(name, ("python", "manage.py", "test"))]
-    if name == "unittest":
-        return [PythonRunner(name, ("python", "-m", "unittest"))]
+    if runner == "django":
+        return [("python", "manage.py", "test")]
+    if runner == "unittest":
+        return [("python", "-m", "unittest")]
     # `python -m` puts the root on the path, where unbuilt sources would hide an installed copy.
     program = ("pytest",) if copied else ("python", "-m", "pytest")
-    return [PythonRunner(name, (*program, *options)) for options in PYTEST_OPTIONS]
+    return [(*program, *options) for options in PYTEST_OPTIONS]
+
+
+def arguments(runner: str, path: str, source: str, only: Sequence[str]) -> list[str]:
+    """What chooses the tests called `only` in a file, or else all of its tests."""
+    tests = [address for name in only for address in _addresses(source, name)] or [()]
+    if runner == "pytest":
+        return ["::".join([path, *test]) for test in tests]
+    return [".".join([path.removesuffix(".py").replace("/", "."), *test]) for test in tests]
 
 
 def _addresses(source: str, name: str) -> list[tuple[str, ...]]:

@@ -1,13 +1,14 @@
 """Runs tests in an installed checkout, with as much of the project's configuration as works."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from bot.workspace.checkout import Checkout
 from bot.workspace.languages.commands import RECORDS, finished, source_of
 from bot.workspace.languages.protocol import Recorder, TestRequest
 from bot.workspace.languages.python import placement
-from bot.workspace.languages.python.runners import PythonRunner, is_unittest_style, variants
+from bot.workspace.languages.python.runners import Start, arguments, is_unittest_style, variants
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.languages.records import read_records
 from bot.workspace.results import TestRun
@@ -31,68 +32,57 @@ def recorder(tree: Tree, request: TestRequest, runner: str) -> Recorder:
     return Recorder(lambda text: read_records(text, tree, request.files), env)
 
 
+@dataclass(frozen=True)
 class Suite:
-    def __init__(self, checkout: Checkout, runner: str, survey: Survey) -> None:
-        self._checkout = checkout
-        self._runner = runner
-        self._survey = survey
-        self._tried: dict[tuple[str, str], PythonRunner | None] = {}
-
-    def works_in(self, folder: str) -> bool:
-        """Whether a new test in that folder would run."""
-        return self._working(self._runner, folder) is not None
-
-    def forget_trials(self) -> None:
-        self._tried.clear()
+    checkout: Checkout
+    runner: str  # The project's own.
+    survey: Survey
+    trials: dict[tuple[str, str], Start | None] = field(default_factory=dict)  # Of `working`.
 
     def run(self, request: TestRequest) -> TestRun:
-        source = source_of(self._checkout.tree, request)
-        name = self._runner if is_unittest_style(source) else "pytest"
+        source = source_of(self.checkout.tree, request)
+        name = self.runner if is_unittest_style(source) else "pytest"
         folder = str(PurePosixPath(request.path).parent)
-        first = variants(name, copied=self._survey.copied)[0]
+        first = variants(name, copied=self.survey.copied)[0]
         # An existing test is likely to need the project's fixtures, so it is always offered them.
-        is_new = request.path not in self._checkout.tree
+        is_new = request.path not in self.checkout.tree
         if is_new:
-            first = self._tried.get((name, folder)) or first
-        run, clean = self._run(first, request)
+            first = self.trials.get((name, folder)) or first
+        run, clean = self._run(name, first, request)
         if is_new and not all(_is_written_in(source, case.name) for case in run.cases):
             clean = False
         # Most folders need no trial, so it waits until a run leaves room for doubt.
-        if not clean and (working := self._working(name, folder)) and working != first:
-            run, _ = self._run(working, request)
+        if not clean and (working := self.working(name, folder)) and working != first:
+            run, _ = self._run(name, working, request)
         return run
 
-    def _working(self, name: str, folder: str) -> PythonRunner | None:
+    def working(self, name: str, folder: str) -> Start | None:
         """The first way to start the runner with which an empty test passes, and nothing else."""
-        if (name, folder) not in self._tried:
-            path = placement.unused_path(self._checkout.tree, folder, "trial")
+        if (name, folder) not in self.trials:
+            path = placement.unused_path(self.checkout.tree, folder, "trial")
             text = _PYTEST_TRIAL if name == "pytest" else _UNITTEST_TRIAL
-            if self._survey.copied and not self._survey.import_error:
-                text += "".join(f"import {module}\n" for module in self._survey.modules[:1])
+            if self.survey.copied and not self.survey.import_error:
+                text += "".join(f"import {module}\n" for module in self.survey.modules[:1])
             request = TestRequest(path, {path: text})
-            runners = variants(name, copied=self._survey.copied)
-            working = (runner for runner in runners if self._passes(runner, request))
-            self._tried[name, folder] = next(working, None)
-        return self._tried[name, folder]
+            starts = variants(name, copied=self.survey.copied)
+            passing = (start for start in starts if self._passes(name, start, request))
+            self.trials[name, folder] = next(passing, None)
+        return self.trials[name, folder]
 
-    def _passes(self, runner: PythonRunner, request: TestRequest) -> bool:
-        try:
-            run, clean = self._run(runner, request)
-        except OSError:  # The folder is a link.
-            return False
-        return clean and [case.outcome for case in run.cases] == ["passed"]
+    def _passes(self, name: str, start: Start, request: TestRequest) -> bool:
+        with suppress(OSError):  # The folder is a link.
+            run, clean = self._run(name, start, request)
+            return clean and [case.outcome for case in run.cases] == ["passed"]
+        return False
 
-    def _run(self, runner: PythonRunner, request: TestRequest) -> tuple[TestRun, bool]:
+    def _run(self, name: str, start: Start, request: TestRequest) -> tuple[TestRun, bool]:
         """Also tells whether the tests alone explain the runner's exit status."""
-        checkout = self._checkout
-        command = runner.command(
-            request.path, source_of(self._checkout.tree, request), request.only
-        )
-        recording = recorder(checkout.tree, request, runner.name)
-        with checkout.scratch(request.files) as scratch:
-            done = scratch.run(
-                command, env={**recording.env, **_SHORT_OUTPUT}, seconds=request.seconds
-            )
+        tree = self.checkout.tree
+        command = (*start, *arguments(name, request.path, source_of(tree, request), request.only))
+        recording = recorder(tree, request, name)
+        with self.checkout.scratch(request.files) as scratch:
+            env = {**recording.env, **_SHORT_OUTPUT}
+            done = scratch.run(command, env=env, seconds=request.seconds)
             run = finished(command, done, recording.read(scratch.read(RECORDS) or ""))
             run = replace(run, changed=scratch.changed())
         outcomes = {case.outcome for case in run.cases}

@@ -11,7 +11,6 @@ from bot.workspace.languages.python import extras, placement
 from bot.workspace.languages.python.install import Installer
 from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.suite import Suite, recorder
-from bot.workspace.languages.python.survey import Survey
 from bot.workspace.results import TestRun
 from bot.workspace.tree import Tree
 
@@ -29,17 +28,12 @@ done < {_STALE}"""
 
 class PythonToolchain:
     _suite: Suite  # From `install` on.
-    _survey: Survey
-    _runner: str
 
     def __init__(self, tree: Tree, config: ToolchainConfig) -> None:
         self._tree = tree
         self._config = config
         self._manifest = PythonManifest(tree)
-
-    @property
-    def locked(self) -> bool:
-        return bool(self._manifest.lockfile) and not self._config.install
+        self.locked = bool(self._manifest.lockfile) and not config.install
 
     def optional_features(self) -> Features:
         return {
@@ -49,16 +43,15 @@ class PythonToolchain:
 
     def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
         installer = Installer(checkout, self._manifest, self._config, pins, wanted)
-        project, self._survey = installer.install(wanted.among(self.optional_features()))
-        self._runner = project.runner
-        self._suite = Suite(checkout, project.runner, self._survey)
+        project, survey = installer.install(wanted.among(self.optional_features()))
+        self._suite = Suite(checkout, project.runner, survey)
         return project
 
     def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
-        if self._survey.copied or any(map(_INSTALLED_FROM.search, changed)):
+        if self._suite.survey.copied or any(map(_INSTALLED_FROM.search, changed)):
             return False
         self._tree = checkout.tree
-        self._suite.forget_trials()
+        self._suite.trials.clear()
         # Bytecode counts as fresh while its source has the same size and the same second.
         checkout.write(_STALE, "".join(f"{path}\n" for path in changed if path.endswith(".py")))
         builds = [shell(self._config.build)] if self._config.build else []
@@ -66,11 +59,12 @@ class PythonToolchain:
 
     def place_test(self, stem: str, near: str | None) -> str:
         folders = placement.folders(self._tree, near)
-        working = folders if self._config.test else filter(self._suite.works_in, folders)
-        return placement.unused_path(self._tree, next(iter(working), folders[0]), stem)
+        working = (each for each in folders if self._suite.working(self._suite.runner, each))
+        folder = folders[0] if self._config.test else next(working, folders[0])
+        return placement.unused_path(self._tree, folder, stem)
 
     def recorder(self, request: TestRequest) -> Recorder:
-        return recorder(self._tree, request, self._runner)
+        return recorder(self._tree, request, self._suite.runner)
 
     def run_tests(self, checkout: Checkout, request: TestRequest) -> TestRun:
         return self._suite.run(request)

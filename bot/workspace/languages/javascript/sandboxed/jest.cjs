@@ -3,16 +3,10 @@
 
 const { createRequire } = require("node:module");
 const { beginBody, endBody, importing, start } = require("./observe.cjs");
-const { emitLoadFailure, emitResult } = require("./record.cjs");
+const { emitLoadFailure, emitResult, idOf } = require("./record.cjs");
 const { watchSpies } = require("./stand-ins.cjs");
 
-const ids = new Map();
 const brokenByHook = new Set();
-
-function idOf(test) {
-  if (!ids.has(test)) ids.set(test, `${ids.size}`);
-  return ids.get(test);
-}
 
 /** Jest pairs some errors with another one, whose stack says where the test was defined. */
 function thrown(error) {

@@ -3,22 +3,16 @@
 
 const { createRequire } = require("node:module");
 const { beginBody, endBody, start } = require("./observe.cjs");
-const { emitLoadFailure, emitResult } = require("./record.cjs");
+const { emitLoadFailure, emitResult, idOf } = require("./record.cjs");
 
 const exported = createRequire(`${process.cwd()}/`)("mocha");
 const { Runner } = exported.default ?? exported;
 const { run, runTest } = Runner.prototype;
 
-const ids = new Map();
-
-function idOf(test) {
-  const original = test.retriedTest?.() ?? test;
-  if (!ids.has(original)) ids.set(original, `${ids.size}`);
-  return ids.get(original);
-}
+const originalId = (test) => idOf(test.retriedTest?.() ?? test);
 
 function record(test, outcome, error) {
-  emitResult(idOf(test), test.title, outcome, error);
+  emitResult(originalId(test), test.title, outcome, error);
 }
 
 function recordFailure(runnable, error) {
@@ -41,7 +35,7 @@ Runner.prototype.run = function (...parameters) {
 };
 
 Runner.prototype.runTest = function (done) {
-  const id = idOf(this.test);
+  const id = originalId(this.test);
   beginBody(id);
   return runTest.call(this, (error) => {
     endBody(id);

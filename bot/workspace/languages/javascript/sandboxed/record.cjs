@@ -14,7 +14,14 @@ const ASSERTION_CLASS = /Assert(ion)?Error$|^JestExtendError$/;
 const ASSERTION_TEXT =
   /^(expect[.(]|promise resolved .* instead of|Snapshot .* mismatched|expected (number of|any) )/s;
 
+const ids = new Map();
 let file;
+
+/** An id for a runner's own object for a test. */
+function idOf(test) {
+  if (!ids.has(test)) ids.set(test, `${ids.size}`);
+  return ids.get(test);
+}
 
 function emit(record) {
   file ??= openSync("/work/out/records.jsonl", "a");
@@ -85,4 +92,4 @@ function emitLoadFailure(error) {
   emit({ unloadable: true, failure: describe(error) });
 }
 
-module.exports = { emit, emitLoadFailure, emitResult };
+module.exports = { emit, emitLoadFailure, emitResult, idOf };
