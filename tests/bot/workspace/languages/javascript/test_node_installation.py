@@ -225,8 +225,13 @@ def test_configured_commands_replace_the_detected_steps_and_follow_a_bisection(i
     assert not old.move_to(install({"package.json": "{}"}).tree)
 
 
-def test_a_missing_node_version_is_noted(install):
-    project = install({"package.json": "{}", ".nvmrc": "v4.2\n"}).project
+@pytest.fixture(scope="module")
+def bare(make_bench):
+    return make_bench({"package.json": "{}", ".nvmrc": "v4.2\n"})
+
+
+def test_a_missing_node_version_is_noted(bare):
+    project = bare.project
     assert project.notes == (
         f"`.nvmrc` asks for Node `v4.2`, but this worker ran {project.runtime}.",
     )
@@ -271,6 +276,6 @@ def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(inst
         ('process.on("exit", () => process.exit(1))', "the runner failed outside any test"),
     ],
 )
-def test_a_process_that_ends_badly_is_no_pass(install, body, problem):
+def test_a_process_that_ends_badly_is_no_pass(bare, body, problem):
     text = f'require("node:test")("a", () => {{ {body} }});'
-    assert run_new(install({"package.json": "{}"}), text).problem == problem
+    assert run_new(bare, text).problem == problem

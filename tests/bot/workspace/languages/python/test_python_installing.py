@@ -83,35 +83,48 @@ def test_pip_installs_a_copy_where_uv_fails_and_lines_and_fixes_still_map(make_b
     assert not bench.toolchain.follow(bench.checkout, ["src/shop/__init__.py"])
 
 
-def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(repo, opened):
-    repo.commit({"pyproject.toml": pyproject("shop", 'dependencies = ["six"]'), **PACKAGE})
-    with opened() as space:
-        first = space.install(space.base.commit, DETECTED, pins="six==1.14.0\n")
-        spoil = "import os, six; open(six.__file__, 'w'); assert not os.path.exists('/cache')"
-        assert run_body(first, spoil).tally == "1 passed"
-        second = space.install(space.base.commit, DETECTED, pins=first.project.pins)
-        assert run_body(second, "import six; assert six.PY3").tally == "1 passed"
-    assert first.project.dependencies["six"] == "1.14.0"
-    assert second.project.dependencies == first.project.dependencies
-
-
 EXTRAS = '[project.optional-dependencies]\ntext = ["idna"]\nbroken = ["six<0"]\n'
+WANTED = Wanted(("IDNA", "six2"))
+WITHOUT_PYTEST = {"test": "true", "junit": "out.xml"}
 
 
-@pytest.mark.parametrize(
-    ("config", "line"),
-    [
-        (DETECTED, "pip install -e '.[text]'"),
-        (ToolchainConfig(install="uv pip install -e ."), "pip install idna"),
-    ],
-)
-def test_the_reporters_extras_are_installed(repo, opened, config, line):
-    repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
-    with opened() as space:
-        project = space.install(space.base.commit, config, wanted=Wanted(("IDNA", "six2"))).project
-    assert project.extras == ("text",)
-    assert line in project.setup
-    assert "idna" in project.dependencies
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A workspace, and an install of its first commit. Code changes next, then dependencies."""
+    folder = tmp_path_factory.mktemp("shop")
+    repo = Repo(folder / "repo")
+    manifest = pyproject("shop", f'dependencies = ["six"]\n{EXTRAS}')
+    first = repo.commit({"pyproject.toml": manifest, **PACKAGE})
+    repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})
+    repo.commit({"requirements-dev.txt": "six\n"})
+    with open_workspace(folder / "data", Origin.local(repo.path)) as space:
+        yield space, space.install(first, DETECTED, pins="six==1.14.0\n", wanted=WANTED)
+
+
+@pytest.fixture(scope="module")
+def again(shop):
+    """A second install, made after a test has tried to spoil the first."""
+    space, first = shop
+    spoil = "import os, six; open(six.__file__, 'w'); assert not os.path.exists('/cache')"
+    assert run_body(first, spoil).tally == "1 passed"
+    return space.install(first.tree.commit, DETECTED, pins=first.project.pins, wanted=WANTED)
+
+
+def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(shop, again):
+    _, first = shop
+    assert run_body(again, "import six; assert six.PY3").tally == "1 passed"
+    assert first.project.dependencies["six"] == "1.14.0"
+    assert again.project.dependencies == first.project.dependencies
+
+
+def test_the_reporters_extras_are_installed(shop):
+    space, first = shop
+    config = ToolchainConfig(install="uv pip install -e .", **WITHOUT_PYTEST)
+    configured = space.install(first.tree.commit, config, wanted=WANTED).project
+    for project, target in ((first.project, "-e '.[text]'"), (configured, "idna")):
+        assert project.extras == ("text",)
+        assert f"pip install {target}" in project.setup
+        assert "idna" in project.dependencies
 
 
 def test_what_the_reporter_had_gives_way_if_it_would_not_install(repo, opened):
@@ -121,7 +134,7 @@ def test_what_the_reporter_had_gives_way_if_it_would_not_install(repo, opened):
         (f"3.{e.minor}" for e in installed() if 8 <= e.minor != sys.version_info.minor), usual
     )
     repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
-    config = ToolchainConfig(install=f"python -V | grep ' {usual}'")
+    config = ToolchainConfig(install=f"python -V | grep ' {usual}'", **WITHOUT_PYTEST)
     with opened() as space:
         project = space.install(
             space.base.commit, config, wanted=Wanted(("broken",), other)
@@ -146,7 +159,7 @@ def test_the_reporters_python_is_used_unless_the_project_says_otherwise(
     if not other:
         pytest.skip("This machine has only one Python.")
     repo.commit({"requirements.txt": ""} | {k: v.format(usual=usual) for k, v in files.items()})
-    config = ToolchainConfig(install="true", test="true", junit="out.xml")
+    config = ToolchainConfig(install="true", **WITHOUT_PYTEST)
     with opened() as space:
         bench = space.install(
             space.base.commit, config, wanted=Wanted(runtime=f"3.{other.minor}.99")
@@ -169,17 +182,14 @@ def test_an_old_setup_py_may_import_what_the_requirements_bring(make_bench):
     assert run_body(bench, "pass").tally == "1 passed"
 
 
-def test_a_checkout_follows_a_change_of_code_but_not_of_dependencies(repo, opened):
-    before = repo.commit({"pyproject.toml": pyproject("shop"), **PACKAGE})
-    code = repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})
-    dependencies = repo.commit({"requirements-dev.txt": "six\n"})
-    with opened() as space:
-        bench = space.install(before, DETECTED)
-        assert "__init__" in bench.run(["ls", "src/shop/__pycache__"]).output
-        assert bench.move_to(space.mirror.tree(code))
-        assert bench.run(["ls", "src/shop/__pycache__"]).output == ""
-        assert run_body(bench, "assert shop.total() == 2").tally == "1 passed"
-        assert not bench.move_to(space.mirror.tree(dependencies))
+def test_a_checkout_follows_a_change_of_code_but_not_of_dependencies(shop, again):
+    space, _ = shop
+    _, code, _ = space.mirror.mainline(space.base.commit)
+    assert "__init__" in again.run(["ls", "src/shop/__pycache__"]).output
+    assert again.move_to(space.mirror.tree(code.sha))
+    assert again.run(["ls", "src/shop/__pycache__"]).output == ""
+    assert run_body(again, "assert shop.total() == 2").tally == "1 passed"
+    assert not again.move_to(space.base)
 
 
 def test_notes_say_what_is_missing_and_the_setup_lines_work_with_no_tool_on_path(
@@ -263,7 +273,7 @@ def test_a_lockfile_is_followed(repo, opened, tool, lock, setup):
     # The second lock keeps the old version, though any would do.
     script = f"BASE=$(realpath $(which python)); {lock}; sed -i s/==1.14.0// pyproject.toml; {lock}"
     with opened() as space:
-        locking = ToolchainConfig(install=script, test="true", junit="out.xml")
+        locking = ToolchainConfig(install=script, **WITHOUT_PYTEST)
         checkout = space.install(space.base.commit, locking).checkout
         repo.commit(
             {name: checkout.read(f"repo/{name}") for name in ("pyproject.toml", f"{tool}.lock")}
