@@ -23,7 +23,8 @@ VERDICT = [sys.executable, "-m", "bot"]
 LOCAL = ["run", "--repo", "git/acme/widgets.git", "--issue", "issue.md"]
 SOURCE = """
     def seconds(unit):
-        return {"h": 3600}[unit]
+        sizes = {"h": {"seconds": 3600}, "d": {"secs": 86400}}
+        return sizes[unit]["seconds"]
 """
 BUG = """\
 # seconds() crashes on days
@@ -32,7 +33,7 @@ BUG = """\
 >>> from widgets import seconds
 >>> seconds("d")
 Traceback (most recent call last):
-KeyError: 'd'
+KeyError: 'seconds'
 ```
 """
 # A request is answered with no install, which keeps most of these tests short.
