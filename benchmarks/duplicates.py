@@ -19,7 +19,7 @@ from bot.enrich.related.entries import digest
 from bot.enrich.related.finding import SHOWN, SIMILAR_ENOUGH, is_close, matches, similar
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.database import connect
-from bot.store.issues import Entry, IssueIndex
+from bot.store.issues import IndexedIssue, IssueIndex
 
 THRESHOLDS = sorted({0.3, 0.4, 0.5, 0.6, SIMILAR_ENOUGH})
 LARGE = 50_000
@@ -40,7 +40,7 @@ def snapshot(row):
 def entry(number, created, text):
     seconds = int(created.timestamp())
     rest = {"state": "open", "state_reason": None, "labels": [], "type_name": None, "closed": None}
-    return Entry(number=number, created=seconds, updated=seconds, **rest, **text)
+    return IndexedIssue(number=number, created=seconds, updated=seconds, **rest, **text)
 
 
 def replay(index, rows, unlinked, development):

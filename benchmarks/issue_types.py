@@ -18,7 +18,7 @@ from bot.enrich.type_rules import IN_DOUBT
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.database import connect
-from bot.store.issues import Entry, IssueIndex
+from bot.store.issues import IndexedIssue, IssueIndex
 
 
 def load(path):
@@ -32,7 +32,7 @@ def snapshot(row):
 def entry(number, row):
     rest = {"state": "closed", "state_reason": None, "type_name": None, "closed": 0}
     text = digest(row["title"], row["body"] or "")
-    return Entry(number=number, labels=[row["label"]], created=0, updated=0, **rest, **text)
+    return IndexedIssue(number=number, labels=[row["label"]], created=0, updated=0, **rest, **text)
 
 
 def macro_f1(truth, guesses):

@@ -42,11 +42,11 @@ class Verdict(StrEnum):
         return self.confirms_bug or self is Verdict.AS_DESCRIBED
 
 
-class Section(BaseModel):
+class ReportModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Subject(Section):
+class Subject(ReportModel):
     """The issue. One read from a file has only a title."""
 
     title: str
@@ -56,19 +56,19 @@ class Subject(Section):
     repository_url: str | None = None
 
 
-class Base(Section):
+class Base(ReportModel):
     """The trusted commit that everything was run on."""
 
     commit: str
     branch: str | None = None
 
 
-class Rating(Section):
+class Rating(ReportModel):
     value: str
     reason: str
 
 
-class Location(Section):
+class Location(ReportModel):
     path: str
     start_line: int
     end_line: int
@@ -79,7 +79,7 @@ class Location(Section):
     text_match_only: bool = False  # No run points here, so a comment leaves it out.
 
 
-class Statement(Section):
+class Statement(ReportModel):
     """Something that the project or its maintainers say, and where."""
 
     text: str
@@ -92,14 +92,14 @@ class Ground(Statement):
     kind: Literal["documentation", "crash", "regression", "contradiction", "maintainer", "model"]
 
 
-class Claim(Section):
+class Claim(ReportModel):
     text: str
     status: ClaimStatus
     evidence: str
     locations: list[Location] = []  # The code that the evidence speaks of.
 
 
-class Environment(Section):
+class Environment(ReportModel):
     system: str  # "Linux x86_64"
     sandbox: str  # "bubblewrap 0.12.0"
     runtime: str  # "Python 3.11.7"
@@ -109,7 +109,7 @@ class Environment(Section):
     notes: list[str] = []
 
 
-class Reproduction(Section):
+class Reproduction(ReportModel):
     files: dict[str, str]  # New path to text. Empty when the test is one of the project's own.
     command: list[str]  # Run at the root of an installed checkout.
     setup: list[str] = []  # Shell lines that install a checkout.
@@ -120,20 +120,20 @@ class Reproduction(Section):
     recipe: dict[str, JsonValue] = {}  # Not public: what a later run needs to repeat this test.
 
 
-class RootCause(Section):
+class RootCause(ReportModel):
     confidence: Confidence
     locations: list[Location]  # Best first.
     explanation: str = ""
 
 
-class ProposedFix(Section):
+class ProposedFix(ReportModel):
     text: str
     patch: str = ""  # A unified diff. Present only if it turned the test from red to green.
     pull_request_url: str | None = None  # The draft pull request that holds it.
     decision: str = ""  # Why none was opened, where one was allowed.
 
 
-class Change(Section):
+class Change(ReportModel):
     """The commit that introduced or fixed the bug."""
 
     commit: str
@@ -142,7 +142,7 @@ class Change(Section):
     first_release: str | None = None
 
 
-class PullRequestReview(Section):
+class PullRequestReview(ReportModel):
     number: int
     title: str
     url: str
@@ -151,7 +151,7 @@ class PullRequestReview(Section):
     recommendation: Recommendation | None = None  # Only ever a model's.
 
 
-class Run(Section):
+class Run(ReportModel):
     """One observed run of the test."""
 
     name: str  # "First checkout", "Release v1.2.0"
@@ -162,12 +162,12 @@ class Run(Section):
     log: str | None = None  # A path beside `report.json`.
 
 
-class Verification(Section):
+class Verification(ReportModel):
     summary: str
     runs: list[Run] = []
 
 
-class RelatedIssue(Section):
+class RelatedIssue(ReportModel):
     number: int
     title: str
     url: str
@@ -176,7 +176,7 @@ class RelatedIssue(Section):
     kind: Literal["duplicate", "regression", "related"] = "related"
 
 
-class Cost(Section):
+class Cost(ReportModel):
     seconds: float = 0
     stage_seconds: dict[str, float] = {}
     model_requests: int = 0
@@ -186,7 +186,7 @@ class Cost(Section):
     usd: float | None = None  # None when no model ran, or its price is unknown.
 
 
-class Appendix(Section):
+class Appendix(ReportModel):
     investigator: Literal["built-in", "model"] = "built-in"  # Whose findings these are.
     model: str | None = None  # Set whenever a model was asked.
     commands: list[str] = []
@@ -194,14 +194,14 @@ class Appendix(Section):
     cost: Cost = Cost()
 
 
-class Excerpt(Section):
+class Excerpt(ReportModel):
     """Verbatim output under a caption, such as the end of a failed install's log."""
 
     caption: str
     text: str
 
 
-class Report(Section):
+class Report(ReportModel):
     schema_version: Literal[1] = 1
     issue: Subject
     created_at: datetime
@@ -237,6 +237,10 @@ class Report(Section):
     related: list[RelatedIssue] = []
     appendix: Appendix = Appendix()
     suspected_vulnerability: bool = False
+
+    def is_sensitive(self, *, private: bool) -> bool:
+        """Whether strangers could learn of a vulnerability from its test or its cause."""
+        return self.suspected_vulnerability and not private
 
     def permalink(self, location: Location) -> str | None:
         """Link to the lines at the full commit, if the repository has a web address."""

@@ -87,9 +87,14 @@ def _viewed(value: str | None, reason: str) -> Rating | None:
 
 
 def _areas(report: Report, issue: IssueSnapshot, labels: list[str], paths: Paths) -> list[Rating]:
+    """An area that was chosen by the cause would give that cause away."""
     return (
         [Rating(value=name, reason="It has this label.") for name in issue.labels if name in labels]
-        or ([] if _is_withheld(report, issue) else list(by_cause(report, labels, paths)))
+        or (
+            []
+            if report.is_sensitive(private=issue.private)
+            else list(by_cause(report, labels, paths))
+        )
         or list(by_template(visible_text(issue.body), labels))
     )
 
@@ -104,11 +109,6 @@ def _charged(report: Report, extra: Cost, settings: Settings) -> Report:
     return report.model_copy(update={"appendix": report.appendix.model_copy(update=update)})
 
 
-def _is_withheld(report: Report, issue: IssueSnapshot) -> bool:
-    """Then neither an area label nor another issue's report may give the cause away."""
-    return report.suspected_vulnerability and not issue.private
-
-
 def _related(
     report: Report, issue: IssueSnapshot, found: Classification, engine: "Engine | None"
 ) -> list[RelatedIssue]:
@@ -120,7 +120,7 @@ def _related(
     from bot.store.issues import IssueIndex
 
     index = IssueIndex(engine, found.background.repository_id)
-    is_withheld = _is_withheld(report, issue)
+    is_withheld = report.is_sensitive(private=issue.private)
     observed = None if is_withheld else observed_failure(report)
     if observed or is_withheld:
         index.observe(issue.number, observed)

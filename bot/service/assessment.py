@@ -66,7 +66,7 @@ def assess(
     retest = assignment.retest or assignment.after_merge or kind.reason == _SHOWN_BEFORE
     scrubber = Scrubber.for_settings(settings, secrets=filter(None, [origin.token]))
 
-    def finish(outcome: pipeline.Outcome) -> Assessment:
+    def finish(outcome: pipeline.TriageOutcome) -> Assessment:
         report = superseding(outcome.report, assignment.earlier_verdict)
         areas = assignment.config.areas
         report = enrich(report, assignment.issue, kind, settings, engine, areas=areas)

@@ -121,7 +121,7 @@ def is_welcome(trigger: Trigger, config: RepositoryConfig) -> bool:
 
 def withholds(trigger: Trigger, report: Report, *, private: bool) -> bool:
     """Whether the test and the cause are kept from the public, in the comment and on the pages."""
-    return report.suspected_vulnerability and not private and not trigger.is_maintainers_command
+    return report.is_sensitive(private=private) and not trigger.is_maintainers_command
 
 
 def _is_news(report: Report) -> bool:
@@ -134,6 +134,6 @@ def _is_news(report: Report) -> bool:
 def _draft_objection(trigger: Trigger, now: Situation, report: Report) -> str | None:
     if trigger.wants_fix:
         return None
-    if report.suspected_vulnerability and not now.private:
+    if report.is_sensitive(private=now.private):
         return "a fix for a suspected vulnerability needs `/triage fix` from a maintainer"
     return "the issue is closed" if now.closed else None

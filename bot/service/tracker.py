@@ -19,7 +19,7 @@ from bot.github.api.models import Issue, SearchHits, TimelineEvent
 from bot.github.read.thread import Thread, find_thread
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
-from bot.store.issues import Entry, IndexProgress, IssueIndex, label_subject
+from bot.store.issues import IndexedIssue, IndexProgress, IssueIndex, label_subject
 
 log = logging.getLogger(__name__)
 
@@ -161,8 +161,8 @@ async def _store(thread: Thread, index: IssueIndex, issues: list[Issue]) -> None
     await asyncio.to_thread(lambda: index.put([_entry(issue) for issue in own]))
 
 
-def _entry(issue: Issue) -> Entry:
-    return Entry(
+def _entry(issue: Issue) -> IndexedIssue:
+    return IndexedIssue(
         number=issue.number,
         state=issue.state,
         state_reason=issue.state_reason,

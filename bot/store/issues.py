@@ -58,7 +58,7 @@ own_ratings = sa.Table(
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexedIssue:
     """One issue. Times are seconds since the epoch."""
 
     number: int
@@ -98,7 +98,7 @@ class IssueIndex:
         self.engine = engine
         self.repository_id = repository_id
 
-    def put(self, entries: Sequence[Entry]) -> None:
+    def put(self, entries: Sequence[IndexedIssue]) -> None:
         """An entry older than the stored one is dropped: GitHub's search lags behind."""
         if not entries:
             return
@@ -125,14 +125,14 @@ class IssueIndex:
         with self.engine.begin() as connection:
             connection.execute(indexed_issues.update().where(this).values(observed_failure=failure))
 
-    def get(self, numbers: Collection[int]) -> dict[int, Entry]:
+    def get(self, numbers: Collection[int]) -> dict[int, IndexedIssue]:
         found = self._entries(indexed_issues.c.number.in_(numbers), len(numbers))
         return {entry.number: entry for entry in found}
 
-    def quoting(self, failure: str, limit: int) -> list[Entry]:
+    def quoting(self, failure: str, limit: int) -> list[IndexedIssue]:
         return self._entries(indexed_issues.c.quoted_failure == failure, limit)
 
-    def failing_with(self, failure: str, limit: int) -> list[Entry]:
+    def failing_with(self, failure: str, limit: int) -> list[IndexedIssue]:
         return self._entries(indexed_issues.c.observed_failure == failure, limit)
 
     def terms_after(self, revision: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
@@ -193,10 +193,10 @@ class IssueIndex:
         )
         return int(connection.execute(bump.returning(index_progress.c.revision)).scalar_one())
 
-    def _entries(self, condition: sa.ColumnElement[bool], limit: int) -> list[Entry]:
-        columns = [indexed_issues.c[name] for name in Entry.__dataclass_fields__]
+    def _entries(self, condition: sa.ColumnElement[bool], limit: int) -> list[IndexedIssue]:
+        columns = [indexed_issues.c[name] for name in IndexedIssue.__dataclass_fields__]
         query = sa.select(*columns).where(condition).order_by(indexed_issues.c.number.desc())
-        return [Entry(*row) for row in self._rows(indexed_issues, query.limit(limit))]
+        return [IndexedIssue(*row) for row in self._rows(indexed_issues, query.limit(limit))]
 
     def _rows(
         self, table: sa.Table, query: sa.Select[*tuple[Any, ...]]

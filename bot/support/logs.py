@@ -24,7 +24,6 @@ _INTERRUPTIONS = {
     "CancelledError",
     "DBOSAwaitedWorkflowCancelledError",
     "DBOSWorkflowCancelledError",
-    "NotMineError",
 }
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

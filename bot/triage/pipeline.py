@@ -34,7 +34,7 @@ _ASKED_BISECT_MINUTES = 30
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TriageOutcome:
     """The report and logs are scrubbed of secrets and host paths, and so fit to publish."""
 
     report: Report
@@ -49,7 +49,7 @@ def triage(
     settings: Settings,
     *,
     progress: Callable[[str], None] = lambda stage: None,
-    on_verdict: Callable[[Outcome], None] | None = None,
+    on_verdict: Callable[[TriageOutcome], None] | None = None,
     stop: threading.Event | None = None,
     fix: bool = False,
     hint: str = "",
@@ -57,7 +57,7 @@ def triage(
     earlier: Report | None = None,
     issue_type: IssueType = "bug",
     remember: Callable[[Investigator], Investigator] = lambda model: model,
-) -> Outcome:
+) -> TriageOutcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
 
     `on_verdict` gets the outcome so far if a bisection is about to start. `fix` asks for a draft
@@ -68,7 +68,7 @@ def triage(
     stages, stop = Stages(progress), stop or threading.Event()
     stages.begin("Reading the issue")
     reading, model = read(issue), model_investigator(settings, stop)
-    request = _TriageRequest(
+    request = _TriageInputs(
         issue, reading, origin, settings, stages, on_verdict, fix, hint, bisect, earlier
     )
     for may_start_over in (True, False):
@@ -109,13 +109,13 @@ def model_investigator(settings: Settings, stop: threading.Event) -> Investigato
 
 
 @dataclass(frozen=True)
-class _TriageRequest:
+class _TriageInputs:
     issue: IssueSnapshot
     reading: Reading
     origin: Origin
     settings: Settings
     stages: Stages
-    on_verdict: Callable[[Outcome], None] | None
+    on_verdict: Callable[[TriageOutcome], None] | None
     fix: bool
     hint: str
     bisect: bool
@@ -123,7 +123,7 @@ class _TriageRequest:
 
 
 def _examine(
-    request: _TriageRequest,
+    request: _TriageInputs,
     space: Workspace,
     pool: Executor,
     model: Investigator | None,
@@ -172,7 +172,7 @@ def _examine(
 
 
 def _blocked(
-    request: _TriageRequest, space: Workspace, error: ConfigError | SandboxError | InstallError
+    request: _TriageInputs, space: Workspace, error: ConfigError | SandboxError | InstallError
 ) -> Blocked:
     _, citations = _study(request, space, None)
     cause = locate_cause(space, request.reading, Conclusion(), History())
@@ -183,7 +183,7 @@ def _blocked(
 
 
 def _study(
-    request: _TriageRequest, space: Workspace, project: Project | None
+    request: _TriageInputs, space: Workspace, project: Project | None
 ) -> tuple[Past, list[Claim]]:
     """Place the report in the project's history, and check what it says of the code."""
     issue, reading = request.issue, request.reading
@@ -213,11 +213,11 @@ def _look_at_newest(
     return None if has_bug is False else (note,)
 
 
-def _write_up(request: _TriageRequest, space: Workspace, ending: Ending) -> Outcome:
+def _write_up(request: _TriageInputs, space: Workspace, ending: Ending) -> TriageOutcome:
     request.stages.begin("Writing the report")
     base = Base(commit=space.base.commit, branch=request.origin.branch)
     report = compose(request.issue, request.reading, base, ending, space.mirror, request.stages)
     scrubber = Scrubber.for_settings(request.settings, secrets=filter(None, [request.origin.token]))
     scrubbed = {path: scrubber.text(text) for path, text in logs(ending).items()}
     draft = ending.fix.draft if isinstance(ending, Examined) else {}
-    return Outcome(scrubber.report(report), scrubbed, draft)
+    return TriageOutcome(scrubber.report(report), scrubbed, draft)

@@ -12,7 +12,7 @@ from bot.github.write.comment import CommentParts
 from bot.queue.runs import JobRuns
 from bot.store.jobs import RunReplacedError
 from bot.store.reports import Reports
-from bot.triage.pipeline import Outcome
+from bot.triage.pipeline import TriageOutcome
 from handlers.routing import route
 from tests.support.jobs import start_next
 from tests.support.reports import bare_report
@@ -41,7 +41,7 @@ class Stepwise:
         linked = [pull.model_dump() for pull in issue.pull_requests]
         files = self.draft(origin) if options["fix"] and not linked else {}
         report = bare_report(pull_requests=linked, **self.finds)
-        outcome = Outcome(report, {"logs/run.log": "Ran."}, files)
+        outcome = TriageOutcome(report, {"logs/run.log": "Ran."}, files)
         meanwhile, self.meanwhile = self.meanwhile, None
         if meanwhile:
             during = meanwhile(outcome=outcome, **options)

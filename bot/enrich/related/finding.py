@@ -7,7 +7,7 @@ from bot.enrich.related.entries import digest
 from bot.enrich.related.similarity import nearest
 from bot.enrich.related.terms import weigh
 from bot.issue.snapshot import IssueSnapshot
-from bot.store.issues import Entry, IssueIndex
+from bot.store.issues import IndexedIssue, IssueIndex
 from report_formats.model import RelatedIssue
 
 SHOWN = 3
@@ -17,7 +17,7 @@ _FEWEST_TERMS = 3  # Two issues that say only "Bug" are alike in every word, and
 
 
 class RelatedEntry(NamedTuple):
-    entry: Entry
+    entry: IndexedIssue
     basis: Literal["observed", "quoted", "text"]
     similarity: float = 0
 

@@ -9,6 +9,7 @@ from bot.config import options as config
 from bot.config.options import ConfigError, RepositoryConfig
 from bot.github.api.client import Client
 from bot.github.api.errors import tolerating
+from bot.support.text import decode
 
 _MISNAMED = ".github/verdict.yaml"
 
@@ -32,9 +33,11 @@ async def read_config(client: Client, repository: str) -> RepositoryConfig:
 async def _read(client: Client, repository: str, path: str) -> str | None:
     with tolerating(404):
         file = await client.get(_FileContents, f"/repos/{repository}/contents/{path}")
-        if file.encoding != "base64":  # GitHub sends no content beyond 1 MB, or for a broken link.
+        # GitHub sends no content beyond 1 MB, or for a broken link.
+        decoded = decode(base64.b64decode(file.content)) if file.encoding == "base64" else None
+        if decoded is None:
             raise ConfigError(
                 f"`{path}` is too large, or not a plain file. Replace it.", config.Mode.SHADOW
             )
-        return base64.b64decode(file.content).decode(errors="replace")
+        return decoded[0]
     return None

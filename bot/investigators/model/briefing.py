@@ -33,7 +33,7 @@ def render(template: str, **values: object) -> str:
 
 def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Experiments) -> str:
     bench, earlier = brief.bench, brief.earlier or Investigation()
-    files = likely_files(bench.tree, brief.issue, brief.reading)[:8]
+    files = likely_files(bench.tree, brief.reading)[:8]
     tests = nearest_tests(bench.tree, files[0])[:5] if files else []
     built_in = earlier.candidates[0] if earlier.candidates else None
     built_in_run = ""

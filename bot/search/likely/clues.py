@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Source(Enum):
+class ClueSource(Enum):
     """Where a clue comes from. Of each source, a place counts only its strongest clue."""
 
     STACK = auto()
@@ -20,7 +20,7 @@ class Source(Enum):
 
 @dataclass(frozen=True)
 class Clue:
-    source: Source
+    source: ClueSource
     path: str
     lines: Set[int]  # Empty for the file as a whole.
     weight: float  # 1 is worth as much as having the best match of the report's words.

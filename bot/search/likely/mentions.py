@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from bot.issue.reading import QuotedFrame, Reading, Role
-from bot.search.likely.clues import Clue, Source
+from bot.search.likely.clues import Clue, ClueSource
 from bot.search.likely.sections import Section, sections
 from bot.search.locations import resolve
 from bot.workspace.tree import Tree
@@ -49,7 +49,7 @@ def named_definitions(reading: Reading, candidates: Iterable[Section]) -> Iterat
         weight = weights[name] / len({place.path for place in places})
         for place in places:
             reason = f"The report names `{name}`."
-            yield Clue(Source.NAME, place.path, {place.start_line}, weight, reason)
+            yield Clue(ClueSource.NAME, place.path, {place.start_line}, weight, reason)
 
 
 def _traceback(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[Clue]:
@@ -60,7 +60,7 @@ def _traceback(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterat
         for depth, (frame, path) in enumerate(islice(own, _MAX_FRAMES)):
             lines = _lines_today(frame, sections(path, texts[path]))
             reason = "In the quoted traceback." if depth else "The quoted traceback ends here."
-            yield Clue(Source.TRACEBACK, path, lines, 1 / (depth + 1) ** 0.5, reason)
+            yield Clue(ClueSource.TRACEBACK, path, lines, 1 / (depth + 1) ** 0.5, reason)
 
 
 def _lines_today(frame: QuotedFrame, parts: list[Section]) -> set[int]:
@@ -84,11 +84,13 @@ def _paths(tree: Tree, reading: Reading, texts: Mapping[str, str]) -> Iterator[C
     for path, line in own.items():
         lines = {line} if line and line <= texts[path].count("\n") else set()
         weight = (2 if lines else 1) / len(own) ** 0.5
-        yield Clue(Source.PATH, path, lines, weight, "The report points to this file.")
+        yield Clue(ClueSource.PATH, path, lines, weight, "The report points to this file.")
     for word in dict.fromkeys(found[0].rstrip(".") for found in _PATH.finditer(reading.prose)):
         module = word if word in modules else word.rpartition(".")[0]
         if "." in module and module in modules:
-            yield Clue(Source.PATH, modules[module], set(), 0.5, f"The report names `{module}`.")
+            yield Clue(
+                ClueSource.PATH, modules[module], set(), 0.5, f"The report names `{module}`."
+            )
 
 
 def _module(path: str) -> str:
@@ -105,4 +107,4 @@ def _messages(reading: Reading, texts: Mapping[str, str]) -> Iterator[Clue]:
         for path in holders if len(holders) <= _MAX_HOLDERS else ():
             line = texts[path].partition(phrase)[0].count("\n") + 1
             reason = f"The quoted text `{phrase}` is here."
-            yield Clue(Source.MESSAGE, path, {line}, 0.5 / len(holders), reason)
+            yield Clue(ClueSource.MESSAGE, path, {line}, 0.5 / len(holders), reason)

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.issue.reading import Reading
-from bot.issue.snapshot import IssueSnapshot
-from bot.search.likely.clues import Clue, Source
+from bot.search.likely.clues import Clue, ClueSource
 from bot.search.likely.mentions import named_definitions, quoted_places
 from bot.search.likely.sections import Section, sections
 from bot.search.likely.sources import is_built, read_sources
@@ -31,7 +30,7 @@ class Suspect:
     is_telling: bool  # There is more to it than the chance words that any two texts share.
 
 
-def likely_files(tree: Tree, issue: IssueSnapshot, reading: Reading) -> list[str]:
+def likely_files(tree: Tree, reading: Reading) -> list[str]:
     """Production files by the report's text alone, best first."""
     return [suspect.path for suspect in rank(tree, reading)]
 
@@ -41,8 +40,10 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
     texts = read_sources(tree)
     query = Query(reading)
     clues = [*(c for c in observed if c.path in texts), *quoted_places(tree, reading, texts)]
-    if any(clue.source is Source.STACK for clue in clues):
-        clues = [clue for clue in clues if clue.source is not Source.TRACEBACK]  # The same stack.
+    if any(clue.source is ClueSource.STACK for clue in clues):
+        clues = [
+            clue for clue in clues if clue.source is not ClueSource.TRACEBACK
+        ]  # The same stack.
 
     files = {path: query.bag(text) for path, text in texts.items()}
     paths = {path: query.bag(path.rpartition(".")[0]) for path in texts}
@@ -58,7 +59,7 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
     in_copies = (clue for clue in observed if clue.path not in texts and is_built(clue.path))
     clues += _in_originals(tree, in_copies, bags)
     # Of several definitions of a name, the report means the one that the failing test ran.
-    coverage = _by_file(clue for clue in clues if clue.source is Source.RAN)
+    coverage = _by_file(clue for clue in clues if clue.source is ClueSource.RAN)
     ran = [part for part in bags if _at(part, coverage[part.path])]
     pointing = _by_file([*clues, *named_definitions(reading, ran or bags)])
 
@@ -88,7 +89,7 @@ def _at(section: Section, clues: Iterable[Clue]) -> list[Clue]:
 
 
 def _strongest(clues: Iterable[Clue]) -> list[Clue]:
-    best: dict[Source, Clue] = {}
+    best: dict[ClueSource, Clue] = {}
     for clue in sorted(clues, key=lambda clue: -clue.weight):
         best.setdefault(clue.source, clue)
     return list(best.values())

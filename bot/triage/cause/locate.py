@@ -5,7 +5,7 @@ from itertools import chain
 
 from bot.investigators.protocol import Explanation
 from bot.issue.reading import Reading
-from bot.search.likely import Clue, Source, Suspect, nearest_tests, rank
+from bot.search.likely import Clue, ClueSource, Suspect, nearest_tests, rank
 from bot.search.locations import around, function_lines
 from bot.triage.cause.observed import from_commit, from_run
 from bot.triage.cause.patch import changed_places
@@ -20,8 +20,8 @@ _MAX_LOCATIONS = 5
 _MAX_REASONS = 3
 _NEARBY_SECONDS = 60
 _MAX_FILES_APART = 3  # A test that parts from its control in more files points at none of them.
-_POINTING = {Source.STACK, Source.NOT_IN_CONTROL}
-_RUN = {*_POINTING, Source.RAN}
+_POINTING = {ClueSource.STACK, ClueSource.NOT_IN_CONTROL}
+_RUN = {*_POINTING, ClueSource.RAN}
 
 
 def locate_cause(
@@ -86,13 +86,13 @@ def _places(tree: Tree, suspects: Sequence[Suspect], commit: str | None) -> Iter
 
 
 def _is_guess(suspect: Suspect) -> bool:
-    return not {clue.source for clue in suspect.clues} & {*_RUN, Source.BISECTION}
+    return not {clue.source for clue in suspect.clues} & {*_RUN, ClueSource.BISECTION}
 
 
 def _reason(suspect: Suspect) -> str:
     sources = {clue.source for clue in suspect.clues}
-    implied = {Source.RAN} if sources & _POINTING else set()
-    implied |= {Source.NOT_IN_CONTROL} if Source.STACK in sources else set()
+    implied = {ClueSource.RAN} if sources & _POINTING else set()
+    implied |= {ClueSource.NOT_IN_CONTROL} if ClueSource.STACK in sources else set()
     reasons = [clue.reason for clue in suspect.clues if clue.source not in implied]
     if suspect.words and len(reasons) < 2:
         words = ", ".join(f"`{word}`" for word in suspect.words)
@@ -101,28 +101,28 @@ def _reason(suspect: Suspect) -> str:
     return " ".join([*mark, *reasons[:_MAX_REASONS]])
 
 
-def _sources_at(tree: Tree, place: Location, clues: Sequence[Clue]) -> set[Source]:
+def _sources_at(tree: Tree, place: Location, clues: Sequence[Clue]) -> set[ClueSource]:
     span = function_lines(tree, place)
     found = {clue.source for clue in clues if clue.path == place.path and clue.within(span)}
-    apart = {clue.path for clue in clues if clue.source is Source.NOT_IN_CONTROL}
-    return found - {Source.NOT_IN_CONTROL} if len(apart) > _MAX_FILES_APART else found
+    apart = {clue.path for clue in clues if clue.source is ClueSource.NOT_IN_CONTROL}
+    return found - {ClueSource.NOT_IN_CONTROL} if len(apart) > _MAX_FILES_APART else found
 
 
-def _confidence(sources: set[Source], *, named_by_model: bool) -> Confidence:
-    if sources & _RUN and Source.BISECTION in sources:
+def _confidence(sources: set[ClueSource], *, named_by_model: bool) -> Confidence:
+    if sources & _RUN and ClueSource.BISECTION in sources:
         return "high"
     return "medium" if sources & (_RUN if named_by_model else _POINTING) else "low"
 
 
-def _explanation(first: Location, sources: set[Source]) -> str:
+def _explanation(first: Location, sources: set[ClueSource]) -> str:
     name = _name(first)
-    if sources & _RUN and Source.BISECTION in sources:
+    if sources & _RUN and ClueSource.BISECTION in sources:
         return f"Bisection and the failing run agree on {name}."
-    if Source.STACK in sources:
+    if ClueSource.STACK in sources:
         return f"The test fails inside {name}. The fault may also lie in what it calls or is given."
-    if Source.NOT_IN_CONTROL in sources:
+    if ClueSource.NOT_IN_CONTROL in sources:
         return f"The failing test runs lines of {name} that the control does not."
-    if Source.BISECTION in sources:
+    if ClueSource.BISECTION in sources:
         return f"The commit changed {name}, but no failing run was seen to reach it."
     return f"No failing run singles out a place. The report's text best matches {name}."
 

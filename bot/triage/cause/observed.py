@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bot.search.diffs import hunks
-from bot.search.likely.clues import Clue, Source
+from bot.search.likely.clues import Clue, ClueSource
 from bot.search.locations import follow_lines
 from bot.verify.observation import Shown
 from bot.verify.signature import production_frames
@@ -26,10 +26,10 @@ def from_run(shown: Shown, control: CaseResult | None) -> Iterator[Clue]:
     covered = (control and control.lines) or {}
     for path, lines in (shown.cases[0].lines or {}).items():
         if lines:
-            yield Clue(Source.RAN, path, lines, 1, "The failing test ran this.")
+            yield Clue(ClueSource.RAN, path, lines, 1, "The failing test ran this.")
         if covered and (only := lines - covered.get(path, frozenset())):
             reason = "The failing test ran this, and the control did not."
-            yield Clue(Source.NOT_IN_CONTROL, path, only, 0.5, reason)
+            yield Clue(ClueSource.NOT_IN_CONTROL, path, only, 0.5, reason)
 
 
 def _stack(shown: Shown) -> Iterator[Clue]:
@@ -39,7 +39,9 @@ def _stack(shown: Shown) -> Iterator[Clue]:
     if cycle and "maximum" in failure.message.lower():
         # Where the stack happened to run out is chance.
         for frame in cycle[:_MAX_FRAMES]:
-            yield Clue(Source.STACK, frame.path, {frame.line}, 1, "Part of the endless recursion.")
+            yield Clue(
+                ClueSource.STACK, frame.path, {frame.line}, 1, "Part of the endless recursion."
+            )
         return
     stack = list(frames)[:_MAX_FRAMES]
     ranked = stack.copy()
@@ -49,7 +51,7 @@ def _stack(shown: Shown) -> Iterator[Clue]:
     for depth, frame in enumerate(ranked):
         is_origin = frame == stack[0]
         reason = f"The `{failure.kind}` comes from here." if is_origin else "On the failing stack."
-        yield Clue(Source.STACK, frame.path, {frame.line}, 1.5 / (depth + 1) ** 0.5, reason)
+        yield Clue(ClueSource.STACK, frame.path, {frame.line}, 1.5 / (depth + 1) ** 0.5, reason)
 
 
 def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Iterator[Clue]:
@@ -71,7 +73,7 @@ def from_commit(mirror: Mirror, commit: str, tree: Tree, *, is_fix: bool) -> Ite
     for path, text in tree.read_many(then).items():
         moved = follow_lines(then[path], text)
         if lines := {moved[line] for line in touched[path] if line in moved}:
-            yield Clue(Source.BISECTION, path, lines, 2 / len(touched) ** 0.5, reason)
+            yield Clue(ClueSource.BISECTION, path, lines, 2 / len(touched) ** 0.5, reason)
 
 
 def _or_line_above(lines: range) -> range:

@@ -16,7 +16,7 @@ from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import find_thread, origin_of
 from bot.github.references import IssueReference, parse_reference, parse_repository
 from bot.support.errors import VerdictError
-from bot.triage.pipeline import Outcome
+from bot.triage.pipeline import TriageOutcome
 from report_formats.model import Verdict
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
 from tests.support.reports import bare_report
@@ -58,7 +58,7 @@ def run(github, settings, monkeypatch, tmp_path):
     def run(report, draft=None, *, post=True, login="maintainer", meanwhile=lambda: None):
         def triage(*_given, **_options):
             meanwhile()
-            return Outcome(report, {}, draft or {})
+            return TriageOutcome(report, {}, draft or {})
 
         monkeypatch.setattr("bot.triage.pipeline.triage", triage)
         monkeypatch.setenv("VERDICT_DATA_DIR", str(settings.data_dir))

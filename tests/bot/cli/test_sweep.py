@@ -13,7 +13,7 @@ from bot.store.database import connect
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.errors import VerdictError
-from bot.triage.pipeline import Outcome
+from bot.triage.pipeline import TriageOutcome
 from bot.workspace.sandbox import SandboxError
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
 from tests.support.reports import EARLIER, bare_report, full_report
@@ -57,7 +57,7 @@ class Backlog:
             created_at=datetime.now(UTC),
             **FINDINGS[issue.title],
         )
-        return Outcome(report, {})
+        return TriageOutcome(report, {})
 
     def sweep(self, *flags, name="acme/widgets"):
         self.triaged.clear()

@@ -2,7 +2,7 @@ import pytest
 
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
-from bot.search.likely import Clue, Source, likely_files, nearest_tests, rank
+from bot.search.likely import Clue, ClueSource, likely_files, nearest_tests, rank
 from bot.search.likely.sections import sections
 from bot.search.likely.sources import read_sources
 from bot.workspace.tree import Tree
@@ -52,7 +52,7 @@ def reading(title, body=""):
 
 def test_words_match_the_parts_of_identifiers_and_never_a_test(shop):
     issue = IssueSnapshot(title="Estimated delivery dates are late", body="")
-    assert likely_files(shop, issue, read(issue)) == ["shop/shipping.py"]
+    assert likely_files(shop, read(issue)) == ["shop/shipping.py"]
 
 
 @pytest.mark.parametrize(
@@ -60,12 +60,12 @@ def test_words_match_the_parts_of_identifiers_and_never_a_test(shop):
     [
         (
             '```\n  File "C:\\env\\shop\\tax\\rates.py", line 90, in lookup\nKeyError: 1\n```',
-            Source.TRACEBACK,
+            ClueSource.TRACEBACK,
             1,
         ),
-        ("See https://git.example/o/r/blob/abc/shop/tax/rates.py#L4", Source.PATH, 4),
-        ("It is in tax/rates.py:2.", Source.PATH, 2),
-        ("I get KeyError: no rate is known for region 12", Source.MESSAGE, 3),
+        ("See https://git.example/o/r/blob/abc/shop/tax/rates.py#L4", ClueSource.PATH, 4),
+        ("It is in tax/rates.py:2.", ClueSource.PATH, 2),
+        ("I get KeyError: no rate is known for region 12", ClueSource.MESSAGE, 3),
     ],
 )
 def test_what_the_report_points_to_outweighs_its_words(shop, body, source, line):
@@ -97,7 +97,7 @@ def test_built_and_vendored_copies_are_left_out(tmp_path, paths, kept):
 def test_a_clue_in_a_bundle_is_carried_to_the_source(tmp_path):
     parse, show = "function parse(a) {\n  return a.b\n}\n", "function show(a) {\n  return a\n}\n"
     files = {"src/in.js": parse, "src/out.js": show, "dist/all.js": show + parse}
-    clue = Clue(Source.STACK, "dist/all.js", {5}, 1, "On the stack.")
+    clue = Clue(ClueSource.STACK, "dist/all.js", {5}, 1, "On the stack.")
     (best,) = rank(tree_of(tmp_path, files), reading("Crash"), [clue])
     assert best.path == "src/in.js"
 
@@ -137,9 +137,9 @@ def test_tests_in_another_language_are_not_near(shop):
 
 def test_of_two_definitions_of_a_name_the_one_that_ran_is_meant(tmp_path):
     tree = tree_of(tmp_path, dict.fromkeys(("a.py", "b.py"), "def to_text(x):\n    return x\n"))
-    ran = Clue(Source.RAN, "b.py", {2}, 0, "It ran.")
+    ran = Clue(ClueSource.RAN, "b.py", {2}, 0, "It ran.")
     suspects = rank(tree, reading("`to_text` is off"), [ran])
-    assert [(s.path, Source.NAME in {c.source for c in s.clues}) for s in suspects] == [
+    assert [(s.path, ClueSource.NAME in {c.source for c in s.clues}) for s in suspects] == [
         ("b.py", True),
         ("a.py", False),
     ]

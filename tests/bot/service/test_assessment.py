@@ -9,7 +9,7 @@ from bot.config.settings import Settings
 from bot.enrich import Background
 from bot.issue.snapshot import IssueSnapshot
 from bot.service.assessment import Assignment, assess
-from bot.triage.pipeline import Outcome
+from bot.triage.pipeline import TriageOutcome
 from bot.workspace.mirror import Origin
 from tests.support.reports import bare_report
 
@@ -22,7 +22,7 @@ def asked(monkeypatch):
 
     def asked(issue, **more):
         given = {}
-        outcome = Outcome(bare_report(), {})
+        outcome = TriageOutcome(bare_report(), {})
         monkeypatch.setattr(
             "bot.triage.pipeline.triage", lambda *_, **options: given.update(options) or outcome
         )

@@ -20,7 +20,7 @@ _OUTCOMES = {
 }
 
 
-class _Recorder:
+class _RecordingResult:
     def __init__(self) -> None:
         self._in_body: Any = None  # The test whose body is running.
         self._raised: BaseException | None = None  # By the latest body.
@@ -70,7 +70,7 @@ class _Recorder:
 
 
 def start() -> None:
-    recorder = _Recorder()
+    recorder = _RecordingResult()
     recorder.watch_bodies()
     for method in _OUTCOMES:
         recorder.watch_results(method)
