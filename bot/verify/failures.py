@@ -9,7 +9,9 @@ from bot.search.locations import source_lines
 from bot.verify.signature import production_frames
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.results import Failure, TestRun
+from bot.workspace.layout import is_production
+from bot.workspace.results import CaseResult, Failure, TestRun
+from bot.workspace.tree import Tree
 
 # What a language raises by itself when code meets a case that its author did not foresee.
 SLIPS = frozenset(
@@ -56,14 +58,24 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
     def read(path: str) -> str:
         return request.files.get(path) or bench.tree.read(path) or ""
 
+    def traced(case: CaseResult) -> CaseResult:
+        if not (failure := case.failure):
+            return case
+        found = origin(failure, read)
+        # Compiled JavaScript can lose the stack of an error class of its own.
+        if not (found or production_frames(failure)) and _is_defined_in(bench.tree, failure.kind):
+            found = "refusal"
+        return replace(case, failure=replace(failure, origin=found))
+
     run = bench.run_tests(request)
-    cases = (
-        replace(case, failure=replace(case.failure, origin=origin(case.failure, read)))
-        if case.failure
-        else case
-        for case in run.cases
-    )
-    return replace(run, cases=tuple(cases))
+    return replace(run, cases=tuple(map(traced, run.cases)))
+
+
+def _is_defined_in(tree: Tree, kind: str) -> bool:
+    if kind in SLIPS or kind == "AssertionError" or not kind.isidentifier():
+        return False
+    definitions = tree.search(rf"\b(class|function) {kind}\b", regex=True)
+    return any(is_production(match.path) for match in definitions)
 
 
 def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "setting"] | None:

@@ -3,14 +3,16 @@
 import runpy
 import traceback
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from bot.issue.snapshot import Comment, IssueSnapshot
 from bot.verify.candidate import Argument, Candidate, Check, ProjectCall, Symptom
-from bot.verify.failures import origin
+from bot.verify.failures import origin, run_tests
 from bot.verify.grounds import weigh
-from bot.workspace.results import CaseResult, Failure, Frame
+from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.results import CaseResult, Failure, Frame, TestRun
 from bot.workspace.tree import Tree
 from tests.support.repos import Repo
 
@@ -91,6 +93,9 @@ SCRIPT = """
  */
 export function pad(code, width) {
   return code.padStart(width);
+}
+
+class PadError extends Error {
 }
 """
 EXAMPLES = {
@@ -228,3 +233,10 @@ def test_a_maintainers_last_plain_word_counts(repo, role, said, is_ground, is_ob
     issue = ISSUE.model_copy(update={"comments": (Comment(body=said, role=role),)})
     found = standing(repo, "slug", "X", issue=issue, expected="'y'")
     assert (bool(found.ground), bool(found.objection)) == (is_ground, is_objection)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("PadError", "refusal"), ("OtherError", None)])
+def test_an_error_class_of_the_projects_own_is_a_refusal_even_with_no_stack(repo, kind, expected):
+    run = TestRun((), (CaseResult("it", "failed", Failure(kind, "No.")),), "", 0)
+    bench = SimpleNamespace(tree=repo.tree, run_tests=lambda request: run)
+    assert run_tests(bench, TestRequest("it.js")).cases[0].failure.origin == expected
