@@ -149,4 +149,4 @@ def _remedy(output: str) -> str:
         step = "AppArmor restricts user namespaces here: give `bwrap` a profile that allows them"
     else:
         step = "Allow user namespaces, or run Verdict on a Linux host or VM, not in a container"
-    return f"bubblewrap can't start ({cause}). {step}; see docs/security.md."
+    return f"bubblewrap can't start ({cause}). {step}; see docs/deployment.md."

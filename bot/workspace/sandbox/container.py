@@ -49,7 +49,7 @@ class Container:
         if not self.has_layers and (problem := self._problem(layered=False)):
             raise SandboxError(
                 f"{self.engine} can't run `{self._image}` as a sandbox ({problem}). "
-                "Start the engine and build the image as docs/sandbox.md says, or use a Linux VM."
+                "Start the engine and build the image (see docs/deployment.md), or use a Linux VM."
             )
 
     def adopt(self, folder: Path) -> None:

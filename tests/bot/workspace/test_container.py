@@ -63,7 +63,7 @@ def test_a_container_does_not_outlive_a_killed_worker(image, tmp_path):
 
 
 def test_a_missing_image_is_named_and_not_pulled(tmp_path):
-    with pytest.raises(SandboxError, match=r"can't run `absent` .*image not known.*docs/sandbox"):
+    with pytest.raises(SandboxError, match=r"can't run `absent` .*image not known.*docs/deploy"):
         probe(tmp_path, "podman:absent")
 
 
