@@ -29,10 +29,12 @@ _RUNTIME = re.compile(
 )
 _CLAUSE_END = re.compile(r"\n|[.;!?](?: |$)|,? (?:but|while|whereas|aber|mais|pero) ")
 _ALL_IS_WELL = re.compile(
-    r"(?<!not )(?<!n't )(?<!longer )\b(?:works?|worked|fine|passes|ok|funktioniert|fonctionne)\b"
+    r"(?<!not )(?<!n't )(?<!longer )\b"
+    r"(?:works?|worked|fine|passes|ok|right|correct|funktioniert|fonctionne)\b"
     r"|(?:not|n't) (?:happen|occur|reproduce|affected|on\b)",
     re.IGNORECASE,
 )
+_FAILS = re.compile(r"(?i)\b(?:fail|br[eo]a?k|crash|wrong|error|raise|throw|not\b|bug)|n't")
 _SINGLED_OUT = re.compile(
     r"\b(?:only|specific|nur|solo|seulement|since|after|upgrad\w+|switch\w+)\b", re.IGNORECASE
 )
@@ -58,6 +60,9 @@ _ABBREVIATIONS = {
 _LOCALE = re.compile(
     r"(?:\b(?:LANG|LC_[A-Z]+)|(?i:\blocale(?: is| set to)?))\W{1,8}([a-z]{2})[_-]([A-Z]{2})\b"
 )
+_SPEAKS_OF_LOCALE = re.compile(
+    r"(?i:\blocale|\b(?:system|regional) (?:language|settings))|set to [A-Z]\w+(?:an|sh|ch|ese)\b"
+)
 _OWN_DATA = re.compile(
     r"\b(?:my|our|attached|mein\w{0,2}|mon|ma|mi) (?:[\w-]{1,20} ){0,2}?"
     r"(?:files?|data\w*|dat(?:ei|en)\w*|db|tables?|folders?|director(?:y|ies)|config\w*|logs?"
@@ -74,6 +79,7 @@ class Conditions:
     blames_system: bool = False  # The report ties the bug to it, and does not just mention it.
     time_zone: str | None = None  # An IANA name.
     locale: str | None = None  # Such as "de_DE".
+    blames_locale: bool = False
     runtimes: Mapping[str, str] = field(default_factory=dict)  # "python" to "3.9", "node" to "18".
     blames_runtime: bool = False
     extras: tuple[str, ...] = ()  # Only ever names that the project declares.
@@ -86,7 +92,7 @@ def read_conditions(
     """`declared` maps each of the project's extras to the packages that it brings."""
     text = _UNTICKED.sub("", reading.text)
     clauses = [clause[:500] for clause in _CLAUSE_END.split(text)]
-    failing = "\n".join(clause for clause in clauses if not _ALL_IS_WELL.search(clause))
+    failing = "\n".join(part for clause in clauses for part in _failing_parts(clause))
     system = _system(failing, text)
     runtimes: dict[str, str] = {}
     for found in _RUNTIME.finditer(failing):
@@ -97,6 +103,7 @@ def read_conditions(
         blames_system=_is_blamed("|".join(_SYSTEMS.values()), reading.title, clauses),
         time_zone=next(_time_zones(reading, failing), None),
         locale=f"{locale[1]}_{locale[2]}" if locale else None,
+        blames_locale=bool(_SPEAKS_OF_LOCALE.search(reading.prose)),
         runtimes=runtimes,
         blames_runtime=_is_blamed(f"(?i:{_RUNTIME.pattern})", reading.title, clauses),
         extras=tuple(
@@ -106,10 +113,25 @@ def read_conditions(
     )
 
 
+def _failing_parts(clause: str) -> Iterator[str]:
+    """In "fails on A and B, works on C", each part goes by its own verb or the last one."""
+    if not _ALL_IS_WELL.search(clause):
+        yield clause
+        return
+    parts = re.split(r",| and | \(", clause)
+    works = [bool(_ALL_IS_WELL.search(p)) or (False if _FAILS.search(p) else None) for p in parts]
+    current = next((verb for verb in works if verb is not None), True)
+    for part, verb in zip(parts, works, strict=True):
+        if not (current := current if verb is None else verb):
+            yield part
+
+
 def _system(failing: str, text: str) -> System | None:
     """A system that is not ours goes first, since a report may name several."""
     named = [name for name, pattern in _SYSTEMS.items() if re.search(pattern, failing)]
     named += [name for name, pattern in _SYSTEM_IN_PATH.items() if re.search(pattern, text)]
+    # One that is named only beside something that works may still be the reporter's.
+    named += [name for name in ("Windows", "macOS") if re.search(_SYSTEMS[name], text)]
     return next(iter(named), None)
 
 
@@ -144,7 +166,7 @@ def _time_zones(reading: Reading, failing: str) -> Iterator[str]:
 @cache
 def _zones() -> Mapping[str, str]:
     """Each way to name a zone, to its IANA name."""
-    names = {name: name for name in sorted(available_timezones()) if "/" in name or name == "UTC"}
+    names = {name: name for name in sorted(available_timezones()) if "/" in name}
     places = (name for name in names if not name.startswith(("Etc/", "US/", "Canada/", "Brazil/")))
     cities = {name.rpartition("/")[2].replace("_", " "): name for name in places if "/" in name}
     known = {word: name for word, name in _ABBREVIATIONS.items() if name in names}

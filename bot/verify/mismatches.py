@@ -24,18 +24,25 @@ _DEPENDS_ON_SYSTEM = {
         rf"{_ASKS_SYSTEM}|multiprocessing|\bos\.\w|\bpath\.\w+\(|\bpath\.sep|Path\(|\bopen\("
         r"|(?:read|write)_text\(|\bfs\.\w|\w+Sync\(|tempfile|shutil|subprocess|signal\.|\bglob|\bEOL"
         r"|strftime\(.*%-|fromtimestamp"
+        r"|(?<![\w.])(?:join|resolve|normalize|relative|basename|dirname)\(|(?<![\w.])sep\b(?!=)"
     ),
 }
 _DEPENDS_ON_ZONE = re.compile(
     r"\bfromtimestamp\([^,]*$|\b(?:localtime|mktime|tzlocal)\(|\.(?:astimezone|today)\(\)"
-    r"|\.get(?:TimezoneOffset|Hours|Date|Day)\(\)|\.toLocale(?:Date|Time)String\(|\)\.timeZone\b",
+    r"|\.get(?:TimezoneOffset|Hours|Date|Day)\(\)|\.to(?:Locale)?(?:Date|Time)String\(|\)\.timeZone\b",
     re.MULTILINE,
 )
-_DEPENDS_ON_LOCALE = re.compile(r"\blocale\.\w+\(|\bIntl\.|\.toLocale|localeCompare|gettext")
+_DEPENDS_ON_LOCALE = re.compile(
+    r"\blocale\.\w+\(|(?:\bIntl\.\w+|\.toLocale\w+)\((?:\)|undefined)|localeCompare\([^,]*\)"
+)
+# How a runtime says that it lacks a name or a form that another version has.
+_LACKS_A_FEATURE = re.compile(
+    r"^(?:Syntax|Import|Reference)Error|is not a (?:function|constructor)|has no attribute"
+    r"|unexpected keyword|not subscriptable|unsupported operand"
+)
 _DEPENDS_ON_RUNTIME = re.compile(r"\bsys\.version|\bprocess\.versions?\b")
 _READS_DATA = re.compile(r"\b(?:open|connect|read_(?:text|bytes)|readFile\w*|listdir|exists\w*)\(")
 _FAR_ZONES = ("America/Los_Angeles", "Pacific/Auckland")
-_DEFAULT_LOCALES = (None, "en_US")
 
 
 def mismatches(
@@ -54,17 +61,9 @@ def mismatches(
         yield Mismatch(text, blamed=conditions.blames_system)
     if _DEPENDS_ON_ZONE.search(ran):
         yield from _time_zone(conditions.time_zone, candidate, trial, bench)
-    locale = conditions.locale
-    is_set = locale in _DEFAULT_LOCALES or re.search(str(locale).replace("_", "[-_]"), test)
-    if not is_set and _DEPENDS_ON_LOCALE.search(ran):
-        yield Mismatch(f"the test does not run in the reporter's locale, `{locale}`")
-    runtime = bench.project.runtime
-    name, _, version = runtime.partition(" ")
-    theirs = conditions.runtimes.get(name.lower().removesuffix(".js"))
-    differs = theirs and not f"{version.lstrip('v')}.".startswith(f"{theirs}.")
-    if differs and (conditions.blames_runtime or _DEPENDS_ON_RUNTIME.search(ran)):
-        text = f"the reporter uses {name} {theirs} and the test ran on {runtime}"
-        yield Mismatch(text, blamed=conditions.blames_runtime)
+    if _DEPENDS_ON_LOCALE.search(ran):
+        yield from _locale(conditions, test, trial)
+    yield from _runtime(conditions, candidate, ran, bench.project.runtime)
     for extra in sorted({*conditions.extras} - {*bench.project.extras}):
         yield Mismatch(f"the reporter's extra `{extra}` could not be installed", blamed=True)
     has_fixtures = len(candidate.files) > 1 or re.search(r"write_?(?:text|bytes|File)", test)
@@ -72,12 +71,34 @@ def mismatches(
         yield Mismatch(f"the test does not have the reporter's data (`{conditions.own_data}`)")
 
 
+def _locale(conditions: Conditions, test: str, trial: Trial) -> Iterator[Mismatch]:
+    locale = conditions.locale
+    if locale and locale != "en_US" and not re.search(locale.replace("_", "[-_]"), test):
+        yield Mismatch(f"the test does not run in the reporter's locale, `{locale}`")
+    elif not locale and (conditions.blames_locale or not _failures(trial.runs[0])):
+        yield Mismatch("the code uses the machine's locale, and the reporter's is not known")
+
+
+def _runtime(
+    conditions: Conditions, candidate: Candidate, ran: str, ours: str
+) -> Iterator[Mismatch]:
+    name, _, version = ours.partition(" ")
+    theirs = conditions.runtimes.get(name.lower().removesuffix(".js"))
+    if not theirs or f"{version.lstrip('v')}.".startswith(f"{theirs}."):
+        return
+    errors = (f"{check.symptom.kind}: {check.symptom.text}" for check in candidate.checks)
+    lacks_a_feature = any(map(_LACKS_A_FEATURE.search, errors))
+    if conditions.blames_runtime or lacks_a_feature or _DEPENDS_ON_RUNTIME.search(ran):
+        text = f"the reporter uses {name} {theirs} and the test ran on {ours}"
+        yield Mismatch(text, blamed=conditions.blames_runtime)
+
+
 def _time_zone(
     zone: str | None, candidate: Candidate, trial: Trial, bench: Bench
 ) -> Iterator[Mismatch]:
     """A failure that is the same in other zones is not due to ours. A pass proves less."""
     test = "\n".join(candidate.files.values())
-    if zone == "UTC" or (zone in test if zone else re.search(r"\bTZ\b", test)):
+    if zone in test if zone else re.search(r"\bTZ\b", test):
         return
     here = _failures(trial.runs[0])
     others = (_run_in(one, bench, candidate) for one in ([zone] if zone else _FAR_ZONES))

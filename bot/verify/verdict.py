@@ -1,5 +1,6 @@
 """The verdict rules: one pure function from recorded evidence to a verdict."""
 
+import re
 from dataclasses import dataclass
 
 from bot.verify.candidate import Check
@@ -11,6 +12,7 @@ from report_formats.model import Verdict
 
 # An intermittent failure counts as gone when this is the most that luck could explain.
 MAX_CHANCE = 0.01
+_IS_OWN_FAULT = re.compile(r"(?i)\binternal\b|\bbug\b|please report|unreachable|never happen")
 
 
 @dataclass(frozen=True)
@@ -130,17 +132,20 @@ def _already_fixed(evidence: Evidence) -> Decision | None:
 
 
 def _mends(now: Finding, then: Shown, test_path: str) -> bool:
-    """A refusal counts if it answers the very step that went wrong, and is not merely reworded."""
+    """A refusal counts if it answers the step that went wrong, and is not the old error again."""
     if not isinstance(now.observed, Refused):
         return True
     before, after = then.failures[0], now.observed.failure
+
+    if _IS_OWN_FAULT.search(after.message) or (before.message and before.message in after.message):
+        return False
 
     def step(failure: Failure) -> list[int]:
         return [frame.line for frame in failure.frames if frame.path == test_path][:1]
 
     if before.kind == "AssertionError":  # The call and the assertion may be on different lines.
         return step(after) <= step(before)
-    return before.origin != "refusal" and step(before) == step(after)
+    return before.origin != "refusal" and step(after) in ([], step(before))  # It may have no stack.
 
 
 def _not_reproduced(evidence: Evidence, findings: tuple[Finding, ...]) -> Decision:

@@ -56,9 +56,9 @@ class SubmittedTest(BaseModel):
     misbehaviours: list[Misbehaviour] = Field(min_length=1, max_length=5)
     control: str | None = Field(
         description="The test in that file that passes with and without the bug. "
-        "Null only if the file is one of the project's own."
+        "Null only if the file is one of the project's own, or the built-in investigator's."
     )
-    expected: Sentence = Field(description="What should happen, as one sentence.")
+    expected: Sentence = Field(description="What the test expects, as one sentence.")
     departures: list[Sentence] = Field(
         [],
         max_length=3,
@@ -104,7 +104,9 @@ class Submission(BaseModel):
         description="The TL;DR, 2 to 4 sentences: what goes wrong, when, and why. No run ids."
     )
     reproduction: SubmittedTest | None = Field(
-        None, description="Needed for every conclusion but inconclusive. For intended, if you can."
+        None,
+        description="A test of what the reporter wants. Optional for intended, and not for "
+        "inconclusive. Needed for the rest.",
     )
     ground: GroundGiven | None = Field(None, description="Needed for reproduced.")
     claims: list[OtherClaim] = Field(

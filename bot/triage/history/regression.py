@@ -14,12 +14,13 @@ from bot.verify.evidence import Evidence, Standing
 from bot.verify.observation import Absent, Shown, observe
 from bot.verify.trials import run_at
 from bot.verify.verdict import decide
-from bot.workspace.layout import is_production
+from bot.workspace.layout import is_test
 from report_formats.model import Ground, Statement, Verdict
 
 _MAX_RELEASES = 4  # Each may be an installation of its own.
 _PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$|(?:^|/)(?:changes|changelog|history|news)$")
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|\"\"\"|''')")
+_BREAKING = re.compile(r"(?i)^\w+(?:\(.*\))?!:|\bbreaking\b|incompatible")
 _KEEPS_BEHAVIOUR = re.compile(
     r"(?i)\b(?:refactor|simplif|speed|fast|perf|optimi|clean|tid[yi]|typ(?:o|ing)|lint|rewr|inlin)"
 )
@@ -68,24 +69,27 @@ def _signs(
     lead = f"The test passes at release `{good.name}`, but the change may be meant"
     test = evidence.candidate.files.get(evidence.candidate.path, "")
     called = [call.name.rpartition(".")[2] for call in check.calls] or re.findall(r"(\w+)\(", test)
-    names = [re.escape(name) for name in called if not _TEST_WORDS.fullmatch(name)]
-    named = re.compile(rf"\b(?:{'|'.join(names) or '(?!)'})\b")
+    # A changelog speaks of "slugs" and "rounding" where the code has `slug` and `round_price`.
+    words = (
+        re.findall(r"[A-Z]?[a-z]{3,}", n) or [n] for n in called if not _TEST_WORDS.fullmatch(n)
+    )
+    stems = {re.escape(word.lower().removesuffix("s")) for parts in words for word in parts}
+    named = re.compile(rf"(?<![a-z])(?:{'|'.join(stems) or '(?!)'})", re.IGNORECASE)
     old = mirror.tree(good.commit)
     changed = base.differences(old)
     before = old.read_many(changed)
     for path, text in base.read_many(changed).items():
         known = set(source_lines(before.get(path, "")))
         for number, line in enumerate(source_lines(text), start=1):
-            is_words = _PROSE.search(path) or _COMMENT.match(line)
-            pins_value = not is_production(path) and check.actual and check.actual in line
-            if line not in known and (is_words or pins_value) and named.search(line):
+            is_prose = _PROSE.search(path)
+            says_so = named.search(line) and (is_prose or _COMMENT.match(line) or is_test(path))
+            if line not in known and (says_so or (is_prose and _BREAKING.search(line))):
                 place = locate(base, path, number, number, "")
                 yield Statement(text=f"{lead}: “{line.strip()[:200]}”", location=place)
     yield from _new_documentation(evidence, check, before, lead)
     for commit in mirror.mainline(bad.commit if bad else base.commit, after=good.commit):
-        is_breaking = re.search(r"^\w+(?:\(.*\))?!:|BREAKING", commit.subject)
         is_about_it = named.search(commit.subject) and not _KEEPS_BEHAVIOUR.search(commit.subject)
-        if is_breaking or is_about_it:
+        if is_about_it or _BREAKING.search(commit.subject):
             yield Statement(text=f"{lead}: commit `{commit.sha[:7]}` says “{commit.subject}”")
     newest = bad or context.past.base_release
     if newest and newest.version.major != good.version.major:

@@ -1,4 +1,7 @@
-"""Whether an error is an accident, on input that the function's signature and docs allow."""
+"""Whether an error is an accident, on input that the function's signature and docs allow.
+
+Whatever might rule the input out and can't be checked counts against the ground.
+"""
 
 import re
 from itertools import pairwise
@@ -7,8 +10,8 @@ from bot.search.locations import locate
 from bot.verify.candidate import Check
 from bot.verify.evidence import Standing
 from bot.verify.failures import SLIPS
-from bot.verify.grounds import inputs
-from bot.verify.grounds.definitions import Definition
+from bot.verify.grounds import examples, inputs
+from bot.verify.grounds.definitions import Definition, definition_at
 from bot.verify.signature import production_frames
 from bot.workspace.results import Failure
 from bot.workspace.tree import Tree
@@ -32,8 +35,13 @@ def weigh_error(
     frames = production_frames(failure)
     place = locate(tree, frames[0].path, frames[0].line, frames[0].line, "") if frames else None
     kind = f"`{failure.kind}`"
-    if pair := _round_trip(check):
-        text = f"`{pair[1]}` can't read what `{pair[0]}` wrote."
+    if expected := next(examples.expected_errors(tree, check), None):
+        return Standing(objection=expected)
+    if function and (writer := _inverse_before(tree, check)):
+        for one in (writer, function):
+            if condition := inputs.restriction(one, (), anywhere=True):
+                return Standing(context=inputs.quote(one, condition))
+        text = f"`{function.name}` can't read what `{writer.name}` wrote."
         return Standing(Ground(kind="contradiction", text=text, location=place))
     if failure.origin == "refusal":
         text = f"The project raises this {kind} on purpose."
@@ -68,27 +76,28 @@ def _doubt_about_the_input(function: Definition, check: Check, failure: Failure)
     for passage in function.documentation:
         if re.search(rf"\b{re.escape(failure.kind)}\b", passage.text):
             return Standing(context=inputs.quote(function, passage))
-    if not check.calls and inputs.sorts_named_by(failure):
-        return Standing()  # With no record of the arguments, any of them may be to blame.
-    for argument in inputs.blamed(arguments, failure):
-        if failure.kind in ("TypeError", "AttributeError"):
-            if inputs.is_invited(function, argument) and len(argument.source.split()) == 1:
-                continue
-            if said := inputs.asks_for_another_sort(function, argument):
-                remark = f"But the report passes `{argument.source}`."
-                return Standing(objection=inputs.quote(function, said, remark))
-        return Standing()
-    if condition := inputs.restriction(function, arguments):
+    name = function.name.rpartition(".")[2]
+    if said := next(examples.mentions_of_error(function.tree, name, failure.kind), None):
+        return Standing(context=said)
+    suspects = [one for one in arguments if inputs.blamed(function, one, failure)]
+    for argument in suspects if failure.kind in ("TypeError", "AttributeError") else ():
+        if wanted := inputs.asks_for_another_sort(function, argument):
+            remark = f"But the report passes `{argument.source}`."
+            return Standing(objection=inputs.quote(function, wanted, remark))
+    if condition := inputs.restriction(function, arguments, anywhere=inputs.is_shallow(failure)):
         return Standing(context=inputs.quote(function, condition))
-    return Standing() if check.calls and inputs.leaves_out(function, arguments, failure) else None
+    if not check.calls:  # With no record of the arguments, any of them may be to blame.
+        return Standing() if inputs.sorts_named_by(failure) else None
+    return Standing() if suspects or inputs.leaves_out(function, arguments, failure) else None
 
 
-def _round_trip(check: Check) -> tuple[str, str] | None:
-    """The two calls, if the failing one is given what its inverse has just made."""
+def _inverse_before(tree: Tree, check: Check) -> Definition | None:
+    """The function whose output the failing call is given, if the one is the other's inverse."""
     for writer, reader in pairwise(check.calls[-2:]):
         wrote, reads = (call.name.rpartition(".")[2] for call in (writer, reader))
         source = reader.arguments[0].source if reader.arguments else ""
         is_passed_on = source.isidentifier() or re.fullmatch(rf"[\w.$]*{wrote}\(.*\)", source)
-        if is_passed_on and any(wrote.replace(a, b, 1) == reads != wrote for a, b in _INVERSES):
-            return wrote, reads
+        is_inverse = any(wrote.replace(a, b, 1) == reads != wrote for a, b in _INVERSES)
+        if is_passed_on and is_inverse and writer.path and writer.line:
+            return definition_at(tree, writer.path, writer.line)
     return None

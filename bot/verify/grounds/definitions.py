@@ -19,6 +19,7 @@ _DOCSTRING = re.compile(r"\s*[ru]?(\"\"\"|'''|\"|')")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
 # A line that begins a new thought, even where the one before it has no full stop.
 _NEW_ITEM = re.compile(r"[@:>*-]|\w+ ?(?:\(.*\))? ?: ")
+_TYPES_FILE = re.compile(r"\.(?:d\.[cm]?ts|pyi)$")
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
 
@@ -53,7 +54,7 @@ class Definition:
 
     @property
     def result_type(self) -> str:
-        found = re.match(r"\s*(?:->|:)\s*(.+?)\s*(?::|\{|=>)\s*$", self._signature()[1])
+        found = re.match(r"\s*(?:->|:)\s*(.+?)\s*(?::|\{|=>|;)\s*$", self._signature()[1])
         return found[1] if found else ""
 
     def place(self, passage: Passage) -> Location | None:
@@ -71,18 +72,45 @@ class Definition:
 
 def called_definition(tree: Tree, check: Check, case: CaseResult, test: str) -> Definition | None:
     """The project's function in which the misbehaviour shows. `test` is the test's source."""
-    for path, line in _entries(tree, check, case, test):
-        text = tree.read(path) or ""
-        lines, symbols = source_lines(text), outline(path, text)
-        while lines[line:] and lines[line - 1].lstrip().startswith("@"):
-            line += 1
-        if symbol := enclosing(symbols, line):
-            owner, _, name = symbol.name.rpartition(".")
-            owners = [one for one in symbols if one.name == owner and name in _CONSTRUCTORS]
-            passages = (one for it in (symbol, *owners) for one in _documentation(lines, it))
-            shown = owner if owners else symbol.name
-            return Definition(tree, path, shown, _header(lines, symbol), tuple(passages))
-    return None
+    found = (definition_at(tree, path, line) for path, line in _entries(tree, check, case, test))
+    return next(filter(None, found), None)
+
+
+def definition_at(tree: Tree, path: str, line: int) -> Definition | None:
+    text = tree.read(path) or ""
+    lines, symbols = source_lines(text), outline(path, text)
+    while lines[line:] and lines[line - 1].lstrip().startswith("@"):
+        line += 1
+    if not (symbol := enclosing(symbols, line)):
+        return None
+    owner, _, name = symbol.name.rpartition(".")
+    owners = [one for one in symbols if one.name == owner and name in _CONSTRUCTORS]
+    passages = tuple(one for it in (symbol, *owners) for one in _documentation(lines, it))
+    found = Definition(
+        tree, path, owner if owners else symbol.name, _header(lines, symbol), passages
+    )
+    return found if passages else _declared_apart(found) or found
+
+
+def _declared_apart(function: Definition) -> Definition | None:
+    """Its one declaration in a file of types, such as `index.d.ts` or a `.pyi`."""
+    tree, name = function.tree, function.name.rpartition(".")[2]
+    form = re.compile(
+        rf"\s*(?:(?:export|declare|default|async|function|def) )*{re.escape(name)}[(<]"
+    )
+    found = [
+        (path, lines, number)
+        for path, text in tree.read_many(filter(_TYPES_FILE.search, tree.paths)).items()
+        for lines in [source_lines(text)]
+        for number, line in enumerate(lines, start=1)
+        if form.match(line)
+    ]
+    if len(found) != 1:  # Overloads allow more than any one of them says.
+        return None
+    path, lines, number = found[0]
+    header = _header(lines, Symbol(name, number, len(lines)))
+    passages = tuple(_documentation(lines, Symbol(name, number, header.end_line)))
+    return Definition(tree, path, function.name, header, passages)
 
 
 def _entries(tree: Tree, check: Check, case: CaseResult, test: str) -> Iterator[tuple[str, int]]:

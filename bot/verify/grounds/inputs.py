@@ -5,24 +5,14 @@ from collections.abc import Iterator
 
 from bot.verify.candidate import Argument
 from bot.verify.grounds.definitions import Definition, Passage
+from bot.verify.grounds.types import declared_sorts, goes_against, sort_of, sorts
 from bot.verify.signature import production_frames
 from bot.workspace.results import Failure
 from report_formats.model import Statement
 
-# The words for each sort of value, in annotations and in prose, in any of our languages.
-_SORTS = {
-    "text": "str|string|text",
-    "number": "int|integer|float|number|bigint",
-    "truth": "bool|boolean",
-    "list": "list|tuple|array|sequence",
-    "mapping": "dict|dictionary|mapping",
-    "function": "function|callable",
-    "nothing": "none|nonetype|null|undefined|optional",
-}
-_NESTED = {"text": r"['\"]", "nothing": r"\b(?:None|null|undefined)\b"}
-_SHALLOW = 2  # A public function and its helper.
+_SHALLOW = 3  # Frames: a public function, its helper, and a callback of theirs.
 _DECLARATIONS = (
-    r"@param +\{(?P<type>.+?)\} +\[?NAME\b",
+    r"@param +\{(?P<type>.+?)\} +\[?NAME(?![\w.])",
     r":param +(?P<type>.+?) +NAME:",
     r":type +NAME: *(?P<type>.+)",
     r"NAME +\((?P<type>.+?)\):",
@@ -35,37 +25,28 @@ _CONDITIONS = {
     r"(?<!non-)positive|greater than (?:0|zero)": r"-[\d.]+|0",
     r"non-?zero|not (?:be )?(?:0|zero)": r"0|0\.0",
 }
-_RESTRICTS = re.compile(r"\b(?:must|assum\w+|ha(?:s|ve) to be|only (?:\w+ )?supported)\b", re.I)
-
-
-def sorts(text: str) -> set[str]:
-    return {sort for sort, words in _SORTS.items() if re.search(rf"\b(?:{words})s?\b", text, re.I)}
-
-
-def declared_sorts(declared: str) -> set[str]:
-    """The sorts that a type allows. Empty if it also allows something that has no sort here."""
-    outer = re.sub(r"[\w.]+\[\]|\(.*\)\[\]", "array", declared)
-    outer = re.sub(
-        r"(?<!Optional)(?<!Union)[\[<].*[\]>]|\bof \w+|\bor\b|Union|default.*", "", outer
-    )
-    words = re.findall(r"[\w*]+", outer)
-    return sorts(outer) if all(map(sorts, words)) else set()
+_RESTRICTS = re.compile(
+    r"\b(?:must|assum\w+|ha(?:s|ve) to|needs?|requires?|required|expects?|should be|only|one of"
+    r"|(?:un|not )supported|between \S+ and|at (?:most|least)|(?:less|greater|more) than|up to"
+    r"|in the range|from \d+ to|fails|raises?|throws?|undefined behaviou?r|valid|first call)\b",
+    re.IGNORECASE,
+)
 
 
 def misuse(function: Definition, arguments: tuple[Argument, ...]) -> Iterator[Statement]:
     """Each line of the function's own that the call goes against."""
     for argument in arguments:
-        name, own = _name(function, argument), _sort(argument)
-        given = f"the report passes `{argument.source[:80]}`, of type `{argument.kinds[0]}`"
+        name = _name(function, argument)
+        given = f"the report passes `{argument.source[:80]}`"
+        given += f", of type `{argument.kinds[0]}`" if argument.source.isidentifier() else ""
         if argument.misfit:
             text = f"`{function.name}` declares `{name}` as `{argument.misfit}`, and {given}."
             yield Statement(text=text, location=function.place(function.header))
         for declared, passage in _declarations(function, name):
-            allowed = declared_sorts(declared)
             is_optional = f"[{name}" in passage.text or re.search("[?=]", function.parameters[name])
-            may_be_left_out = "nothing" in own and is_optional
-            if own and allowed and not (own & allowed or may_be_left_out):
-                text = f"`{function.name}` takes `{name}` as `{declared}`, and {given}."
+            is_left_out = is_optional and "nothing" in sort_of(argument)
+            if not is_left_out and goes_against(declared, argument):
+                text = f"`{function.name}` declares `{name}` as `{declared}`, and {given}."
                 yield Statement(text=text, location=function.place(passage))
         for passage in _about(function, name):
             if any(
@@ -75,45 +56,52 @@ def misuse(function: Definition, arguments: tuple[Argument, ...]) -> Iterator[St
                 yield quote(function, passage, f"But {given}.")
 
 
-def blamed(arguments: tuple[Argument, ...], failure: Failure) -> Iterator[Argument]:
-    """The arguments whose name, type or value the error's message gives as its reason."""
-    message = failure.message.partition("\n")[0]
-    is_shallow = len(production_frames(failure)) <= _SHALLOW
-    about_types = failure.kind in ("TypeError", "AttributeError")
-    named = sorts_named_by(failure)
-    for argument in arguments:
-        value = argument.source.strip("'\"")
-        inside = {sort for sort, form in _NESTED.items() if re.search(form, argument.source)}
-        by_type = (_sort(argument) | (inside if is_shallow else set())) & named
-        by_name = re.match(rf"{re.escape(argument.parameter)}(?:\.\w+)? is not", message)
-        by_value = value and re.search(rf"(?:^|['\"]){re.escape(value)}(?:$|['\"])", message)
-        if by_type or (by_name if about_types else by_value):
-            yield argument
+def is_shallow(failure: Failure) -> bool:
+    """An error near the surface is often about the input, and a deep one seldom is."""
+    return len(set(production_frames(failure))) <= _SHALLOW
 
 
 def sorts_named_by(failure: Failure) -> set[str]:
-    """The sorts of value that an error about types complains of."""
+    """The sorts of value that an error complains of."""
     named = re.findall(r"'\w+'|\b(?:null|undefined|None|str|int)\b", failure.headline)
-    return sorts(" ".join(named)) if failure.kind in ("TypeError", "AttributeError") else set()
+    return set() if failure.kind == "KeyError" else sorts(" ".join(named))
 
 
-def is_invited(function: Definition, argument: Argument) -> bool:
-    """Whether the function declares that it takes this sort of value."""
+def blamed(function: Definition, argument: Argument, failure: Failure) -> bool:
+    """Whether the error may be how the function turns down this argument, or what is in it."""
+    message, source = failure.message.partition("\n")[0], argument.source
     declarations = _declarations(function, _name(function, argument))
-    return any(_sort(argument) & declared_sorts(declared) for declared, _ in declarations)
+    is_declared = any(sort_of(argument) & declared_sorts(one) for one, _ in declarations)
+    by_name = re.match(rf"{re.escape(argument.parameter)}(?:\.\w+)? is not", message)
+    if not is_declared and (by_name or sort_of(argument) & sorts_named_by(failure)):
+        return True
+    value = source.strip("'\"")
+    if failure.kind not in ("TypeError", "AttributeError", "KeyError"):
+        return bool(value and re.search(rf"(?:^|['\"]|: ){re.escape(value)}(?:$|['\"])", message))
+    # An item of the wrong type, or a key that is missing. An index past the end is neither.
+    is_filled = re.match(r"[\[({]\s*[^\s\])}]|[\w$]+$", source)
+    has_keys = "{" in source or {"dict", "Object"} & set(argument.kinds[:1])
+    has_items = "list" in sort_of(argument) and (
+        "undefined" not in message or "undefined" in source
+    )
+    is_key = failure.kind == "KeyError" and message.strip("'\"") == value
+    return is_key or bool(is_filled and (has_keys or has_items) and is_shallow(failure))
 
 
 def asks_for_another_sort(function: Definition, argument: Argument) -> Passage | None:
     """The prose that says what the function takes, if it never speaks of this argument's sort."""
     said = [one for one in _about(function, _name(function, argument)) if sorts(one.text)]
-    is_named = any(sorts(one.text) & _sort(argument) for one in said)
-    return said[0] if said and _sort(argument) and not is_named else None
+    is_named = any(sorts(one.text) & sort_of(argument) for one in said)
+    return said[0] if said and sort_of(argument) and not is_named else None
 
 
-def restriction(function: Definition, arguments: tuple[Argument, ...]) -> Passage | None:
-    """A condition on the input that takes a reader to check."""
-    about = (one for it in arguments for one in _about(function, _name(function, it)))
-    return next((passage for passage in about if _RESTRICTS.search(passage.text)), None)
+def restriction(
+    function: Definition, arguments: tuple[Argument, ...], *, anywhere: bool
+) -> Passage | None:
+    """A condition that takes a reader to check: on these arguments, or `anywhere` in the docs."""
+    about = [one for it in arguments for one in _about(function, _name(function, it))]
+    passages = [*about, *(function.documentation if anywhere else ())]
+    return next((passage for passage in passages if _RESTRICTS.search(passage.text)), None)
 
 
 def leaves_out(function: Definition, arguments: tuple[Argument, ...], failure: Failure) -> bool:
@@ -128,10 +116,6 @@ def quote(function: Definition, passage: Passage, remark: str = "") -> Statement
     words = words if len(words) <= 240 else f"{words[:240].rpartition(' ')[0]} …"
     text = f"The documentation of `{function.name}` says: “{words}” {remark}"
     return Statement(text=text.strip(), location=function.place(passage))
-
-
-def _sort(argument: Argument) -> set[str]:
-    return sorts(argument.kinds[0]) if argument.kinds else set()
 
 
 def _name(function: Definition, argument: Argument) -> str:

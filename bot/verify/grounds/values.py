@@ -3,19 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from bot.search.locations import locate, source_lines
 from bot.verify.candidate import Check
 from bot.verify.evidence import Standing
 from bot.verify.grounds import inputs
 from bot.verify.grounds.definitions import Definition, Passage
-from bot.workspace.git import GitError
-from bot.workspace.layout import is_test
+from bot.verify.grounds.examples import stated_results
+from bot.verify.grounds.types import declared_sorts
 from bot.workspace.tree import Tree
 from report_formats.model import Ground, Statement
 
-_MAX_EXAMPLES = 20
-# What stands between a call and its result, in a test, a doctest or a README.
-_GIVES = r"\)?;?(?:==+|is|,|\)\.to[\w.]*\(|(?://|#)?(?:=>|->|→|returns)?)"
 _SAME_AS = re.compile(
     r"\b(?:equivalent to|same (?:\w+ )?as|identical to|equal to|inverse of|drop-in \w+ for"
     r"|(?:behaves?|works?) (?:just |exactly )?like|agrees with|matches)\b(.*)",
@@ -32,7 +28,7 @@ def weigh_value(
     tree: Tree, function: Definition | None, check: Check, *, in_local_time: bool
 ) -> Standing:
     """`in_local_time`: the test sets a time zone, and the code that it ran goes by that zone."""
-    for statement, value in _examples(tree, check):
+    for statement, value in stated_results(tree, check):
         if value == check.actual:
             return Standing(objection=statement)
         return Standing(Ground(kind="documentation", **dict(statement)))
@@ -40,39 +36,8 @@ def weigh_value(
     return Standing(Ground(kind="documentation", **dict(promise)) if promise else None)
 
 
-def _examples(tree: Tree, check: Check) -> Iterator[tuple[Statement, str]]:
-    """Lines that make this very call, and give the wanted value or the reported one for it."""
-    if not check.calls or not all(one.source for one in check.calls[-1].arguments):
-        return
-    call = check.calls[-1]
-    name = call.name.rpartition(".")[2]
-    # A call on a variable's value, or with one, means something else wherever it stands.
-    if len(check.calls) > 1 or not any(re.search(r"['\"\d]", a.source) for a in call.arguments):
-        return
-    given = (rf"(?:{one.parameter}=)?{re.escape(_squeezed(one.source))}" for one in call.arguments)
-    form = rf"{re.escape(name)}\({','.join(given)}\)"
-    try:
-        found = [one for one in tree.search(f"{name}(") if re.search(form, _squeezed(one.text))]
-    except GitError:
-        return
-    for match in found[:_MAX_EXAMPLES]:
-        lines = source_lines(tree.read(match.path) or "")[match.line - 1 : match.line + 1]
-        text = "\n".join(map(_squeezed, lines))
-        for value in filter(None, (check.actual, check.expected)):
-            result = rf"{form}\n?{_GIVES}{re.escape(_squeezed(value))}[);,]*$"
-            if not re.search(r"\bnot\b", lines[0]) and re.search(result, text, re.MULTILINE):
-                who = "own test" if is_test(match.path) else "documentation"
-                yield (
-                    Statement(
-                        text=f"The project's {who} gives `{value}` for this very call.",
-                        location=locate(tree, match.path, match.line, match.line, ""),
-                    ),
-                    value,
-                )
-
-
 def _promises(function: Definition, check: Check, in_local_time: bool) -> Iterator[Statement]:
-    allowed = inputs.declared_sorts(function.result_type)
+    allowed = declared_sorts(function.result_type)
     if check.actual in _NOTHING and allowed and "nothing" not in allowed:
         text = f"`{function.name}` is declared to return `{function.result_type}`."
         yield Statement(text=text, location=function.place(function.header))
@@ -105,7 +70,3 @@ def _names_result(passage: Passage, check: Check) -> bool:
     is_for_empty = re.search(r"\b(?:empty|none|no \w+|nothing|blank)\b", text)
     is_empty = any(re.fullmatch(_EMPTY, one.source) for one in check.calls[-1].arguments)
     return bool(is_promised and is_for_empty and is_empty)
-
-
-def _squeezed(code: str) -> str:
-    return "".join(code.split()).replace('"', "'").lstrip("*")

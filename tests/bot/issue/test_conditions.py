@@ -17,6 +17,8 @@ def conditions(body, title="It breaks"):
         ("### Operating system\n\nWindows 10", "Windows", False),
         ("| OS | macOS 14.2 |", "macOS", False),
         ("It only happens on Windows.", "Windows", True),
+        ("Works on Linux and macOS, fails on Windows.", "Windows", True),
+        ("It crashes on Windows and works on Linux.", "Windows", True),
         ("It is fine on macOS, but not when I run it under Linux.", "Linux", True),
         ('File "C:\\Users\\a\\app.py", line 3, in main', "Windows", False),
         ("- [ ] Windows\n- [x] Linux", "Linux", False),
@@ -39,6 +41,7 @@ def test_the_system_is_read_and_whether_the_report_blames_it(body, system, blame
         ("```\nMon Mar 04 2024 00:00:00 GMT-0500\n```", "Etc/GMT+5"),
         ("```js\nconvert(date, { zone: 'Asia/Tokyo' })\n```", None),
         ("It works with TZ=UTC.", None),
+        ("Our server is on UTC. I see it on my laptop.", None),
     ],
 )
 def test_the_machines_time_zone_is_read_and_not_one_that_is_an_input(body, zone):

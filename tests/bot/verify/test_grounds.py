@@ -11,6 +11,7 @@ from bot.issue.snapshot import Comment, IssueSnapshot
 from bot.verify.candidate import Argument, Candidate, Check, ProjectCall, Symptom
 from bot.verify.failures import origin, run_tests
 from bot.verify.grounds import weigh
+from bot.verify.grounds.types import goes_against
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
 from bot.workspace.tree import Tree
@@ -82,6 +83,23 @@ def order(titles):
     return titles
 
 
+def price(book):
+    return book["cents"] / 100
+
+
+def aisle(number):
+    """The aisle's letter. The number is between 0 and 2."""
+    return "abc"[number]
+
+
+def nth(number):
+    return "abc"[number]
+
+
+def initial(title):
+    return title[0]
+
+
 def slug(title):
     return title.lower()
 '''
@@ -100,6 +118,10 @@ class PadError extends Error {
 """
 EXAMPLES = {
     "README.md": "```\n>>> slug(\"A B\")\n'a-b'\n```\n",
+    "docs/limits.md": "`nth` ends in an IndexError past 2.\n",
+    "tests/test_errors.py": 'with pytest.raises(IndexError):\n    initial("")\n',
+    "trim.js": "export function trim(text) {\n  return text.trim();\n}\n",
+    "index.d.ts": "export declare function trim(text: string): string;\n",
     "tests/test_shelf.py": 'def test_slug():\n    assert slug("C D") == "c d"\n',
 }
 ISSUE = IssueSnapshot(title="It breaks", body="")
@@ -150,6 +172,7 @@ def test_an_accident_on_allowed_input_is_a_ground_at_the_line_that_slipped(repo)
         ("total", "1,2", "Add up a list of prices."),
         ("widest", [], "They must not be empty."),
         ("widest", 3, "titles (list)"),
+        ("initial", "", 'initial("")'),
     ],
 )
 def test_a_call_against_the_docstring_is_shown_the_line(repo, name, value, line):
@@ -240,3 +263,43 @@ def test_an_error_class_of_the_projects_own_is_a_refusal_even_with_no_stack(repo
     run = TestRun((), (CaseResult("it", "failed", Failure(kind, "No.")),), "", 0)
     bench = SimpleNamespace(tree=repo.tree, run_tests=lambda request: run)
     assert run_tests(bench, TestRequest("it.js")).cases[0].failure.origin == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "line"),
+    [
+        ("aisle", 3, "between 0 and 2"),
+        ("nth", 3, "ends in an IndexError"),
+        ("price", {"euros": 1}, None),
+        ("total", ["1"], "Add up a list"),
+    ],
+)
+def test_a_condition_that_cannot_be_checked_leaves_a_crash_without_a_ground(
+    repo, name, value, line
+):
+    found = standing(repo, name, value)
+    assert found.ground is None
+    assert line is None or line in found.context.location.excerpt
+
+
+@pytest.mark.parametrize(
+    ("declared", "kind", "source", "is_against"),
+    [
+        ("string[]", "Array", "[1, 2]", True),
+        ("list[str]", "list", "['a']", False),
+        ('"left"|"right"', "string", "'up'", True),
+        ('"left"|"right"', "string", "'left'", False),
+        ("{id: number, note?: string}", "Object", "{ key: 1 }", True),
+        ("{id: number, note?: string}", "Object", "{ id: 1 }", False),
+        ("Date", "number", "0", True),
+        ("string | Buffer", "number", "0", False),
+    ],
+)
+def test_items_choices_and_keys_are_held_against_a_type(declared, kind, source, is_against):
+    assert goes_against(declared, Argument("0", (kind,), source)) is is_against
+
+
+def test_a_declaration_file_counts_as_the_signature(repo):
+    call = ProjectCall("trim", "trim.js", 1, (Argument("text", ("number",), "1"),))
+    failure = Failure("TypeError", "text.trim is not a function", (Frame("trim.js", 2, "trim"),))
+    assert judged(repo, call, failure).objection.location.path == "index.d.ts"

@@ -155,6 +155,11 @@ def test_on_another_system_only_the_very_failure_that_was_reported_counts():
         (run("failed", kind="NotImplementedError", origin="refusal"), FAIL, Verdict.INCONCLUSIVE),
         (REFUSAL, run("failed", step=2), Verdict.INCONCLUSIVE),
         (REFUSAL, run("failed", origin="refusal"), Verdict.INCONCLUSIVE),
+        (
+            run("failed", kind="OSError", message="Oops: 'name'", origin="refusal"),
+            FAIL,
+            Verdict.INCONCLUSIVE,
+        ),
         (REFUSAL, PASS, Verdict.INCONCLUSIVE),
     ],
 )
