@@ -18,8 +18,8 @@ from bot.investigators.builtin.plan import PLAN, Plan, Step, StepOutcome
 from bot.investigators.builtin.probing import FOLDER, GRACE_SECONDS, answers_by_task, job_files
 from bot.workspace.checkout import OUT, REPO
 from bot.workspace.languages.javascript.helpers import HELPERS
-from bot.workspace.languages.javascript.records import read_records
 from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.languages.records import read_records
 from bot.workspace.results import CaseResult, Failure
 
 UNAWAITED = "it gives a promise that nothing waits for"  # A `StepOutcome.refused`.
