@@ -14,6 +14,8 @@ _OUTSIDE = re.compile(
     r"(?:^|[=:,]|^-\w)(?:[/~]|[A-Za-z]:\\)|(?:^|[/\\=])\.\.(?:$|[/\\])|\$[\w({]|`"
 )
 _FILE_ARGUMENT = re.compile(r"(?:\w[\w-]*/)*\w[\w-]*\.[A-Za-z]\w{0,7}")
+_VERSION = re.compile(r"(?i:version):?|:|v?\d+\.\d+(?:\.\d\S*)?")
+_RUNS = re.compile(r"\b(?:r[au]n|running|execut|invok|call|pip(?:e|ing)|pass|feed)", re.IGNORECASE)
 _EXTENSIONS = {"python": "py", "javascript": "js", "typescript": "ts", "markdown": "md"}
 
 
@@ -50,6 +52,7 @@ def read_commands(reading: Reading, programs: Collection[str]) -> list[QuotedCom
     blocks, files = shell.evidence(reading), shell.quoted_files(reading)
     exchanges = [(block, exchange) for block in blocks for exchange in shell.exchanges(block)]
     calls = [(b, e, call) for b, e in exchanges if (call := _call(e, programs, files))]
+    calls = [(b, e, call) for b, e, call in calls if not _is_mention(b, call)]
     spent = {block for block, _, _ in calls}
     unnamed = [b for b in blocks if shell.is_input(b) and not b.filename and b not in spent]
     found: dict[tuple[str, str | None, bool], QuotedCommand] = {}
@@ -59,6 +62,15 @@ def read_commands(reading: Reading, programs: Collection[str]) -> list[QuotedCom
             quoted = QuotedCommand(way, works, exchange.output, guessed=way != call)
             found.setdefault((way.text, way.stdin, works), quoted)
     return list(found.values())
+
+
+def _is_mention(block: Block, call: Invocation) -> bool:
+    """A program's name, with its version or in a sentence that does not speak of running it."""
+    if block.prompt or call.stdin is not None:
+        return False
+    if call.arguments:
+        return bool(_VERSION.fullmatch(call.arguments[0]))
+    return block.form == "inline" and not _RUNS.search(block.lead)
 
 
 def _call(

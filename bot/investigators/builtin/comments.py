@@ -8,7 +8,13 @@ from bot.investigators.builtin.statement import PlanStatement
 from bot.issue.reading import read_remark
 
 _ERROR = re.compile(r"(?:Uncaught )?[\w.]{0,100}(?:Error|Exception)\b|[\[{]")
+_RESULT_MARK = re.compile(r"^(?:>>|=+>|-+>|→) ", re.MULTILINE)
 _MAX_LINES = 40
+
+
+def with_results_as_comments(source: str, mark: str) -> str:
+    """Make a comment of each line that shows a result in the middle of a script: "=> 3"."""
+    return _RESULT_MARK.sub(f"{mark} => ", source)
 
 
 def commented(

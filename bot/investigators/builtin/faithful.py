@@ -28,7 +28,7 @@ def _is_on_point(scenario: Scenario, reading: Reading, run: TestRun) -> bool:
             return False
         case Holds():
             return step.marked or bool(reading.errors)
-        case Raises(kind):
+        case Raises():
             # With a stack trace, the test has to get as far as the place where that one ends.
             ends = {
                 matching.file_name(error.frames[-1].path)
@@ -36,9 +36,8 @@ def _is_on_point(scenario: Scenario, reading: Reading, run: TestRun) -> bool:
                 if error.frames
             }
             ran = {matching.file_name(path) for case in run.cases for path in case.lines or ()}
-            is_local = kind.startswith("Unicode") or matching.is_circumstantial(kind)
             is_call = step.statement.kind in ("expression", "assignment")
-            return is_call and ends <= ran and not (scenario.near or is_local)
+            return is_call and ends <= ran and not scenario.near
     return step.marked or step.actual is not None or step.role is not Role.EXPECTED
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from bot.investigators.builtin import language as limits
-from bot.investigators.builtin import matching
+from bot.investigators.builtin import matching, outputs
 from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.plan import (
     LITERAL_VIEWS,
@@ -28,7 +28,14 @@ from bot.investigators.builtin.plan import (
     needed,
 )
 from bot.investigators.builtin.values import ValueJudge
-from bot.issue.reading import Reading, Role, tells_of_crash, wanted_error, wants_the_same
+from bot.issue.reading import (
+    Reading,
+    Role,
+    complains_of,
+    tells_of_crash,
+    wanted_error,
+    wants_the_same,
+)
 
 MAX_SCENARIOS = 3
 _MAX_SHOWN = 8
@@ -39,7 +46,9 @@ _NOT_ABOUT_VALUES = re.compile(
 
 def find(run: PlanRun, reading: Reading, language: PlanLanguage) -> list[Scenario]:
     """One scenario for each claim that the session can test, those that show the bug first."""
-    finder = _GoalFinder(ValueJudge(reading, language).with_outputs(run), reading, language)
+    finder = _GoalFinder(
+        ValueJudge(reading, language).with_outputs(outputs.divided(run)), reading, language
+    )
     found = list(finder.errors())
     crashing = [scenario.target.statement for scenario in found]
     stated = [s for s in finder.stated_values() if s.target.statement not in crashing]
@@ -98,8 +107,8 @@ class _GoalFinder:
                 yield self._crash(index, matching.raises(error.kind, error.message), shows=False)
 
     def unnamed_crash(self) -> Iterator[Scenario]:
-        """The report says that the code fails, and not how."""
-        if not self._reading.says_crash or any(step.actual for step in self._steps):
+        """The report says that the code fails, and quotes no error."""
+        if any(step.actual for step in self._steps):
             return
         for index in self._suspects:
             step, outcome = self._run.pairs[index]
@@ -111,9 +120,13 @@ class _GoalFinder:
             lead = self._reading.blocks[step.block or 0].lead
             about_it = lead if step.inline else f"{self._reading.title}\n{lead}"
             is_blamed = (step.marked and not step.inline) or tells_of_crash(about_it)
-            if (is_named or is_blamed) and not outcome.explicit and matching.is_accident(failure):
-                goal = replace(matching.raises(failure.kind, failure.message), assumed=True)
+            is_accident = not outcome.explicit and matching.is_accident(failure)
+            goal = matching.raises(failure.kind, failure.message)
+            is_unwanted = step.marked or self._reading.says_wrong
+            if is_unwanted and complains_of(failure.kind, self._said_of(index)):
                 yield self._crash(index, goal, shows=True)
+            elif (is_named or is_blamed) and is_accident and self._reading.says_crash:
+                yield self._crash(index, replace(goal, assumed=True), shows=True)
             return
 
     def hang(self) -> Iterator[Scenario]:
@@ -189,6 +202,7 @@ class _GoalFinder:
         if marked and not any(self._steps[index].shared for index in marked):
             yield from self._differs(marked)
         elif self._ends_in_wrong_output(shown[-1]):
+            named = [index for index in named if index in shown] or named
             if named and named[0] <= shown[-1]:
                 start = 0 if self._steps[shown[0]].shared else named[0]
                 yield from self._differs([index for index in shown if index >= start])
@@ -262,14 +276,23 @@ class _GoalFinder:
         return (step.marked or not step.inline or is_alone) and (is_about_project or step.shared)
 
     def _ends_in_wrong_output(self, index: int) -> bool:
-        """If a later call fails, or does something unseen, the outputs may only lead up to it."""
+        """Outputs only lead up to a later step that fails, is left out or does something unseen."""
         later = [self._run.pairs[i] for i in self._suspects if i > index]
         complains = self._reading.says_wrong or "expect" in self._reading.prose.lower()
         return complains and not any(
-            outcome.reached and (outcome.failure or step.statement.kind == "expression")
+            not outcome.ok
+            or step.expected
+            or (outcome.reached and step.statement.kind == "expression")
             for step, outcome in later
-            if not (step.inline or _is_version(step))
+            if not (step.inline or _is_version(step) or step.statement.kind == "import")
         )
+
+    def _said_of(self, index: int) -> str:
+        """A step's comments, and the sentence before its block if it is the block's last step."""
+        step = self._steps[index]
+        is_last = all(other.block != step.block for other in self._steps[index + 1 :])
+        lead = self._reading.blocks[step.block or 0].lead if is_last else ""
+        return "\n".join([lead, step.statement.lead, step.statement.comment])
 
     def _last(self) -> list[int]:
         """The step that the report is most likely about, if there is one."""
@@ -294,13 +317,19 @@ class _GoalFinder:
         step = self._steps[index]
         sources = needed(self._steps[:index], step.statement.uses)
         reached = self._outcomes[index].reached
+        # A claim about a variable may be about what the project did to it in passing.
+        own = {
+            n for s in self._steps if s.statement.kind == "assignment" for n in s.statement.binds
+        }
+        is_claim = step.expected or self._is_assertion(index)
+        watched = step.statement.uses & own if is_claim else frozenset()
         for (other, outcome), is_source in zip(self._run.pairs, sources, strict=False):
             harmless = other.statement.kind in ("import", "assertion") or other.displayed
             harmless |= other.statement.kind == "definition" and bool(other.statement.omission)
             leads_up = other.block == step.block and not (harmless or other.error)
             if not outcome.ok and (is_source or leads_up):
                 return False
-            reached |= is_source and outcome.reached
+            reached |= outcome.reached and bool(is_source or other.statement.uses & watched)
         return reached
 
 
@@ -309,4 +338,5 @@ def _is_version(step: Step) -> bool:
 
 
 def _is_named_in(title: str, step: Step) -> bool:
-    return any(name.lower() in title for name in step.statement.calls if len(name) > 2)
+    names = (name.lower().removesuffix("s") for name in step.statement.calls)
+    return any(name in title for name in names if len(name) > 2)

@@ -11,6 +11,7 @@ from bot.investigators.builtin.plan import Step
 from bot.issue.reading import Block, Role
 
 _VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}(?:\.\d{1,4}){1,2})\b")
+_BARE_CALL = re.compile(r"[\w$.]+\(\)")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ def joined(scripts: Sequence[QuotedScript], language: PlanLanguage) -> list[Step
         script.steps[-1] = replace(script.steps[-1], reported=not script.steps[-1].inline)
     kept: list[QuotedScript] = []
     for script in ordered:
-        if not any(_absorbs(earlier, script) for earlier in reversed(kept)):
+        is_repeat = any(_absorbs(earlier, script) for earlier in reversed(kept))
+        if not (is_repeat or _is_mention(script, kept)):
             kept.append(script)
     files = {
         PurePosixPath(script.block.filename).stem: _bound_by(script.steps)
@@ -35,6 +37,15 @@ def joined(scripts: Sequence[QuotedScript], language: PlanLanguage) -> list[Step
     }
     inlined = [_without_own_imports(script.steps, files, language) for script in kept]
     return [step for steps in _set_up_first(inlined) for step in _without_echoes(steps)]
+
+
+def _is_mention(script: QuotedScript, earlier: Sequence[QuotedScript]) -> bool:
+    """In prose, `parse()` is a function's name, unless it is called on what the report builds."""
+    first, *rest = script.steps
+    if rest or not (first.inline and _BARE_CALL.fullmatch(first.statement.text)):
+        return False
+    own = (step for other in earlier for step in other.steps if not step.statement.imported)
+    return not first.statement.uses & _bound_by(own)
 
 
 def _without_echoes(steps: list[Step]) -> list[Step]:

@@ -11,6 +11,7 @@ from bot.workspace.results import Failure
 
 PLAN = "<plan>"  # The `Frame.path` of a plan's own code.
 NETWORK = "it uses the network"  # A `StepOutcome.refused`.
+EVALUATES = "it evaluates text as code"  # Another.
 # A view is a way to look at a step's result. All views but the literal ones are text.
 VALUE = "value"  # The result itself, where it is built of the language's literals alone.
 LITERAL_VIEWS = (VALUE, "json")
@@ -31,6 +32,7 @@ class Step:
     actual: str | None = None
     shared: bool = False  # `actual` is the output of all the block's displayed steps together.
     expected: str | None = None
+    shared_expected: str | None = None  # The output that is wanted of all of them together.
     error: ReportedError | None = None  # Shown as its result.
     is_reference: bool = False  # It is the call that the next step's `expected` spells out.
     # It may be the very API reported. A run stops any other step that goes to evaluate text or

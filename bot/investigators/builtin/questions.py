@@ -13,6 +13,12 @@ from bot.workspace.tree import Tree
 
 _MAX_NAMES = 4
 _ABSENT_FILE = re.compile(r"No such file|ENOENT")
+_TELLS_RESULT = re.compile(
+    r"\b(?:gets?|got|gives|returns|prints|outputs?|produces|results?|actual|expected)\b"
+    r"(?! an? (?:error|exception))",
+    re.IGNORECASE,
+)
+_TELLS_ERROR = re.compile(r"\b(?:crash|rais|throw|threw|exception|an error)", re.IGNORECASE)
 
 
 def without_code(reading: Reading, tree: Tree) -> tuple[str, ...]:
@@ -42,6 +48,10 @@ def about(session: PlanRun, reading: Reading, tree: Tree) -> tuple[str, ...]:
         elif outcome.refused or outcome.timed_out:
             return ()
     if missing:
+        # What is called may be a package that is not here, and then no answer would help.
+        called = rf"(?<![\w$.])(?:{'|'.join(map(re.escape, missing))})(?:\.[\w$]+)*\("
+        if any(re.search(called, step.statement.text) for step, _ in pairs):
+            return ()
         names = ", ".join(map(code, missing[:_MAX_NAMES]))
         return (f"Could you add the lines that define {names}?",)
     if not any(outcome.reached for outcome in session.outcomes):
@@ -84,9 +94,16 @@ def _about_the_result(session: PlanRun, reading: Reading) -> tuple[str, ...]:
     )
     if has_wish or reading.errors or reading.says_hang or wanted_error(reading.prose) is not None:
         return ()
-    if any(step.actual for step in steps):
-        return ("What result did you expect? Please give it as a value.",)
-    if reading.says_crash:
+    scripts = {step.block for step in steps}
+    others = (block for number, block in enumerate(reading.blocks) if number not in scripts)
+    unread = [b for b in others if b.form != "inline" and b.role is not Role.ENVIRONMENT]
+    shown = [step for step in steps if step.actual]
+    if shown:
+        is_clear = len(shown) == 1 and len(unread) <= 1
+        return ("What result did you expect? Please give it as a value.",) if is_clear else ()
+    if unread or _TELLS_RESULT.search(reading.prose):
+        return ()
+    if _TELLS_ERROR.search(reading.prose):
         return ("Could you paste the whole error, with its stack trace?",)
     return ("What exactly did you get, and what did you expect? Please give both as text.",)
 

@@ -3,13 +3,22 @@
 import re
 from dataclasses import replace
 
-from bot.investigators.builtin import shell
+from bot.investigators.builtin import outputs, shell
 from bot.investigators.builtin.joining import QuotedScript, joined
 from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.matching import words
 from bot.investigators.builtin.plan import Plan, Step
 from bot.investigators.builtin.statement import PlanStatement
-from bot.issue.reading import Block, Exchange, Reading, Remark, ReportedError, Role, read_remark
+from bot.issue.reading import (
+    Block,
+    Exchange,
+    Reading,
+    Remark,
+    ReportedError,
+    Role,
+    is_older,
+    read_remark,
+)
 
 MAX_STEPS = 150
 MAX_BLOCK = 20_000  # Characters. Anything longer is a log or a data file.
@@ -22,6 +31,7 @@ _ENDS_IN_OUTPUT = re.compile(r"\boutput\W{0,4}$", re.IGNORECASE)
 _PASTED_ERROR = re.compile(
     r"^(?:Traceback \(most recent|-{20}|(?:Uncaught )?[\w.]{0,100}(?:Error|Exception): )", re.M
 )
+_PRINTS = re.compile(r"\b(?:p?print|console\.log)\(")
 _OUTPUT_FENCES = ("", "text", "txt", "plain", "console", "output")
 
 
@@ -65,7 +75,7 @@ class _BlockReader:
         elif block.form == "inline":
             self.scripts.append(QuotedScript(block, self._inline(number, block)))
         elif not (self._script(number, block) or block.filename) and self._is_output(block):
-            self._show(block.text, block.role)
+            self._show(block.text, Role.EXPECTED if self._is_former(number) else block.role)
 
     def finish(self) -> list[Step]:
         steps = joined(self.scripts, self._language)
@@ -84,6 +94,8 @@ class _BlockReader:
         """The step that the prose speaks of, where it gives values and no call."""
         found = [i for i, step in enumerate(steps) if step.displayed or step.error]
         found = found or [i for i, step in enumerate(steps) if step.statement.target][-1:]
+        wrong = {block.text for block in self._values if block.role is Role.FAILING}
+        found = [index for index in found if steps[index].actual in wrong] or found
         found = [index for index in found if steps[index].role is not Role.WORKING]
         found = [index for index in found if not steps[index].inline] or found
         found = [index for index in found if steps[index].error or steps[index].marked] or found
@@ -156,9 +168,9 @@ class _BlockReader:
         is_output = may_be_output and _ENDS_IN_OUTPUT.search(block.lead)
         if not quoted or is_output or (not does_more and (may_be_output or not has_calls)):
             return False
-        is_printing = any(s.prints for s in quoted)
-        last = None if is_printing or quoted[-1].kind != "expression" else quoted[-1]
-        steps = [self._step(number, block, s, s.prints or s is last) for s in quoted]
+        steps = [
+            self._step(number, block, *pair) for pair in zip(quoted, _shown(quoted), strict=True)
+        ]
         self.scripts.append(QuotedScript(origin or block, steps))
         self._awaiting_output = steps
         if end:
@@ -195,7 +207,7 @@ class _BlockReader:
             return step
         if role is Role.EXPECTED:
             return replace(step, expected=step.expected or text, displayed=True)
-        return replace(step, actual=step.actual or text, displayed=True)
+        return replace(step, displayed=True) if step.actual else outputs.with_actual(step, text)
 
     def _show(self, text: str, role: Role) -> None:
         """Give a block of output to the script before it."""
@@ -215,9 +227,24 @@ class _BlockReader:
         elif len(shown) in (1, len(lines)):
             for index, part in zip(shown, lines if shown[1:] else [text], strict=True):
                 script[index] = self._with_output(script[index], part, role)
-        elif role is not Role.EXPECTED:
+        elif role is Role.EXPECTED:
+            for index in shown:
+                script[index] = replace(script[index], shared_expected=text)
+        else:
             for index in shown:
                 script[index] = replace(script[index], actual=text, shared=True)
+
+    def _is_former(self, number: int) -> bool:
+        """Whether a block is an older release's output, beside that of a newer one."""
+        block, blocks = self._reading.blocks[number], self._reading.blocks
+        before = [other for other in blocks[:number] if other.form == block.form][-1:]
+        after = [other for other in blocks[number + 1 :] if other.form == block.form][:1]
+        scripts = [script.block for script in self.scripts]
+        return not self._error_in(block.text) and any(
+            is_older(block.lead, other.lead) and other.text != block.text
+            for other in (*before, *after)
+            if other not in scripts and _ANNOUNCES_OUTPUT.search(other.lead)
+        )
 
     def _is_output(self, block: Block) -> bool:
         is_told = block.role is not Role.NEUTRAL or _ANNOUNCES_OUTPUT.search(block.lead)
@@ -226,6 +253,18 @@ class _BlockReader:
     def _error_in(self, text: str) -> ReportedError | None:
         errors = (error for error in self._reading.errors if error.kind in text)
         return max(errors, key=lambda error: error.message in text, default=None)
+
+
+def _shown(script: list[PlanStatement]) -> list[bool]:
+    """Which statements print, perhaps through a function of the script's. Or else the last one."""
+    printers = {
+        n for s in script if s.kind == "definition" and _PRINTS.search(s.text) for n in s.binds
+    }
+    shown = [
+        s.prints or (s.kind == "expression" and s.text.partition("(")[0] in printers)
+        for s in script
+    ]
+    return shown if any(shown) else [*shown[:-1], script[-1].kind == "expression"]
 
 
 def _is_reported(step: Step, named: set[str]) -> bool:

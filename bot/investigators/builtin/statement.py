@@ -21,6 +21,7 @@ PartKind = Literal[
     "operation",
 ]
 Span = tuple[int, int]
+UNSUPPORTED = "it uses a part of the language that Verdict does not put into tests"
 
 
 class OutsidePlanError(Exception):

@@ -11,6 +11,7 @@ from bot.investigators.builtin.plan import LITERAL_VIEWS, VALUE, PlanRun, Step, 
 from bot.issue.reading import Reading
 
 _ROUNDED = re.compile(r"^[^'\"]*\.\d{4}")  # No fix can be held to the last digit of such a number.
+_QUOTES = ("'", '"')
 _ALIKE = 0.6
 _MAX_COMPARED = 2000
 
@@ -21,6 +22,11 @@ def is_verbatim(wanted: str, seen: str) -> bool:
     first, second = (piece[:_MAX_COMPARED] for piece in pieces)
     is_cut = ("..." in wanted and "..." not in seen) or matching.has_address(wanted)
     return not is_cut and SequenceMatcher(None, first, second).ratio() >= _ALIKE
+
+
+def _is_bare_text(outcome: StepOutcome, view: str) -> bool:
+    is_text = outcome.views.get(VALUE, "").startswith(_QUOTES)
+    return is_text and not outcome.views[view].startswith(_QUOTES)
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,8 @@ class ValueJudge:
             return None if wrong else (self.comparing(step, outcome, right), True)
         view = wrong or (None if actual else self._likely_view(step, outcome))
         literal = self.wanted_literal(step)
+        if wrong and literal and _is_bare_text(outcome, wrong) and literal.startswith(_QUOTES):
+            view = VALUE  # The wanted text is in quotation marks that the printed one lacks.
         if view is None or (view in LITERAL_VIEWS and not literal):
             return None
         seen = outcome.views[view]
@@ -113,8 +121,8 @@ class ValueJudge:
     def _likely_view(self, step: Step, outcome: StepOutcome) -> str:
         """With no wrong value to go by: `3` may be how the text "3" printed."""
         usual = next(iter(outcome.views))
-        is_text = outcome.views.get(VALUE, "").startswith(("'", '"'))
-        wants_text = (self.wanted_literal(step) or "").startswith(("'", '"'))
+        is_text = outcome.views.get(VALUE, "").startswith(_QUOTES)
+        wants_text = (self.wanted_literal(step) or "").startswith(_QUOTES)
         if step.statement.prints and is_text and not wants_text:
             return usual
         return next((view for view in LITERAL_VIEWS if view in outcome.views), usual)

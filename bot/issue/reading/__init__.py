@@ -1,6 +1,6 @@
 """Reads an issue as people write one, into data that belongs to no programming language."""
 
-from bot.issue.reading.cues import tells_of_crash, wanted_error, wants_the_same
+from bot.issue.reading.cues import complains_of, tells_of_crash, wanted_error, wants_the_same
 from bot.issue.reading.model import (
     Block,
     Exchange,
@@ -12,6 +12,7 @@ from bot.issue.reading.model import (
     Role,
 )
 from bot.issue.reading.read import read
+from bot.issue.reading.releases import is_older
 from bot.issue.reading.remarks import read_remark
 from bot.issue.reading.text import straighten, visible_text
 
@@ -24,6 +25,8 @@ __all__ = [
     "Remark",
     "ReportedError",
     "Role",
+    "complains_of",
+    "is_older",
     "read",
     "read_remark",
     "straighten",

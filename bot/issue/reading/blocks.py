@@ -67,9 +67,9 @@ def read_blocks(text: str) -> tuple[list[Block], list[tuple[str, Role]]]:
         for line in filter(None, (_FILLER.sub("", line).strip() for line in lines)):
             if heading := _HEADING.match(line):
                 section = role_of(heading[0])
-            lead = line[-_MAX_LEAD:]
             prose.append((line, section))
-            blocks += inline_blocks(line, section)
+            blocks += inline_blocks(line, section, lead)
+            lead = line[-_MAX_LEAD:]
     return blocks, prose
 
 

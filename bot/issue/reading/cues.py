@@ -88,6 +88,15 @@ def tells_of_crash(words: str) -> bool:
     return bool(_CRASH.search(words))
 
 
+def complains_of(kind: str, words: str) -> bool:
+    """Whether they say, in plain words, that it "raises a validation error" or should not."""
+    parts = re.findall(r"[A-Z]+[a-z0-9]*", kind)
+    verb = (
+        r"rais(?:es|ed)|throws|threw|fails with|gives|I get|got|should(?: not|n't) (?:raise|throw)"
+    )
+    return bool(parts[1:] and _words(rf"(?:{verb}) (?:an? |the )?{' ?'.join(parts)}").search(words))
+
+
 def wanted_error(words: str) -> str | None:
     """The error that they wish for, or "" if any will do. None if a result would do as well."""
     for sentence in re.split(r"\n|\. ", words):

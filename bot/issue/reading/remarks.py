@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bot.issue.reading.cues import role_of, wanted_error
 from bot.issue.reading.model import Block, Remark, Role
+from bot.issue.reading.releases import is_older
 
 _MAX_REMARK = 2000
 _LINK = r"(?: (?:output|result|value|behaviou?r))?(?: (?:is|was|be|to be|return|give|print|equal))?"
@@ -17,7 +18,7 @@ _LABEL = re.compile(
     r")(?![\w'\"])[ :=]*+|(?P<arrow>^(?:=>|->|→|==>) *+)",
     re.IGNORECASE,
 )
-_JOINER = re.compile(r"(?:[ ,;]|\b(?:but|and|instead|however)\b){1,12}$")
+_JOINER = re.compile(r"(?:[ ,;]| (?:#|//|<-+|←|!+)|\b(?:but|and|instead|however)\b){1,12}$")
 _ASIDE = re.compile(
     r"(?:[ ,(<←-]{1,8}(?:wrong|incorrect|bug|ok|correct|as expected)\W{0,3}| {0,3}[❌✗✘✅✓✔])$",
     re.IGNORECASE,
@@ -41,6 +42,9 @@ _WANTS = re.compile(
     r"[ :*]*+$",
     re.IGNORECASE,
 )
+_TO_BE = re.compile(r" (?:to|would) (?:be|equal|return|give|print|output) ")
+_CLAUSE_END = re.compile(r"[.;] |,? (?:but|whereas|while|and) ")
+_MAX_CLAUSE = 200
 _CONTRAST = re.compile(r"(?:instead of|rather than|, not|and not)(?: the expected)? $")
 _UNMARKED_CALL = re.compile(
     r"(?<![\w./-])(?:\.?[A-Za-z_][\w.]{0,80}+\((?:[^()]|\([^()]{0,100}+\)){0,200}+\)){1,5}"
@@ -51,7 +55,8 @@ _UNMARKED_VALUE = re.compile(
 )
 _GIVES = re.compile(
     r"(?:giv(?:es|ing)|return(?:s|ing|ed)|prints|logs|outputs|produces|yields"
-    r"|results in|evaluates to|comes back as|becomes|got|get|=>|->|→"
+    r"|gave|printed|used to (?:give|return|print)|results in|evaluates to"
+    r"|comes back as|becomes|got|get|=>|->|→"
     r"|actual(?: (?:result|output|value)|(?=:)))"
     r"(?: (?:me|back|only|just|is))?"
     r"[ :*]*+$",
@@ -83,29 +88,65 @@ def read_remark(comment: str) -> Remark:
     return Remark(role, values.get("actual"), values.get("expected"))
 
 
-def inline_blocks(line: str, section: Role) -> Iterator[Block]:
-    """The code spans and stated values in a line of prose, under a heading of role `section`."""
+def inline_blocks(line: str, section: Role, lead: str = "") -> Iterator[Block]:
+    """The code spans and stated values in a line of prose, under a heading of role `section`.
+
+    `lead` is the line before, whose sentence may end in a value that stands on this one.
+    """
     line = line.replace("**", "", 2) if line.lstrip("- ").startswith("**") else line
     alone = _SPAN.fullmatch(line.rstrip("."))
     if section in (Role.EXPECTED, Role.FAILING) and (alone or _PLAIN_VALUE.fullmatch(line)):
         value = _code(alone) if alone else line
         yield Block(value, "inline" if _CALL.search(value) else "value", section)
+    elif (said := _said_of_value(lead[-80:], None)) and (stated := _leading_value(line)):
+        yield Block(stated, "value", said, lead=lead)
     elif "`" not in line and _LABELLED_LINE.match(line):
         remark = read_remark(line)
         for role, text in ((Role.FAILING, remark.actual), (Role.EXPECTED, remark.expected)):
             if text:
                 yield Block(text, "value", role, lead=line[:_MAX_REMARK])
     else:
+        results = _clauses_with_results(line)
         for sentence in _SENTENCE_END.split(line):
             for start in range(0, len(sentence), _MAX_REMARK):
-                yield from _read_sentence(_marked_up(sentence[start : start + _MAX_REMARK]))
+                piece = _marked_up(sentence[start : start + _MAX_REMARK])
+                yield from _read_sentence(piece, results)
 
 
-def _read_sentence(sentence: str) -> Iterator[Block]:
+def _leading_value(line: str) -> str | None:
+    span = _SPAN.match(line)
+    is_only = span and "`" not in line[span.end() :]
+    return _code(span) if span and is_only and _PLAIN_VALUE.fullmatch(_code(span)) else None
+
+
+def _clauses_with_results(line: str) -> list[str]:
+    """The two clauses of a line that gives two results, and quotes no second call."""
+    line = _marked_up(line) if len(line) <= _MAX_REMARK else ""
+    spans = list(_SPAN.finditer(line))
+    given = [s for s in spans if _GIVES.search(line[max(0, s.start() - 40) : s.start()])]
+    calls = {span[0] for span in spans if _CALL.search(span[0]) and span not in given}
+    return [_clause(line, span) for span in given] if len(given) == 2 > len(calls) else []
+
+
+def _clause(text: str, span: re.Match[str]) -> str:
+    """The words round a code span."""
+    before = _CLAUSE_END.split(text[max(0, span.start() - _MAX_CLAUSE) : span.start()])[-1]
+    return before + _CLAUSE_END.split(text[span.end() : span.end() + _MAX_CLAUSE])[0]
+
+
+def _read_sentence(sentence: str, results: list[str]) -> Iterator[Block]:
     subjects: list[tuple[re.Match[str], dict[Role, str]]] = []
-    position, said = 0, None
+    position, said, wish_ends = 0, None, -1
     for span in _SPAN.finditer(sentence):
         said = _said_of_value(sentence[max(position, span.start() - 80) : span.start()], said)
+        if span.start() == wish_ends:
+            said = Role.EXPECTED
+        elif said is Role.EXPECTED and (link := _TO_BE.match(sentence, span.end())):
+            # In "I expect `2` to be `3`", the first is what there is.
+            said = Role.FAILING if _PLAIN_VALUE.fullmatch(_code(span)) else None
+            wish_ends = link.end() if said or _CALL.search(span[0]) else -1
+        elif said is Role.FAILING and any(is_older(_clause(sentence, span), c) for c in results):
+            said = Role.EXPECTED
         position = span.end()
         calls = [values for subject, values in subjects[-3:] if _CALL.search(subject[0])]
         if said and calls and said not in calls[-1]:

@@ -15,6 +15,7 @@ _OPEN_QUOTE = re.compile(r"\S+ -[cep] (?:'[^']*+|\"(?:[^\"\\]|\\.)*+)")
 _NODE = re.compile(r" {0,3}> (?! )")
 _PROMPTS: dict[Prompt, re.Pattern[str]] = {"python": _PYTHON, "node": _NODE, "shell": _SHELL}
 _MAX_CODE_LINES = 100
+_MAX_COMMENTS = 10
 _MORE = re.compile(r" {0,12}\.{3,5}:?(?: |$)")
 _RESULT = re.compile(r" {0,8}Out ?\[\d{1,6}\]: ?")
 _NODE_INPUT = re.compile(r"[\w$\])]\(|\w = ")
@@ -35,7 +36,10 @@ def read_transcript(text: str) -> tuple[Prompt | None, tuple[Exchange, ...]]:
     turns: list[tuple[list[str], list[str]]] = []
     for line in lines:
         if start := _PROMPTS[prompt].match(line):
-            turns.append(([line[start.end() :].rstrip()], []))
+            # A comment at a prompt of its own is about the next input.
+            has_comment = prompt != "shell" and turns and _is_comment(*turns[-1])
+            comments = turns.pop()[0] if has_comment else []
+            turns.append(([*comments[-_MAX_COMMENTS:], line[start.end() :].rstrip()], []))
         elif turns:
             _continue(*turns[-1], line, prompt)
     return prompt, tuple(
@@ -43,6 +47,10 @@ def read_transcript(text: str) -> tuple[Prompt | None, tuple[Exchange, ...]]:
         for source, output in turns
         if any(source)
     )
+
+
+def _is_comment(source: list[str], output: list[str]) -> bool:
+    return not output and all(line.startswith(("#", "//")) for line in source)
 
 
 def _prompt_of(lines: list[str]) -> Prompt | None:

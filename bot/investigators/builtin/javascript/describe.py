@@ -146,7 +146,7 @@ def _free(node: Syntax) -> set[str]:
     ):
         own.update(_bound(node.child_by_field_name(field)))
     if node.type in (*_FUNCTIONS, "class"):
-        own.update(_bound(node.child_by_field_name("name")))
+        own.update(map(s.text_of, node.children_by_field_name("name")))
     has_receiver = node.type == "class_body" or node.child_by_field_name("parameters")
     return (
         names

@@ -6,7 +6,7 @@ from bot.investigators.builtin.javascript import syntax as s
 from bot.investigators.builtin.javascript.policy import IDENTIFIER
 from bot.investigators.builtin.javascript.printer import check_whole
 from bot.investigators.builtin.javascript.syntax import Syntax
-from bot.investigators.builtin.statement import OutsidePlanError
+from bot.investigators.builtin.statement import UNSUPPORTED, OutsidePlanError
 
 _MAX_LENGTH = 20_000
 _NAMED = ("undefined", "NaN", "Infinity", "true", "false", "null")
@@ -43,13 +43,13 @@ def _usual_form(value: Syntax) -> str:
             return str(int(number)) if is_whole else repr(number).replace("e-0", "e-")
     if text in _NAMED or re.fullmatch(r"\d+n", text):
         return text
-    raise s.unsupported(value)
+    raise OutsidePlanError(UNSUPPORTED)
 
 
 def _entry(pair: Syntax) -> str:
     key = s.field(pair, "key")
     if key.type not in ("string", "number", "property_identifier"):
-        raise s.unsupported(key)
+        raise OutsidePlanError(UNSUPPORTED)
     text = s.string(key) if key.type == "string" else s.text_of(key)
     shown = text if IDENTIFIER.fullmatch(text) else _quoted(text)
     return f"{shown}: {_usual_form(s.field(pair, 'value'))}"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from bot.investigators.builtin.javascript import policy
 from bot.investigators.builtin.javascript import syntax as s
 from bot.investigators.builtin.javascript.syntax import Syntax
-from bot.investigators.builtin.statement import OutsidePlanError
+from bot.investigators.builtin.statement import UNSUPPORTED, OutsidePlanError
 
 MAX_DEPTH = 80  # Of the parse tree. A method call in a chain takes two levels.
 NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
@@ -106,7 +106,8 @@ class Printer:
     def __init__(self) -> None:
         self.required: dict[str, str] = {}  # The names that stand for `require` calls, to modules.
         self._forms: dict[str, Callable[[Syntax], str]] = {
-            **dict.fromkeys(NAMES, name),
+            # The grammar takes the name of a class for that of a type.
+            **dict.fromkeys((*NAMES, "type_identifier"), name),
             **dict.fromkeys(("statement_block", "class_body", "switch_body"), self._block),
             **dict.fromkeys(("property_identifier", "private_property_identifier"), _property),
             **dict.fromkeys(
@@ -139,12 +140,12 @@ class Printer:
                 self.required[variable] = s.string(module)
                 return variable
             case None if syntax.type == "call_expression" and "\\" in s.text_of(syntax):
-                raise s.unsupported(syntax)  # A tag can see how a character was written.
+                raise OutsidePlanError(UNSUPPORTED)  # A tag can see how a character was written.
         return self.joined(syntax)
 
     def joined(self, syntax: Syntax) -> str:
         if syntax.type not in _TIGHT | _SPACED | _ENDED:
-            raise s.unsupported(syntax)
+            raise OutsidePlanError(UNSUPPORTED)
         if syntax.type == "required_parameter" and syntax.children[0].type in _TYPES:
             raise OutsidePlanError("it has a parameter that only TypeScript can compile")
         skipped = _TYPES | ({";"} if syntax.type in _ENDED else set())
@@ -214,7 +215,7 @@ def _property(syntax: Syntax) -> str:
 
 def _matching(pattern: re.Pattern[str], syntax: Syntax) -> str:
     if not ((text := s.text_of(syntax)).isprintable() and pattern.fullmatch(text)):
-        raise s.unsupported(syntax)
+        raise OutsidePlanError(UNSUPPORTED)
     return text
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.investigators.builtin.comments import commented
+from bot.investigators.builtin.comments import commented, with_results_as_comments
 from bot.investigators.builtin.javascript import policy
 from bot.investigators.builtin.javascript import syntax as s
 from bot.investigators.builtin.javascript.assertions import RestatingPrinter
@@ -12,7 +12,7 @@ from bot.investigators.builtin.javascript.describe import VARIABLES, describe, i
 from bot.investigators.builtin.javascript.imports import imports_in, required_by
 from bot.investigators.builtin.javascript.printer import Printer, check_whole
 from bot.investigators.builtin.javascript.syntax import Syntax
-from bot.investigators.builtin.statement import Import, OutsidePlanError, PlanStatement
+from bot.investigators.builtin.statement import UNSUPPORTED, Import, OutsidePlanError, PlanStatement
 from bot.issue.reading import straighten
 
 _FENCES = re.compile(r"|[cm]?[jt]sx?|(?:java|type|ecma)script|node(?:js)?|es6|te?xt|console|java")
@@ -34,6 +34,8 @@ def read_source(source: str, fence: str) -> list[PlanStatement]:
     if not _FENCES.fullmatch(fence):
         return []
     root = s.parse(source)
+    if root.has_error and not s.parse(plain := with_results_as_comments(source, "//")).has_error:
+        root, source = s.parse(plain), plain
     # The parser takes a curly quote for part of a name, or else for an error.
     is_damaged = root.has_error or _CURLY.search(_STRING.sub("", source))
     if is_damaged and not (straight := s.parse(straighten(source))).has_error:
@@ -114,7 +116,7 @@ def _statements(syntax: Syntax, has_comment: bool) -> list[PlanStatement]:
     try:
         check_whole(syntax)
         if syntax.type in _JUMPS:
-            raise s.unsupported(syntax)
+            raise OutsidePlanError(UNSUPPORTED)
         printer = RestatingPrinter()
         pieces = list(_pieces(syntax, printer, has_comment))
         hoisted = [importing(Import(name, module)) for name, module in printer.required.items()]

@@ -9,7 +9,7 @@ from functools import cache
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
 
-from bot.investigators.builtin.statement import OutsidePlanError
+from bot.investigators.builtin.statement import UNSUPPORTED, OutsidePlanError
 
 Syntax = Node
 
@@ -46,7 +46,7 @@ def walk(syntax: Syntax) -> Iterator[Syntax]:
 
 def field(syntax: Syntax, name: str) -> Syntax:
     if (child := syntax.child_by_field_name(name)) is None:
-        raise unsupported(syntax)
+        raise OutsidePlanError(UNSUPPORTED)
     return child
 
 
@@ -73,10 +73,6 @@ def call_of(syntax: Syntax) -> tuple[Syntax, list[Syntax]] | None:
     if syntax.type != "call_expression" or field(syntax, "arguments").type != "arguments":
         return None
     return field(syntax, "function"), parts(field(syntax, "arguments"))
-
-
-def unsupported(syntax: Syntax) -> OutsidePlanError:
-    return OutsidePlanError(f"a test is never written with its {syntax.type.replace('_', ' ')}")
 
 
 def string(syntax: Syntax) -> str:

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.investigators.builtin.comments import commented
+from bot.investigators.builtin.comments import commented, with_results_as_comments
 from bot.investigators.builtin.python.describe import describe
 from bot.investigators.builtin.python.syntax import checked, dotted, parse
 from bot.investigators.builtin.statement import OutsidePlanError, PlanStatement, StatementKind
@@ -35,6 +35,8 @@ def read_source(source: str, fence: str) -> list[PlanStatement]:
     if fence in _OTHER_FENCES:
         return []
     source = textwrap.dedent(source)
+    if not parse(source) and parse(plain := with_results_as_comments(source, "#")):
+        source = plain
     pieces = [(source, tree)] if (tree := parse(source)) else list(_pieces(source))
     broken = sum(tree is None for _, tree in pieces)
     if broken > _MAX_BROKEN or broken * 2 > len(pieces):

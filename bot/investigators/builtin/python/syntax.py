@@ -6,7 +6,7 @@ import warnings
 from typing import cast
 
 from bot.investigators.builtin.python.policy import is_plain_attribute
-from bot.investigators.builtin.statement import OutsidePlanError
+from bot.investigators.builtin.statement import UNSUPPORTED, OutsidePlanError
 
 MAX_DEPTH = 60
 _ALLOWED = (
@@ -52,7 +52,7 @@ def checked(tree: ast.stmt) -> list[ast.stmt]:
     statements = [*plain.imports, *([] if isinstance(rest, ast.Pass) else [rest])]
     for node in (node for statement in statements for node in ast.walk(statement)):
         if not isinstance(node, _ALLOWED):
-            raise OutsidePlanError(f"a plan has no `{type(node).__name__}`")
+            raise OutsidePlanError(UNSUPPORTED)
         if name := next((name for name in _reached(node) if not is_plain_attribute(name)), None):
             raise OutsidePlanError(f"it reaches into `{name[:40]}`")
     return statements

@@ -54,6 +54,24 @@ SHOP = """
         return {"tea": "Tea"}[item.name]
 
 
+    class OutOfStock(Exception):
+        pass
+
+
+    def take(count):
+        if count >= 3:
+            raise OutOfStock("only 3 are left")
+
+
+    def cheapest(prices):
+        prices.sort()
+        return min(prices)
+
+
+    def price(amount):
+        return f"{int(amount)} euros"
+
+
     def discount(percent):
         if percent > 100:
             raise ValueError("percent is too large")
@@ -141,6 +159,9 @@ FIXES = {
     "upper()[:-1]": "upper()",
     'return {"tea": "Tea"}[item.name]': "return item.name",
     "percent > 100": "not 0 <= percent <= 100",
+    "prices.sort()": "pass",
+    "count >= 3": "count > 3",
+    "{int(amount)}": "{amount}",
     "time.localtime": "time.gmtime",
     "sorted(prices)[0]": "max(prices)",
     "hints[name].__name__": "str(hints[name])",
@@ -259,6 +280,56 @@ def test_what_a_script_prints_is_held_against_the_output_block(investigate, prov
     code += "for p in (1, 2):\n    b.add(p)\n    print(b.total())"
     found = investigate(fenced(code) + "Output:\n" + fenced("sum 0\n0\n2"), "total is wrong")
     assert '!= ["sum 0", "0\\n2"]' in proven(found)
+
+
+@pytest.mark.parametrize("last", ["shop.label(item)", "shop.label(os.getlogin())"])
+def test_outputs_are_background_to_a_later_step_that_did_not_run(investigate, last):
+    session = f">>> shop.discount(50)\n0.5\n>>> name = {last}\n>>> name\n'tea'"
+    assert investigate(fenced(session), "The name is wrong").candidates == ()
+
+
+def test_the_outputs_before_the_call_in_the_title_are_background(investigate, proven):
+    session = ">>> b = shop.Basket()\n>>> b.total()\n0\n>>> shop.dearest([1, 2])\n1"
+    test = proven(investigate(fenced(session), "Wrong dearest price of a Basket"))
+    assert test.endswith("    assert shop.dearest([1, 2]) != 1\n")
+
+
+PRINTS = fenced("print('prices')\nfor n in (1, 2):\n    print(price(n))\nprint(price(1.5))")
+PRINTED = "prices\n1 euros\n2 euros\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{PRINTS}Output:\n{fenced(PRINTED + '1 euros')}Expected:\n{fenced(PRINTED + '1.5 euros')}",
+        f"{PRINTS}Output:\n"
+        + fenced(f"running\n{PRINTED}1 euros  # wrong, should be 1.5 euros\ndone"),
+        fenced('print(price(1))\n=> 1 euros\nprint(price(1.5))\n=> 1 euros # expected "1.5 euros"'),
+    ],
+)
+def test_only_the_wrong_line_of_a_scripts_output_is_checked(investigate, proven, body):
+    test = proven(investigate(body))
+    assert test.endswith('    assert price(1.5) == "1.5 euros"\n')
+    assert test.count("assert") == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        fenced(">>> # Three are there, but this raises an out of stock error\n>>> take(3)"),
+        f"This should not raise out of stock:\n{fenced('take(3)')}",
+    ],
+)
+def test_the_projects_own_error_may_be_named_in_plain_words(investigate, proven, body):
+    found = investigate(body)
+    assert proven(found).endswith("    take(3)\n")
+    assert found.candidates[0].checks[0].symptom == Symptom("OutOfStock", "only 3 are left")
+
+
+@pytest.mark.parametrize("claim", ["assert p == [2, 1]", "print(p)  # expected [2, 1]"])
+def test_a_claim_may_be_about_an_argument_that_the_call_changed(investigate, proven, claim):
+    test = proven(investigate(fenced(f"p = [2, 1]\ncheapest(p)\n{claim}")))
+    assert test.endswith("    cheapest(p)\n    assert p == [2, 1]\n")
 
 
 def test_the_reporters_own_assertion_is_kept(investigate, proven):
@@ -422,6 +493,11 @@ def test_what_is_missing_is_asked_for(investigate):
     assert found.questions == ("Could you add the lines that define `customer`?",)
 
 
+def test_a_result_that_is_absent_is_asked_for(investigate):
+    [question] = investigate(fenced("print(shop.discount(1))") + "That looks odd.").questions
+    assert question.startswith("What exactly did you get")
+
+
 def test_a_report_without_code_is_asked_for_some(investigate):
     [question] = investigate(f"I get {INDEX_ERROR} now and then.", "initials fails").questions
     assert "code" in question and "`IndexError`" in question
@@ -433,6 +509,9 @@ def test_a_report_without_code_is_asked_for_some(investigate):
         "The search box does nothing when I type in it.",
         fenced("import os\nshop.initials(os.getlogin(), user)") + INDEX_ERROR,
         fenced("shop.discount(1)") + "I expected it to be rounded.\n## Expected\n0",
+        fenced("print(shop.discount(1))") + "A serious error! Why do I get so little?",
+        fenced("print(shop.discount(1))") + "Here is my screen.\n" + fenced("so little"),
+        fenced("print(pretty(shop.discount(mine)))") + INDEX_ERROR,
     ],
 )
 def test_nothing_is_asked_that_is_there_or_would_not_help(investigate, body):
@@ -488,8 +567,15 @@ def test_what_the_bug_cuts_short_does_not_reach_the_test_either(investigate, pro
     assert "formula" not in test
 
 
-def test_set_up_that_evaluates_text_is_left_out(investigate):
+def test_text_that_set_up_would_evaluate_is_read_as_code(investigate, proven):
     found = investigate(fenced("item = formula('Item(1)')\nlabel(item)") + "KeyError: 1")
+    assert "    item = formula(Item(1))\n" in proven(found)
+    assert (found.candidates[0].warnings, found.candidates[0].faithful) == ((), False)
+
+
+@pytest.mark.parametrize("text", ["Item(eval(str(1)))", "Item(2)"])
+def test_set_up_that_evaluates_text_is_otherwise_left_out(investigate, text):
+    found = investigate(fenced(f"item = formula('{text}')\nlabel(item)") + INDEX_ERROR)
     assert found.candidates == ()
     assert "A quoted statement was left out, since it evaluates text as code." in found.tried
 

@@ -38,6 +38,8 @@ def texts(source):
         ("for (let i = 0; i < 2; i++) f(a[i])", ["for (let i = 0; i < 2; i++) f(a[+i])"]),
         ("f(a[a.length - 1], process.argv)", ["f(a[a.length - 1], processArguments)"]),
         ("export function* f(a?: T) { yield a }", ["function * f(a) {\n  yield a;\n}"]),
+        ("class A<T> extends B { c: T = 1 }", ["class A extends B {\n  c = 1;\n}"]),
+        ("f(1);\n=> 2\nf(2);\n>> 3 apples", ["f(1)", "f(2)"]),
         ("t.is(f(1), 2, 'why')", ["assert.strictEqual(f(1), 2)"]),
     ],
 )
@@ -62,6 +64,7 @@ def test_each_way_to_import_gives_the_same_kind_of_node():
         "eval('1')",
         "\\u0065val('1')",
         "new Function('return 1')",
+        "class Function {}",
         "f.constructor('return 1')()",
         "f['constructor']",
         "f['constr\\x75ctor']",
