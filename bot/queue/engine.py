@@ -40,11 +40,12 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
     runs, lease = JobRuns(engine, name), Lease(engine, name, settings.data_dir / "workers")
     stopping = threading.Event()
-    register = partial(register_workflows, work, runs, Scrubber.for_settings(settings), stopping)
+    scrubber, slots = Scrubber.for_settings(settings), settings.jobs_at_once
+    register = partial(register_workflows, work, runs, scrubber, stopping, slots)
     with ExitStack() as stack:
         stack.enter_context(lease.held())
         stack.enter_context(repeating(Chore("renew the lease", lease.renew, BEAT_SECONDS)))
-        client = stack.enter_context(_launched(engine, name, register, settings.jobs_at_once))
+        client = stack.enter_context(_launched(engine, name, register, slots))
         stack.callback(_drain, JobQueue(engine), name)
         own = (
             Chore("move deliveries", partial(dispatch_deliveries, Inbox(engine)), POLL_SECONDS),
@@ -53,7 +54,7 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
         )
         stack.enter_context(repeating(*own, *chores))
         stack.callback(stopping.set)
-        log.info("Taking jobs as %s, %d at once.", name, settings.jobs_at_once)
+        log.info("Taking jobs as %s, %d at once.", name, slots)
         yield
 
 

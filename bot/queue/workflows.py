@@ -62,8 +62,11 @@ def _may_pass(error: BaseException) -> bool:
 
 
 def register_workflows(
-    work: Workload, runs: JobRuns, scrubber: Scrubber, stopping: threading.Event
+    work: Workload, runs: JobRuns, scrubber: Scrubber, stopping: threading.Event, slots: int
 ) -> None:
+    # dbos keeps one limit for all workers, so it may hand this one more than it has room for.
+    room = asyncio.Semaphore(slots)
+
     @DBOS.workflow(name=INTAKE, max_recovery_attempts=MOST_DEATHS)
     async def intake(request: Json) -> None:
         for name, act in (("take", work.take), ("index", work.index)):
@@ -80,6 +83,10 @@ def register_workflows(
     @DBOS.workflow(name=TRIAGE)
     async def triage(_request: Json, done: Json) -> None:
         """The request is there so that a purge can tell whose workflow this is."""
+        async with room:
+            await run_job(done)
+
+    async def run_job(done: Json) -> None:
         if stopping.is_set():  # dbos cannot be told to take no more, so this waits for failover.
             await asyncio.Event().wait()
         if not (job := await asyncio.to_thread(runs.start, str(DBOS.workflow_id))):

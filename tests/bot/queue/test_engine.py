@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections import Counter
 from functools import partial
+from itertools import pairwise
 
 import pytest
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
@@ -210,3 +211,16 @@ def test_no_delivery_is_held_up_by_an_outage_a_poisoned_row_or_another_installat
         wait_for(lambda: work.queue.find(states=[JobState.DONE]) and inbox.waiting()[0] == 1)
     assert (work.calls["taking", 1], work.calls["taking", 2]) == (2, 1)
     assert caplog.text.count("Cannot move deliveries") == 1
+
+
+@on_sqlite
+def test_a_worker_keeps_to_its_own_slots_when_a_larger_one_starts(work):
+    with work.running(slots=1):
+        dispatch.register_queues(8)
+        jobs = [enqueue(work.engine, SLOW + n) for n in range(3)]
+        wait_for(lambda: len(DBOS.list_workflows(status="PENDING")) == 3 and work.order)
+        work.go.set()
+        for job in jobs:
+            work.until(job, JobState.DONE)
+    ran = sorted(map(work.queue.get, jobs), key=lambda job: job.started_at)
+    assert all(first.finished_at <= then.started_at for first, then in pairwise(ran))
