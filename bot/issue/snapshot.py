@@ -35,6 +35,7 @@ class IssueSnapshot(_Frozen):
     title: str
     body: str
     comments: tuple[Comment, ...] = ()
+    author_is_maintainer: bool = False  # Looked up only if the author has commented.
     labels: tuple[str, ...] = ()
     type_name: str | None = None  # GitHub's issue type, if someone set it.
     pull_requests: tuple[LinkedPullRequest, ...] = ()
@@ -46,3 +47,8 @@ class IssueSnapshot(_Frozen):
     repository_url: str | None = None
     private: bool = False
     not_seen: tuple[str, ...] = ()  # One sentence for each thing that could not be read.
+
+    @property
+    def maintainers_comments(self) -> list[Comment]:
+        roles = ("maintainer", "author") if self.author_is_maintainer else ("maintainer",)
+        return [comment for comment in self.comments if comment.role in roles]

@@ -23,6 +23,8 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
         if comment.body and not is_marked(comment.body)
         if not (comment.user and comment.user.is_bot)
     ]
+    author = issue.user if any(comment.role == "author" for comment in comments) else None
+    author_is_maintainer = author is not None and await maintainers.include(author.login)
     try:
         timeline = await thread.timeline()
     except GitHubError:
@@ -41,6 +43,7 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
         title=issue.title,
         body=issue.body or "",
         comments=tuple(comments),
+        author_is_maintainer=author_is_maintainer,
         labels=tuple(label.name for label in issue.labels),
         type_name=issue.type.name if issue.type else None,
         pull_requests=tuple(pull_requests),

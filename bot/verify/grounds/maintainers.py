@@ -32,7 +32,7 @@ _IS_FAULT = re.compile(
 
 def maintainers_word(issue: IssueSnapshot) -> Standing | None:
     """The last thing that a maintainer said outright."""
-    said = (visible_text(one.body) for one in issue.comments if one.role == "maintainer")
+    said = (visible_text(one.body) for one in issue.maintainers_comments)
     sentences = _SENTENCE.findall("\n".join(_NOT_THEIR_WORDS.sub("", text) for text in said))
     for sentence in (one.strip() for one in reversed(sentences) if not _HEDGE.search(one)):
         text = f"A maintainer wrote: “{sentence}”"

@@ -6,6 +6,7 @@ from bot.github.marker import marker
 from bot.github.read.permissions import permission_of
 from bot.github.read.snapshot import read_snapshot
 from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
+from bot.verify.grounds.maintainers import maintainers_word
 from tests.fake_github.state import Event
 
 MERGE = "a" * 40
@@ -48,7 +49,7 @@ async def test_comments_carry_roles_and_none_is_a_bots(github, issue, read):
         ("By None", "other"),
         ("By maintainer", "maintainer"),
     ]
-    assert len(github.calls_to("/permission")) == 2
+    assert len(github.calls_to("/permission")) == 3
 
 
 @pytest.mark.parametrize("deleted", [None, "ghost"])
@@ -231,3 +232,12 @@ async def test_many_mentions_do_not_crowd_out_the_fix(repository, issue, read):
     snapshot = await read()
     assert [pull.number for pull in snapshot.pull_requests] == [2, *range(4, 23)]
     assert snapshot.not_seen == ("Only 20 of 21 linked pull requests were read.",)
+
+
+@pytest.mark.parametrize("author", ["maintainer", "reporter"])
+async def test_a_maintainer_is_one_on_their_own_issue_too(issue, thread_of, author):
+    issue.author = author
+    issue.add_comment(author, "Yes, this is a bug.")
+    snapshot = await read_snapshot(await thread_of(issue))
+    assert snapshot.comments[0].role == "author"
+    assert (maintainers_word(snapshot) is not None) is (author == "maintainer")
