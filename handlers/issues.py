@@ -22,10 +22,5 @@ def edited(payload: dict[str, Any]) -> Request | None:
 
 
 def changed(payload: dict[str, Any]) -> Request | None:
+    """A bot's change counts too, since a labeller may mark the issue as a vulnerability."""
     return IssueEvent.model_validate(payload).index()
-
-
-def classified(payload: dict[str, Any]) -> Request | None:
-    """Verdict's own labels come back as events, and teach it nothing."""
-    event = IssueEvent.model_validate(payload)
-    return None if event.sender.is_bot else event.index()

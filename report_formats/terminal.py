@@ -5,12 +5,16 @@ import textwrap
 from report_formats import placing
 from report_formats.document import Block, Bullets, Callout, Code, Line, Paragraph, plain, words
 from report_formats.model import Report
-from report_formats.outline import outline
+from report_formats.outline import outline, withheld_outline
 
 _WIDTH = 80
 
 
-def render(report: Report) -> str:
+def render(report: Report, *, withhold: bool = False) -> str:
+    """With `withhold`, only the verdict is shown."""
+    if withhold:
+        document = withheld_outline(report)
+        return "\n\n".join([document.heading, *map(_block, document.opening)]) + "\n"
     document = outline(report)
     whole = [placing.classification(report), placing.related(report)]
     gists = {it.title: plain(it.gist) for it in document.parts if it.gist and it not in whole}

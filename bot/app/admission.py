@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _AUTHOR_COMMANDS = 10  # Of any kind, on one issue. Even a reaction uses up GitHub's write limit.
 _AUTHORS_WORDS = (Cause.ANSWER, Cause.EDIT)
+_REPLIES = (*_AUTHORS_WORDS, Cause.DECISION)
 
 
 async def admit(context: IssueContext) -> None:
@@ -44,7 +45,7 @@ async def admit(context: IssueContext) -> None:
             await asyncio.to_thread(queue.cancel, job)
 
 
-def waits_for(cause: Cause, report: Report | None) -> bool:
+def _waits_for(cause: Cause, report: Report | None) -> bool:
     """Whether the report asked for this kind of reply. AS DESCRIBED asks both sides."""
     if report is None:
         return False
@@ -55,13 +56,13 @@ def waits_for(cause: Cause, report: Report | None) -> bool:
 async def _may_matter(context: IssueContext) -> bool:
     """Most of what people write asks for nothing, and GitHub need not be asked to see that."""
     cause = context.request.cause
-    if cause not in (*_AUTHORS_WORDS, Cause.DECISION):
+    if cause not in _REPLIES:
         return True
     # In this order: a job that ends between the two has stored its report.
-    if cause in _AUTHORS_WORDS and await _unfinished(context):
+    if await _unfinished(context):
         return True
     reports = [await context.stored_report(shadow=shadow) for shadow in (False, True)]
-    return any(waits_for(cause, report) for report in reports)
+    return any(_waits_for(cause, report) for report in reports)
 
 
 async def _unfinished(context: IssueContext) -> list[Job]:
@@ -80,7 +81,7 @@ def _covers(job: Job, request: TriageRequest) -> bool:
         return False
     cause = TriageRequest.model_validate(job.request).cause
     reads_any_news = cause not in (Cause.ANSWER, Cause.DECISION, Cause.MERGE)
-    return cause is request.cause or (request.cause in _AUTHORS_WORDS and reads_any_news)
+    return cause is request.cause or (request.cause in _REPLIES and reads_any_news)
 
 
 @dataclass(frozen=True)

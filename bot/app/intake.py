@@ -8,10 +8,11 @@ from bot.app.admission import admit
 from bot.app.context import IssueContext, Services
 from bot.github.api.errors import GoneError
 from bot.github.read.merged_pull import linked_issues
-from bot.github.read.thread import find_repository
+from bot.github.read.thread import Thread, find_repository
 from bot.queue.jobs import JobQueue
-from bot.service.publishing import withhold_stored
+from bot.service.publishing import retract
 from bot.service.tracker import update_index
+from bot.service.withholding import is_marked_vulnerable, withhold_stored
 from bot.store.removals import purge
 from bot.store.reports import Reports, StoredRepository
 from handlers.requests import (
@@ -54,7 +55,7 @@ class Intake:
             case MergeRequest():
                 await self._follow_merge(request, delivery)
 
-    async def index(self, request: Request) -> None:
+    async def index(self, request: Request, delivery: str) -> None:
         """A step of its own, so that no triage waits for it or fails with it."""
         changed = isinstance(request, IndexRequest) or (
             isinstance(request, TriageRequest) and request.cause in _CHANGES_TEXT_OR_STATE
@@ -68,11 +69,20 @@ class Intake:
         async with app.client(request.installation_id, repository_id) as client:
             thread = await update_index(client, engine, repository_id, name, number)
         if thread:
-            await asyncio.to_thread(withhold_stored, engine, thread.repository, thread.issue)
+            await self._withhold_if_marked(request, thread, delivery)
         elif isinstance(request, IndexRequest):
             log.info("The issue is gone, so its jobs and report are dropped.")
             await asyncio.to_thread(JobQueue(engine).cancel_issue, repository_id, number)
             await asyncio.to_thread(Reports(engine).forget, repository_id, number)
+
+    async def _withhold_if_marked(self, request: Numbered, thread: Thread, key: str) -> None:
+        if not is_marked_vulnerable(thread.issue):
+            return
+        found = thread.repository
+        home = StoredRepository(found.id, request.installation_id, found.full_name, found.private)
+        await asyncio.to_thread(withhold_stored, self.services.engine, home, thread.issue)
+        place = TriageRequest(**request.model_dump(include=set(Numbered.model_fields)))
+        await retract(IssueContext(self.services, place, key))
 
     async def _admit(self, request: TriageRequest, key: str) -> None:
         try:

@@ -16,6 +16,7 @@ from bot.github.read.thread import origin_of
 from bot.github.write.proposal import Proposal
 from bot.service import policy
 from bot.service.assessment import Assessment, assess
+from bot.service.publishing import Keeping
 from bot.store.conversations import TurnLostError
 from bot.store.model_work import ModelWork
 from bot.store.usage import Allowances
@@ -42,6 +43,8 @@ class Investigating:
         self._done = False
 
     async def run(self) -> Proposal:
+        if fixed := self._order.unposted_fix:
+            return Proposal(report=fixed)
         token = await self._context.clone_token()
         showing = asyncio.create_task(self._show_progress())
         try:
@@ -124,7 +127,8 @@ class Investigating:
             )
         if not order.leaves_standing(report := proposal.report):
             withheld = policy.withholds(order.trigger, report, private=order.repository.private)
-            await self._posting.store(report, withheld, assessment.logs)
+            # As a shadow report, which has no page and replaces none, until it is published.
+            await self._posting.store(report, Keeping(withheld, shadow=True), assessment.logs)
         return proposal
 
     def _settle(self, report: Report) -> None:

@@ -7,20 +7,19 @@ from dataclasses import dataclass, replace
 
 from bot.app import notices
 from bot.app.context import IssueContext
-from bot.app.preparation import WorkOrder, cap_topic, text_digest
+from bot.app.news import UNPOSTED, IssueDigests
+from bot.app.preparation import WorkOrder, cap_topic
 from bot.github.api.errors import GoneError
 from bot.github.read.thread import Thread
 from bot.github.write.proposal import Proposal
 from bot.service import policy
 from bot.service.access import read_situation
-from bot.service.publishing import Published, publish
+from bot.service.publishing import Keeping, Published, publish
 from bot.store.model_work import ModelWork
 from bot.store.reports import Reports, StoredRepository
 from report_formats.model import Report
 
 log = logging.getLogger(__name__)
-
-_UNPOSTED = "unposted"  # Stands for the digest of the text until the job has ended.
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,9 @@ class Posting:
     order: WorkOrder
 
     async def store(
-        self, report: Report, withheld: bool, logs: Mapping[str, str] | None = None
-    ) -> None:
+        self, report: Report, keeping: Keeping, logs: Mapping[str, str] | None = None
+    ) -> bool:
+        """Return whether the report has a page."""
         context, home = self.context, self.order.repository
         await asyncio.to_thread(
             Reports(context.engine).save,
@@ -40,11 +40,13 @@ class Posting:
             context.request.number,
             report,
             logs,
-            shadow=self.order.shadow,
-            withheld=withheld,
+            shadow=keeping.shadow,
+            withheld=keeping.withheld,
+            from_shadow=not keeping.shadow,
             run=context.run,
         )
-        await asyncio.to_thread(context.conversation.note_triaged, _UNPOSTED)
+        await asyncio.to_thread(context.conversation.note_triaged, UNPOSTED)
+        return not (keeping.shadow or keeping.withheld)
 
     async def post(self, proposal: Proposal, progress: str = "") -> str | None:
         """Return the comment's address, if one was written."""
@@ -57,7 +59,6 @@ class Posting:
             order.trigger,
             order.assignment.config.labels,
             keep=self.store,
-            has_page=True,
             progress=progress,
             notice=self._notice,
         )
@@ -77,8 +78,9 @@ class Posting:
                 if not (await self.post(proposal) or order.shadow):
                     async with context.thread() as thread:
                         await context.clear_progress(thread)
-                digest = text_digest(order.assignment.issue, shadow=order.shadow)
-                await asyncio.to_thread(context.conversation.note_triaged, digest)
+                issue = order.assignment.issue
+                digests = await asyncio.to_thread(IssueDigests.of, issue, shadow=order.shadow)
+                await asyncio.to_thread(context.conversation.note_triaged, str(digests))
         except GoneError as error:
             log.info("Its report is dropped. %s", error)
             forget = Reports(context.engine).forget

@@ -3,19 +3,17 @@
 import asyncio
 import logging
 from dataclasses import replace
-from hashlib import sha256
 
 from pydantic import BaseModel
 
 from bot.app import notices
-from bot.app.admission import waits_for
 from bot.app.context import IssueContext
+from bot.app.news import IssueDigests, has_news
 from bot.config.options import Mode, RepositoryConfig
 from bot.config.settings import Settings
 from bot.github.api.models import Repository
 from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import Thread
-from bot.issue.snapshot import IssueSnapshot
 from bot.service.access import read_assignment, read_situation
 from bot.service.assessment import Assignment
 from bot.service.policy import SenderRole, Situation, Trigger
@@ -36,6 +34,7 @@ class WorkOrder(BaseModel):
     repository: Repository
     grant: Grant
     shows_progress: bool
+    unposted_fix: Report | None = None  # From an earlier try after a merge. It needs no new run.
 
     @property
     def shadow(self) -> bool:
@@ -48,11 +47,6 @@ class WorkOrder(BaseModel):
     def leaves_standing(self, new: Report) -> bool:
         """The run after a merge has no model, so only a fix replaces the earlier report."""
         return self.trigger.kind == "merge" and new.verdict is not Verdict.ALREADY_FIXED
-
-
-def text_digest(issue: IssueSnapshot, *, shadow: bool) -> str:
-    said = [issue.title, issue.body, *(c.body for c in issue.comments if c.role == "author")]
-    return sha256(ascii([shadow, *said]).encode()).hexdigest()
 
 
 async def prepare(context: IssueContext) -> WorkOrder | None:
@@ -76,8 +70,9 @@ async def _prepare(context: IssueContext, thread: Thread) -> WorkOrder | None:
         return None
     memory = await asyncio.to_thread(context.conversation.recall)
     issue, earlier = await read_snapshot(thread), await context.stored_report(shadow=now.shadow)
-    same_text = memory.triaged_text == text_digest(issue, shadow=now.shadow)
-    if not _has_news(cause, earlier, same_text=same_text):
+    last = IssueDigests.parse(memory.triaged_text)
+    digests = await asyncio.to_thread(IssueDigests.of, issue, shadow=now.shadow)
+    if not has_news(cause, earlier, last, digests):
         log.info("Nothing is new since the last run.")
         return None
     if not await _has_reruns_left(context, thread, now, trigger):
@@ -91,11 +86,13 @@ async def _prepare(context: IssueContext, thread: Thread) -> WorkOrder | None:
         working = notices.working() if shows_progress else ""
         await context.edit(thread, lambda it: replace(it, progress=working, notice=""))
     # New words, or a reopening, may be about something that the stored test does not cover.
-    repeats = same_text and command is not None and not command.hint
+    repeats = digests.text == last.text and command is not None and not command.hint
+    is_decision = cause is Cause.DECISION or (cause is Cause.ANSWER and digests.overturns(last))
+    is_fixed = earlier is not None and earlier.verdict is Verdict.ALREADY_FIXED
     particulars = {
         "earlier": earlier,
         "earlier_verdict": earlier.verdict if now.shadow and earlier else now.verdict,
-        "retest": repeats or grant.short_of is not None,
+        "retest": repeats or is_decision or grant.short_of is not None,
         "after_merge": cause is Cause.MERGE,
         "hint": command.hint if command else "",
         "bisect": bool(command and command.action is Action.BISECT)
@@ -109,20 +106,8 @@ async def _prepare(context: IssueContext, thread: Thread) -> WorkOrder | None:
         repository=thread.repository,
         grant=grant,
         shows_progress=shows_progress,
+        unposted_fix=earlier if is_fixed and cause is Cause.MERGE else None,
     )
-
-
-def _has_news(cause: Cause, earlier: Report | None, *, same_text: bool) -> bool:
-    match cause:
-        case Cause.OPENED | Cause.EDIT:
-            return not (same_text and earlier)
-        case Cause.ANSWER:
-            return not same_text and waits_for(cause, earlier)
-        case Cause.DECISION:
-            return waits_for(cause, earlier)
-        case Cause.MERGE:
-            return bool(earlier and earlier.verdict and earlier.verdict.shows_behaviour)
-    return True
 
 
 async def _has_reruns_left(

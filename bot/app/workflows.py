@@ -28,7 +28,7 @@ class AppWorkload(Services):
 
     async def index(self, delivery: str, request: Json) -> None:
         with logs.bound(delivery=delivery, issue=(parsed := parse_request(request))):
-            await Intake(self).index(parsed)
+            await Intake(self).index(parsed, delivery)
 
     async def run(self, job: Job, step: Step) -> None:
         context = IssueContext(self, TriageRequest.model_validate(job.request), job.key, job.run)

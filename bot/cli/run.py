@@ -30,7 +30,8 @@ def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> Non
     assignment = Assignment(issue=snapshot, config=_committed_options(repo))
     with console.stages() as begin:
         assessment = assess(assignment, origin, settings, progress=begin, stop=stop)
-    deliver(assessment.proposal.report, assessment.logs, out)
+    artifacts.write(assessment.proposal.report, assessment.logs, out)
+    show(assessment.proposal.report, assessment.logs, out)
 
 
 def _committed_options(repo: Path) -> RepositoryConfig:
@@ -42,14 +43,13 @@ def _committed_options(repo: Path) -> RepositoryConfig:
         return RepositoryConfig()  # The report will name the mistake.
 
 
-def deliver(report: Report, logs: Mapping[str, str], out: Path) -> None:
-    artifacts.write(report, logs, out)
-    heading, _, rest = terminal.render(report).partition("\n")
+def show(report: Report, logs: Mapping[str, str], out: Path, *, withhold: bool = False) -> None:
+    heading, _, rest = terminal.render(report, withhold=withhold).partition("\n")
     typer.echo(err=True)
     typer.secho(heading, bold=True)
     typer.echo(rest)
     typer.echo(f"Report  {out / 'report.html'} (also .md and .json)")
-    for name in report.reproduction.files if report.reproduction else ():
+    for name in report.reproduction.files if report.reproduction and not withhold else ():
         typer.echo(f"Test    {out / artifacts.TEST_FOLDER / name}")
     for folder in sorted({Path(name).parent for name in logs}):
         typer.echo(f"Logs    {out / folder}")

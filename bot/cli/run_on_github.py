@@ -8,8 +8,9 @@ from pathlib import Path
 import typer
 
 from bot.cli import artifacts, console
-from bot.cli.run import deliver
+from bot.cli.run import show
 from bot.config.settings import Settings
+from bot.github.api.errors import GitHubError
 from bot.github.api.token import TokenSession
 from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import origin_of
@@ -18,7 +19,8 @@ from bot.service import policy
 from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
 from bot.service.assessment import Assessment, Assignment, assess
 from bot.service.policy import SenderRole, Silence, Trigger
-from bot.service.publishing import publish
+from bot.service.publishing import Keeping, publish
+from bot.service.withholding import guarded
 from bot.store.database import connected
 from bot.workspace.mirror import Origin
 from report_formats.model import Report
@@ -34,9 +36,26 @@ def from_github(reference: IssueReference, out: Path, stop: threading.Event, *, 
         assignment, origin, trigger = found
         with console.stages() as begin:
             assessment = assess(assignment, origin, settings, engine, progress=begin, stop=stop)
-        deliver(assessment.proposal.report, assessment.logs, out)
+        report = assessment.proposal.report
+        artifacts.write(report, assessment.logs, out)
+        withhold = _is_automatic() and github.wait_for(_is_kept_from_the_log(access, report))
+        show(report, assessment.logs, out, withhold=withhold)
         if post:
             github.wait_for(_post(access, assignment, assessment, trigger, out))
+
+
+def _is_automatic() -> bool:
+    """A workflow that runs on every new issue is an automatic run: no maintainer has seen it."""
+    return os.environ.get("GITHUB_EVENT_NAME") == "issues"
+
+
+async def _is_kept_from_the_log(access: TokenAccess, report: Report) -> bool:
+    """A workflow's log is as public as its repository."""
+    try:
+        async with access.thread() as thread:
+            return guarded(report, thread.issue).is_sensitive(private=thread.repository.private)
+    except GitHubError:
+        return True
 
 
 async def _read(
@@ -49,8 +68,7 @@ async def _read(
         )
         if post and now.mistake:  # Without `--post`, the report names the mistake.
             raise now.mistake
-        # A workflow that runs on every new issue is an automatic run: no maintainer has seen it.
-        if post and os.environ.get("GITHUB_EVENT_NAME") == "issues":
+        if post and _is_automatic():
             trigger = await as_if_opened(thread)
         if reason := policy.objection(trigger, now):
             typer.echo(f"Nothing is run, because {reason}.")
@@ -68,11 +86,12 @@ async def _post(
 ) -> None:
     proposal = assessment.proposal
 
-    async def keep(report: Report, _withheld: bool) -> None:
+    async def keep(report: Report, _keeping: Keeping) -> bool:
         if report != proposal.report:
             artifacts.write(report, assessment.logs, out)
         if (fix := report.proposed_fix) and (draft := fix.pull_request_url or fix.decision):
             typer.echo(f"Draft   {draft}")
+        return False
 
     result = await publish(access, proposal, trigger, assignment.config.labels, keep=keep)
     if isinstance(result, Silence):

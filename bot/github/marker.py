@@ -5,10 +5,11 @@ import re
 from report_formats.model import Verdict
 
 _MARKER = re.compile(r"<!-- verdict:report v=\d+(?P<fields>( [a-z_]+=\S+)*) -->")
+_DISCLOSED = " disclosed=yes"
 
 
-def marker(verdict: Verdict | None) -> str:
-    return f"<!-- verdict:report v=1 verdict={verdict or 'none'} -->"
+def marker(verdict: Verdict | None, *, disclosed: bool = False) -> str:
+    return f"<!-- verdict:report v=1 verdict={verdict or 'none'}{_DISCLOSED * disclosed} -->"
 
 
 def is_marked(body: str | None) -> bool:
@@ -21,3 +22,9 @@ def marked_verdict(body: str | None) -> Verdict | None:
     match = _MARKER.match(body or "")
     fields = match["fields"].split() if match else []
     return next((verdict for verdict in Verdict if f"verdict={verdict}" in fields), None)
+
+
+def is_disclosed(body: str | None) -> bool:
+    """Whether a maintainer had the details published, knowing of a suspected vulnerability."""
+    match = _MARKER.match(body or "")
+    return match is not None and _DISCLOSED in match["fields"]

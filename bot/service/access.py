@@ -89,6 +89,7 @@ async def read_situation(access: IssueAccess, thread: Thread) -> Situation:
         private=thread.repository.private,
         has_report=bool(parts.report or parts.verdict),
         verdict=parts.verdict,
+        disclosed=parts.disclosed,
         has_apps_report=any(is_marked(it.body) for it in by_bots),
     )
 

@@ -54,6 +54,7 @@ class Situation:
     private: bool = False
     has_report: bool = False  # Our comment holds one, which must not be left out of date.
     verdict: Verdict | None = None  # That report's.
+    disclosed: bool = False  # A maintainer had it published, though it may concern security.
     has_apps_report: bool = False  # Some App other than the writer has posted one.
 
     @property

@@ -1,28 +1,26 @@
 """The one way in which a report reaches an issue."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Engine
-
 from bot.config.options import Labels
-from bot.github.api.models import Issue, Repository
+from bot.github.api.models import Issue
 from bot.github.read.thread import Thread
 from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.draft_pull import DraftPull, may_have_pull
 from bot.github.write.labels import set_verdict_label
 from bot.github.write.proposal import Proposal
-from bot.issue.sensitivity import suspects_vulnerability
-from bot.issue.snapshot import IssueSnapshot
 from bot.service import policy
-from bot.service.access import IssueAccess, read_situation
+from bot.service.access import IssueAccess, as_if_opened, read_situation
 from bot.service.assessment import superseding
 from bot.service.links import page_url
 from bot.service.policy import Silence, Trigger
 from bot.service.ratings import publish_ratings
-from bot.store.reports import Reports, StoredRepository
+from bot.service.withholding import guarded
+from bot.store.reports import Reports
 from report_formats.comment import render
-from report_formats.model import Report
+from report_formats.model import Report, Verdict
 
 # GitHub takes 65,536 characters. The rest is kept for the marker, the progress and a notice.
 _REPORT_LIMIT = 63_000
@@ -33,6 +31,14 @@ class Published:
     url: str | None  # The comment's. None if the report called for none.
 
 
+@dataclass(frozen=True)
+class Keeping:
+    """How the final report is to be stored."""
+
+    withheld: bool
+    shadow: bool
+
+
 async def _no_notice(_thread: Thread) -> str:
     return ""
 
@@ -40,34 +46,36 @@ async def _no_notice(_thread: Thread) -> str:
 async def publish(
     access: IssueAccess,
     proposal: Proposal,
-    trigger: Trigger,
+    trigger: Trigger | None,
     labels: Labels,
     *,
-    keep: Callable[[Report, bool], Awaitable[None]],
-    has_page: bool = False,
+    keep: Callable[[Report, Keeping], Awaitable[bool]],
     progress: str = "",
     notice: Callable[[Thread], Awaitable[str]] = _no_notice,
 ) -> Silence | Published:
     """Read the issue and its options again, and write what the policy allows. Safe to repeat.
 
-    `keep` gets the final report, and whether it is withheld, before any comment links to it.
+    With no `trigger`, it is as if the issue had just been opened. `keep` gets the final report
+    before any comment links to it, and says whether it has a page.
     `labels` serve if verdict.yml has broken since they were read. With `progress`, the report is
     an early one, and the ratings wait for the whole.
     """
     async with access.thread() as thread:
         now, login = await read_situation(access, thread), await access.login()
+        trigger = trigger or await as_if_opened(thread)
         labels = labels if now.mistake else now.config.labels
         report = superseding(guarded(proposal.report, thread.issue), now.verdict)
         decision = policy.decide(trigger, now, report)
         if isinstance(decision, Silence):
-            await keep(report, policy.withholds(trigger, report, private=now.private))
+            withheld = policy.withholds(trigger, report, private=now.private)
+            await keep(report, Keeping(withheld, now.shadow))
             return decision
 
         proposal = Proposal(report=report, files=proposal.files)
         if may_have_pull(proposal):
             pull = DraftPull(thread, login, access.fix_client, decision.draft_objection)
             report = await pull.propose(proposal)
-        await keep(report, decision.withheld)
+        has_page = await keep(report, Keeping(decision.withheld, shadow=False))
 
         url = None
         if decision.comment:
@@ -79,37 +87,51 @@ async def publish(
                 withhold=decision.withheld,
                 page_url=page if has_page else None,
             )
-            parts = CommentParts(report.verdict, progress, await notice(thread), text.rstrip())
-            # A withheld comment asks nothing, so its label must not.
-            shown = report.model_copy(update={"questions": []}) if decision.withheld else report
+            disclosed = report.is_sensitive(private=now.private) and not decision.withheld
+            parts = CommentParts(
+                report.verdict, progress, await notice(thread), text.rstrip(), disclosed
+            )
+            shown = _unasking(report) if decision.withheld else report
             async with access.turn():
                 url = await write_own_comment(
                     thread, login, lambda old: replace(parts, notice=parts.notice or old.notice)
                 )
-                await set_verdict_label(thread, login, shown, labels)
+                await set_verdict_label(thread, login, shown, labels, now.verdict)
+
+        # The webhook of a label that came during these writes may have found nothing to take back.
+        issue = await thread.client.get(Issue, thread.path)
+        if (marked := guarded(report, issue)) != report:
+            again = Proposal(report=marked)
+            return await publish(
+                access, again, trigger, labels, keep=keep, progress=progress, notice=notice
+            )
         if not progress:
-            await publish_ratings(thread, login, report, access.engine, labels.for_ratings())
+            fresh = replace(thread, issue=issue)
+            await publish_ratings(fresh, login, report, access.engine, labels.for_ratings())
         return Published(url)
 
 
-def withhold_stored(engine: Engine, home: Repository, issue: Issue) -> None:
-    """Take a report's page away once its issue is marked as a vulnerability."""
-    reports, stored_home = (
-        Reports(engine),
-        StoredRepository(home.id, None, home.full_name, home.private),
-    )
-    for shadow in (False, True):
-        stored = reports.get(home.id, issue.number, shadow=shadow)
-        if stored and (report := guarded(stored.report, issue)) != stored.report:
-            withheld = policy.withholds(policy.UNASKED, report, private=home.private)
-            reports.save(stored_home, issue.number, report, shadow=shadow, withheld=withheld)
+async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
+    """Cut a posted comment down to its verdict, if the stored report is withheld. Safe to repeat.
+
+    It says nothing new, so only shadow mode forbids it. `shadow` is where the report is kept.
+    """
+    # Within the turn, so that what a maintainer has just had published is not undone.
+    async with access.thread() as thread, access.turn():
+        where = thread.repository.id, thread.issue.number
+        stored = await asyncio.to_thread(Reports(access.engine).get, *where, shadow=shadow)
+        if not (stored and stored.withheld) or thread.repository.private:
+            return
+        now, login = await read_situation(access, thread), await access.login()
+        if now.shadow or now.disclosed or not now.has_report:
+            return
+        report = _unasking(stored.report).model_copy(update={"verdict": now.verdict})
+        text = render(report, withhold=True).rstrip()
+        await write_own_comment(thread, login, lambda old: replace(old, report=old.report and text))
+        if now.verdict is Verdict.INCONCLUSIVE and not now.mistake:
+            await set_verdict_label(thread, login, report, now.config.labels, now.verdict)
 
 
-def guarded(report: Report, issue: Issue) -> Report:
-    """An issue may be marked as a vulnerability long after its report was made."""
-    labels = tuple(label.name for label in issue.labels)
-    now = IssueSnapshot(title=issue.title, body=issue.body or "", labels=labels)
-    if report.suspected_vulnerability or not suspects_vulnerability(now):
-        return report
-    # The areas were chosen by the cause, and would give it away.
-    return report.model_copy(update={"suspected_vulnerability": True, "areas": []})
+def _unasking(report: Report) -> Report:
+    """A withheld comment asks nothing, so its label must not."""
+    return report.model_copy(update={"questions": []})

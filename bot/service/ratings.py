@@ -30,12 +30,13 @@ async def publish_ratings(
 ) -> None:
     """Safe to repeat. A failure is only logged, since the verdict matters more than its ratings.
 
+    `thread` must hold the issue as it is now.
     `names` maps the keys of `labels` in verdict.yml to a label, or to "" for none.
     """
     index = IssueIndex(engine, thread.repository.id)
     try:
         publisher = _RatingWriter(
-            Thread(thread.client, thread.repository, await thread.client.get(Issue, thread.path)),
+            thread,
             login,
             names,
             await usable_labels(thread),

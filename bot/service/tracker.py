@@ -17,6 +17,7 @@ from bot.github.api.client import Client
 from bot.github.api.errors import GitHubError, GoneError, RefusedError
 from bot.github.api.models import Issue, SearchHits, TimelineEvent
 from bot.github.read.thread import Thread, find_thread
+from bot.github.write.labels import is_own
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import IndexedIssue, IndexProgress, IssueIndex, label_subject
@@ -43,14 +44,6 @@ async def read_background(
     index = IssueIndex(engine, thread.repository.id)
     recorded = await asyncio.to_thread(index.own, thread.issue.number)
     await _refresh(thread, snapshot, index)
-
-    def is_own(events: list[TimelineEvent], is_recorded: bool) -> bool:
-        if not events:
-            return is_recorded
-        actor = events[-1].actor
-        # Under a person's token, only the record tells Verdict's doing from that person's.
-        return actor is not None and actor.login == login and (actor.is_bot or is_recorded)
-
     typings = [event for event in timeline if (event.event or "").startswith("issue_type_")]
     return Background(
         repository_id=thread.repository.id,
@@ -59,9 +52,11 @@ async def read_background(
         own_labels=tuple(
             name
             for name in snapshot.labels
-            if is_own(label_events(timeline, [name]), label_subject(name) in recorded)
+            if is_own(
+                label_events(timeline, [name]), login, is_recorded=label_subject(name) in recorded
+            )
         ),
-        own_type=is_own(typings, recorded.get("type", "") == snapshot.type_name),
+        own_type=is_own(typings, login, is_recorded=recorded.get("type", "") == snapshot.type_name),
     )
 
 

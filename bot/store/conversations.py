@@ -27,7 +27,7 @@ class TurnLostError(Exception):
 
 @dataclass(frozen=True)
 class Memory:
-    triaged_text: str = ""  # A digest of what the author had said when the last run read it.
+    triaged_text: str = ""  # Digests of what had been said when the last run read the issue.
     cancelled_before: int = 0  # The id of the latest `/triage cancel` comment.
 
 

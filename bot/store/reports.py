@@ -109,11 +109,14 @@ class Reports:
         shadow: bool = False,
         withheld: bool = False,
         run: str | None = None,
+        from_shadow: bool = False,
     ) -> bool:
         """Store a scrubbed report. Without `logs`, those already stored stay.
 
         A job gives its `run`, and gets RunReplacedError if it has been replaced. Without one, a
         report older than the stored one is dropped, and the result is False.
+        With `from_shadow`, the issue's shadow report is this one's draft: it is removed, and its
+        logs are taken over.
         """
         key = {"repository_id": repository.repository_id, "number": number, "shadow": shadow}
         row = _row(report) | {"withheld": withheld, "updated_at": Now()}
@@ -125,6 +128,11 @@ class Reports:
             if not upsert(connection, reports, key, row, newer):
                 return False
             _remember(connection, repository)
+            if from_shadow:
+                draft = key | {"shadow": True}
+                connection.execute(reports.delete().filter_by(**draft))
+                its_logs = report_logs.delete().filter_by(**draft).returning(report_logs.c.logs)
+                packed = connection.scalar(its_logs) or packed
             if packed is not None:
                 upsert(connection, report_logs, key, {"logs": packed, "saved_at": Now()})
         return True

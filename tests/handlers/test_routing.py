@@ -98,7 +98,7 @@ def test_commands_that_are_dropped(changes):
 def test_an_issue_opened_by_a_bot_is_only_indexed():
     sender = {"login": "helper[bot]", "type": "Bot"}
     assert route("issues", example("issues", "opened", sender=sender)).kind == "index"
-    assert route("issues", example("issues", "labeled", sender=sender)) is None
+    assert route("issues", example("issues", "labeled", sender=sender)).kind == "index"
 
 
 @pytest.mark.parametrize("payload", [None, [], "opened", {"action": "opened"}])

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from bot.app.workflows import AppWorkload
 from bot.config.options import PATH
 from bot.github.write.comment import CommentParts
+from bot.queue.jobs import JobQueue
 from bot.queue.runs import JobRuns
 from bot.store.jobs import RunReplacedError
 from bot.store.reports import Reports
@@ -89,7 +90,7 @@ class Stepwise:
             "pull_request", payload | {"pull_request": self.github.documents.pull(pull)}
         )
 
-    async def work(self, *, repeat=1):
+    async def work(self, *, repeat=1, failing=()):
         """Empty the queue, doing each step `repeat` times. Return all that the steps returned."""
         self._loop, results = asyncio.get_running_loop(), []
 
@@ -105,11 +106,15 @@ class Stepwise:
                 await self.workload.run(job, step)
             except RunReplacedError:
                 continue
-            except BrokenRunError as error:
+            except (BrokenRunError, *failing) as error:
                 self.job_runs.fail(job, str(error))
             else:
                 self.job_runs.finish(job)
         return results
+
+    def retry_last_job(self):
+        queue = JobQueue(self.workload.engine)
+        return queue.retry(queue.find()[0].id)
 
     def said(self, issue):
         """The parts of the issue's one comment, or None."""

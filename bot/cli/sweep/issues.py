@@ -11,13 +11,15 @@ from bot.github.api.errors import GoneError
 from bot.github.api.models import Issue
 from bot.github.api.token import TokenSession
 from bot.github.read.snapshot import read_snapshot
+from bot.github.read.thread import Thread
 from bot.github.write.proposal import Proposal
 from bot.issue.snapshot import IssueSnapshot
 from bot.service import policy
-from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
+from bot.service.access import TokenAccess, read_assignment, read_situation
 from bot.service.assessment import Assignment, assess
 from bot.service.policy import Silence
-from bot.service.publishing import Published, guarded, publish
+from bot.service.publishing import Keeping, Published, publish
+from bot.service.withholding import guarded
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.folders import digest
@@ -49,8 +51,6 @@ class Sweeper:
         number = listed.number
         stamp = digest(repr((listed.title, listed.body, listed.comments, listed.updated_at)))
         report = self._usable(earlier) if earlier else None
-        if earlier and report and (hidden := guarded(report, listed)) != report:
-            self._store(number, report := hidden, shadow=earlier.shadow)
         if earlier and report and earlier.listed == stamp:
             return report, earlier
 
@@ -69,17 +69,14 @@ class Sweeper:
     async def post(self, report: Report, swept: Swept) -> Silence | Published:
         """Safe to repeat. What the policy refuses is offered again by the next sweep."""
         self.progress("Posting")
-        access = self._access(swept.number)
-        async with access.thread() as thread:
-            trigger = await as_if_opened(thread)
 
-        async def keep(final: Report, _withheld: bool) -> None:
+        async def keep(final: Report, _keeping: Keeping) -> bool:
             if final != report:
                 self._store(swept.number, final, shadow=swept.shadow)
+            return not (swept.shadow or _has_no_page(final))
 
-        has_page = not (swept.shadow or _has_no_page(guarded(report, thread.issue)))
-        proposal, labels = Proposal(report=report), self.options.labels
-        result = await publish(access, proposal, trigger, labels, keep=keep, has_page=has_page)
+        access, proposal = self._access(swept.number), Proposal(report=report)
+        result = await publish(access, proposal, None, self.options.labels, keep=keep)
         if isinstance(result, Published):
             self._sweeps.record(replace(swept, posted=True))
         return result
@@ -121,10 +118,18 @@ class Sweeper:
             )
         finally:
             stop.set()
-        shadow = self.options.mode is Mode.SHADOW or self._has_apps_report(number, earlier)
-        self._reports.remember(replace(self.repository, private=issue.private))
-        self._store(number, found.proposal.report, found.logs, shadow=shadow)
-        return found.proposal.report, shadow
+        thread, mode = self.github.wait_for(self._look_again(number))
+        report = guarded(found.proposal.report, thread.issue)
+        shadow = Mode.SHADOW in (self.options.mode, mode) or self._has_apps_report(number, earlier)
+        self._reports.remember(replace(self.repository, private=thread.repository.private))
+        self._store(number, report, found.logs, shadow=shadow)
+        return report, shadow
+
+    async def _look_again(self, number: int) -> tuple[Thread, Mode]:
+        """A triage takes minutes, and storing its report gives it a page."""
+        access = self._access(number)
+        async with access.thread() as thread:
+            return thread, (await read_situation(access, thread)).config.mode
 
     def _store(
         self, number: int, report: Report, logs: Mapping[str, str] | None = None, *, shadow: bool

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import typer
@@ -17,14 +18,17 @@ from bot.config.options import Mode
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.github.api.client import Client
-from bot.github.api.errors import GitHubError, GoneError
+from bot.github.api.errors import GitHubError, GoneError, RefusedError
 from bot.github.api.models import Issue, Repository
 from bot.github.api.token import TokenSession
 from bot.github.read.options import read_config
 from bot.github.read.thread import origin_of
 from bot.github.references import parse_repository
 from bot.queue.jobs import JobQueue
+from bot.service.access import TokenAccess
 from bot.service.policy import Silence
+from bot.service.publishing import retract
+from bot.service.withholding import is_marked_vulnerable, withhold_stored
 from bot.store.database import cause_of, connected
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
@@ -47,7 +51,9 @@ def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
         repository = github.repository(name)
         options = github.call(lambda client: read_config(client, repository.full_name))
         home = _remember(Reports(engine), repository)
-        if not (issues := github.call(partial(_open_issues, repository))):
+        issues = github.call(partial(_list_issues, repository, "state=open"))
+        _withhold_marked(github, engine, repository, issues, post=post)
+        if not issues:
             typer.echo(f"{repository.full_name} has no open issues.")
             return True
         shadow = options.mode is Mode.SHADOW
@@ -74,11 +80,35 @@ def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
     return not summary.failures
 
 
-async def _open_issues(repository: Repository, client: Client) -> list[Issue]:
+async def _list_issues(repository: Repository, query: str, client: Client) -> list[Issue]:
     """The oldest first, with no pull requests."""
-    path = f"/repos/{repository.full_name}/issues?state=open&sort=created&direction=asc"
+    path = f"/repos/{repository.full_name}/issues?{query}&sort=created&direction=asc"
     found = {it.number: it async for it in client.each(Issue, path) if it.pull_request is None}
     return list(found.values())
+
+
+def _withhold_marked(
+    github: TokenSession, engine: Engine, home: Repository, still_open: list[Issue], *, post: bool
+) -> None:
+    """Go back to the swept issues that are marked as vulnerabilities, closed ones too."""
+    if not (earlier := Sweeps(engine, home.id).all()):
+        return
+    closed: list[Issue] = []
+    if gone := earlier.keys() - {issue.number for issue in still_open}:
+        # Each was open when its triage began, which is well within a day of its report's date.
+        first = datetime.fromtimestamp(min(earlier[it].reported_at for it in gone), UTC)
+        query = f"state=closed&since={first - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
+        closed = github.call(partial(_list_issues, home, query))
+    stored_home = StoredRepository(home.id, None, home.full_name, home.private)
+    for issue in (*still_open, *closed):
+        if (swept := earlier.get(issue.number)) and is_marked_vulnerable(issue):
+            withhold_stored(engine, stored_home, issue, even_if_private=True)
+            if post:
+                access = TokenAccess(github, engine, home.full_name, issue.number)
+                try:
+                    github.wait_for(retract(access, shadow=swept.shadow))
+                except RefusedError as error:
+                    typer.echo(f"Check the comment on #{issue.number} by hand. {error}", err=True)
 
 
 def _remember(reports: Reports, repository: Repository) -> StoredRepository:

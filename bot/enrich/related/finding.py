@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from bot.enrich.related.entries import digest
 from bot.enrich.related.similarity import nearest
 from bot.enrich.related.terms import weigh
+from bot.issue.sensitivity import suspects_vulnerability
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import IndexedIssue, IssueIndex
 from report_formats.model import RelatedIssue
@@ -41,7 +42,11 @@ def matches(
     """Those worth showing. `observed` is the signature of the failure that a run showed."""
     text = digest(issue.title, issue.body)
     failing = index.failing_with(observed, _CANDIDATES) if observed else []
-    found = [RelatedEntry(entry, "observed") for entry in failing]
+    found = [
+        RelatedEntry(entry, "observed")
+        for entry in failing
+        if issue.private or not _is_marked(entry)
+    ]
     if quoted := text["quoted_failure"]:
         found += [RelatedEntry(entry, "quoted") for entry in index.quoting(quoted, _CANDIDATES)]
     # An issue that was closed as a duplicate only points to another.
@@ -54,6 +59,12 @@ def matches(
         if match.entry.number != issue.number:
             best.setdefault(match.entry.number, match)
     return list(best.values())[:SHOWN]
+
+
+def _is_marked(entry: IndexedIssue) -> bool:
+    """It may have been marked as a vulnerability during its run, or with no report stored."""
+    marks = IssueSnapshot(title=entry.title, body=entry.body, labels=tuple(entry.labels))
+    return suspects_vulnerability(marks)
 
 
 def describe(match: RelatedEntry, issue: IssueSnapshot, *, is_fixed: bool = False) -> RelatedIssue:

@@ -9,7 +9,7 @@ from typing import Self
 
 from bot.github.api.errors import GitHubError, tolerating
 from bot.github.api.models import IssueComment
-from bot.github.marker import is_marked, marked_verdict, marker
+from bot.github.marker import is_disclosed, is_marked, marked_verdict, marker
 from bot.github.read.thread import Thread
 from report_formats.model import Verdict
 
@@ -26,6 +26,7 @@ class CommentParts:
     progress: str = ""
     notice: str = ""
     report: str = ""
+    disclosed: bool = False
 
     @classmethod
     def parse(cls, body: str | None) -> Self:
@@ -33,7 +34,9 @@ class CommentParts:
         while part := _QUOTED_PART.match(rest):
             quoted[part[1]] = re.sub(r"(?m)^> ?", "", part[2]).strip()
             rest = rest[part.end() :]
-        return cls(marked_verdict(body), **quoted, report=rest.strip())
+        return cls(
+            marked_verdict(body), **quoted, report=rest.strip(), disclosed=is_disclosed(body)
+        )
 
     def body(self) -> str:
         """Empty when there is nothing to say."""
@@ -43,7 +46,8 @@ class CommentParts:
             if text
         ]
         pieces = [*quoted, self.report] if self.report else quoted
-        return "\n\n".join([marker(self.verdict), *pieces]) if pieces else ""
+        first = marker(self.verdict, disclosed=self.disclosed)
+        return "\n\n".join([first, *pieces]) if pieces else ""
 
 
 def own_comments(comments: list[IssueComment], login: str) -> list[IssueComment]:

@@ -1,9 +1,11 @@
 """The verdict labels, of which an issue carries at most one."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from bot.config.options import Labels
 from bot.github.api.errors import RefusedError, tolerating
+from bot.github.api.models import TimelineEvent
 from bot.github.read.thread import Thread
 from report_formats.model import Report, Verdict
 
@@ -49,8 +51,24 @@ def _lower_names(names: Labels) -> set[str]:
     return {label.name.lower() for label in _labels(names).values()}
 
 
-async def set_verdict_label(thread: Thread, login: str, report: Report, names: Labels) -> None:
-    """Add and remove one by one: replacing the whole set would undo what people do meanwhile."""
+def is_own(events: list[TimelineEvent], login: str, *, is_recorded: bool) -> bool:
+    """Whether the last of these changes was Verdict's.
+
+    Under a person's token, only some record tells Verdict's doing from that person's.
+    """
+    if not events:
+        return is_recorded
+    actor = events[-1].actor
+    return bool(actor and actor.login.lower() == login.lower() and (actor.is_bot or is_recorded))
+
+
+async def set_verdict_label(
+    thread: Thread, login: str, report: Report, names: Labels, said_before: Verdict | None
+) -> None:
+    """Add and remove one by one: replacing the whole set would undo what people do meanwhile.
+
+    `said_before` is the verdict that the comment had. It is the record of which label was set.
+    """
     if report.verdict is None and report.supersedes is None:
         return  # Any verdict label here is a person's.
     wanted = _label_for(report, names)
@@ -61,7 +79,10 @@ async def set_verdict_label(thread: Thread, login: str, report: Report, names: L
     if not others and keep <= present.keys():
         return
 
-    theirs = await _decided_by_others(thread, login)
+    # The comment is written first, so a second try finds the new verdict in it.
+    earlier = filter(None, (said_before, report.supersedes))
+    recorded = {_labels(each)[it].name.lower() for it in earlier for each in (names, Labels())}
+    theirs = await _decided_by_others(thread, login, recorded)
     # These two only ask for something, so a person who set one has overruled no verdict.
     requests = {names.needs_info.lower(), names.as_described.lower()}
     overruled = others & theirs & _lower_names(names) - requests
@@ -71,18 +92,23 @@ async def set_verdict_label(thread: Thread, login: str, report: Report, names: L
         await remove_label(thread, present[name])
 
 
-async def _decided_by_others(thread: Thread, login: str) -> set[str]:
+async def _decided_by_others(thread: Thread, login: str, recorded: Collection[str]) -> set[str]:
     """The labels, in lower case, that someone else was the last to set or remove."""
     try:
         timeline = await thread.timeline()
     except RefusedError:
         return {label.name.lower() for label in thread.issue.labels}
     last = {
-        event.label.name.lower(): event.actor.login if event.actor else ""
+        event.label.name.lower(): event
         for event in timeline
         if event.label and event.event in ("labeled", "unlabeled")
     }
-    return {name for name, actor in last.items() if actor.lower() != login.lower()}
+    return {
+        name
+        for name, event in last.items()
+        # Verdict adds the label of its verdict, and removes only the others.
+        if not is_own([event], login, is_recorded=(name in recorded) == (event.event == "labeled"))
+    }
 
 
 async def _add(thread: Thread, wanted: VerdictLabel) -> None:

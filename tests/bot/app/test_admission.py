@@ -107,17 +107,6 @@ async def test_an_answer_or_an_edit_reruns_only_while_information_is_needed(bot,
     assert bot.github.calls == []
 
 
-async def test_as_described_reruns_when_the_author_or_a_maintainer_replies(bot, repository):
-    bot.finds = {"verdict": "as_described"}
-    issue = await bot.open(repository)
-    replies = [("stranger", 1), ("reporter", 2), *[("maintainer", n) for n in (3, 4, 5, 5)]]
-    await bot.work()
-    for login, runs in replies:
-        await bot.comment(issue, login, "It should not do that.")
-        await bot.work()
-        assert (len(bot.runs), "needs-decision" in issue.labels) == (runs, True)
-
-
 async def test_a_maintainers_reply_that_settles_it_is_the_last_to_rerun(bot, github, repository):
     bot.finds = {"verdict": "as_described"}
     issue = await bot.open(repository)

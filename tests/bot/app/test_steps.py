@@ -119,7 +119,8 @@ async def test_an_issue_that_is_taken_away_meanwhile_gets_nothing(bot, github, r
     await bot.work()
     assert (len(bot.runs), github.writes()) == (1, [])
     is_gone = change in ("delete", "transfer")
-    assert (bot.reports.get(repository.id, issue.number) is None) is is_gone
+    kept = [entry.shadow for entry in bot.reports.entries(repository.id)]
+    assert kept == ([] if is_gone else [change == "mode: shadow"])
 
 
 async def test_an_edit_meanwhile_brings_a_new_run_or_is_admitted(bot, repository):

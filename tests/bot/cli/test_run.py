@@ -296,3 +296,33 @@ def test_a_workflow_on_new_issues_runs_only_where_the_app_would(
     issue.author, issue.locked = author, locked
     report = run(bare_report(verdict="reproduced"))
     assert (report is not None, bool(github.writes())) == (runs, runs)
+
+
+@pytest.mark.parametrize(
+    ("post", "late", "private"),
+    [(True, False, False), (True, True, False), (False, False, False), (True, False, True)],
+)
+def test_a_workflows_public_log_withholds_a_vulnerability(
+    issue, run, monkeypatch, capsys, post, late, private
+):
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "issues")
+    issue.repository.private = private
+    report = bare_report(
+        verdict="reproduced", summary="The details.", suspected_vulnerability=not late
+    )
+    run(report, post=post, meanwhile=lambda: late and issue.label("security"))
+    printed = "".join(capsys.readouterr())
+    assert ("REPRODUCED" in printed, "The details." in printed) == (True, private)
+
+
+def test_what_the_tokens_owner_did_with_a_label_stands(issue, run):
+    issue.label("no-repro")
+    run(bare_report(verdict="reproduced"))
+    assert {"no-repro", "confirmed-repro"} & set(issue.labels) == {"no-repro"}
+    issue.unlabel("no-repro")
+    for verdict in ("reproduced", "already_fixed", "reproduced"):
+        run(bare_report(verdict=verdict))
+    assert {"already-fixed", "confirmed-repro"} & set(issue.labels) == {"confirmed-repro"}
+    issue.unlabel("confirmed-repro")
+    run(bare_report(verdict="reproduced"))
+    assert "confirmed-repro" not in issue.labels

@@ -40,6 +40,7 @@ class Backlog:
         self.repository, self.code = repository, code
         self.head = code.commit({"a.py": "1"})
         self.triaged = []
+        self.meanwhile = lambda: None
         self.faults = {}  # An issue's number, to what its next triage raises.
 
     def open(self, *titles):
@@ -48,6 +49,7 @@ class Backlog:
     def triage(self, issue, *_given, stop, **_options):
         assert not stop.is_set()
         self.triaged.append(issue.number)
+        self.meanwhile()
         if fault := self.faults.pop(issue.number, None):
             stop.set()
             raise fault
@@ -184,6 +186,36 @@ def test_an_issue_labelled_as_a_vulnerability_after_its_sweep_is_withheld(
     assert (backlog.triaged, len(issue.comments)) == ([], len(flags))
     assert "The odd way." not in str([call.body for call in github.calls])
     assert reports.get(backlog.repository.id, 1).withheld
+
+
+def test_a_closed_issue_that_was_labelled_loses_its_page_and_details(backlog, github, reports):
+    [issue] = backlog.open("Odd")
+    backlog.sweep("--post")
+    issue.label("security")
+    issue.close()
+    writes = github.writes()
+    backlog.sweep()
+    assert (reports.counts(), github.writes()) == ({}, writes)
+    backlog.sweep("--post")
+    assert "The odd way." not in issue.comments[0].body
+
+
+def test_what_a_maintainer_published_by_hand_after_the_label_stays(backlog, tmp_path):
+    [issue] = backlog.open("Escape")
+    issue.label("security")
+    backlog.sweep("--post")
+    by_hand = ["run", "acme/widgets#1", "--post", "--out", str(tmp_path / "out")]
+    CliRunner().invoke(app, by_hand, catch_exceptions=False)
+    backlog.sweep("--post")
+    assert "The way in." in issue.comments[0].body
+
+
+@pytest.mark.parametrize("change", ["label", "mode"])
+def test_what_changes_during_a_triage_keeps_its_page_back(backlog, reports, change):
+    [issue] = backlog.open("Odd")
+    shadow = partial(backlog.repository.files.update, {".github/verdict.yml": "mode: shadow"})
+    backlog.meanwhile = shadow if change == "mode" else partial(issue.label, "security")
+    assert (backlog.sweep().exit_code, backlog.triaged, reports.counts()) == (0, [1], {})
 
 
 @pytest.mark.parametrize("option", ["mode: commands", "automatic_for: maintainers"])

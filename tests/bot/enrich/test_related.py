@@ -123,3 +123,12 @@ def test_two_runs_that_fail_alike_join_issues_that_read_differently(index, tmp_p
     assert related(1) == [(2, "related")]
     assert related(2) == [(1, "duplicate")]
     assert related(3, verdict="inconclusive") == []
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_the_failure_of_an_issue_that_was_marked_since_is_kept_back(index, private):
+    index.put([entry(70, "Something odd")])
+    index.observe(70, "signature")
+    index.put([entry(70, "Something odd", labels=["security"])])
+    later = IssueSnapshot(title="Unlike any other", body="", number=71, private=private)
+    assert [match.entry.number for match in matches(index, later, "signature")] == [70] * private

@@ -1,0 +1,82 @@
+"""A security label or shadow mode that comes after a run has read its issue."""
+
+import pytest
+
+from bot.store.issues import IssueIndex
+from tests.support.stepwise import NEEDS_INFO
+
+SECRET = {"verdict": "reproduced", "summary": "The secret trick."}
+
+
+async def mark(bot, issue, sender="maintainer"):
+    issue.label("security", sender)
+    payload = bot.github.opened_payload(issue) | {"action": "labeled"}
+    await bot.deliver("issues", payload | {"sender": bot.github.documents.user(sender)})
+
+
+@pytest.mark.parametrize("ending", ["publish", "cancel"])
+async def test_a_report_has_no_page_before_it_is_published(bot, repository, ending):
+    issue, pages = await bot.open(repository), []
+
+    async def look():
+        pages.append(bot.reports.counts())
+        if ending == "cancel":
+            await bot.comment(issue, "maintainer", "/triage cancel")
+
+    bot.meanwhile, bot.before_step["publish"] = lambda **_: mark(bot, issue), look
+    await bot.work()
+    assert [*pages, bot.reports.counts()] == [{}, {}]
+
+
+async def test_a_label_that_comes_while_the_comment_is_written_is_noticed(
+    bot, repository, monkeypatch
+):
+    bot.finds, issue = SECRET, await bot.open(repository)
+    add_comment = issue.add_comment
+    monkeypatch.setattr(
+        issue, "add_comment", lambda *it: issue.label("security") or add_comment(*it)
+    )
+    await bot.work()
+    assert ("secret trick" in bot.said(issue).report, bot.reports.counts()) == (False, {})
+
+
+async def test_a_switch_to_shadow_mode_leaves_the_posted_page_as_it_is(bot, repository):
+    issue = await bot.open(repository)
+    await bot.work()
+    posted = bot.reports.get(repository.id, 1)
+
+    async def switch(**_):
+        bot.configure(repository, "mode: shadow")
+
+    bot.finds, bot.meanwhile = SECRET, switch
+    await bot.comment(issue, "maintainer", "/triage")
+    await bot.work()
+    assert bot.reports.get(repository.id, 1) == posted
+    assert bot.reports.get(repository.id, 1, shadow=True).report.summary == SECRET["summary"]
+
+
+@pytest.mark.parametrize("sender", ["maintainer", "labeller[bot]"])
+async def test_a_late_label_takes_back_the_page_the_details_and_the_failure(
+    bot, repository, sender
+):
+    bot.finds, issue = SECRET | NEEDS_INFO, await bot.open(repository)
+    await bot.work()
+    index = IssueIndex(bot.workload.engine, repository.id)
+    index.observe(issue.number, "signature")
+    assert "secret trick" in bot.said(issue).report
+    issue.close()
+    await mark(bot, issue, sender)
+    assert (bot.reports.counts(), index.failing_with("signature", 1)) == ({}, [])
+    assert "secret trick" not in bot.said(issue).report
+    assert (bot.said(issue).verdict, "needs-info" in issue.labels) == ("inconclusive", False)
+
+
+async def test_what_a_maintainer_published_after_the_label_stays(bot, repository):
+    bot.finds, issue = SECRET, await bot.open(repository)
+    await bot.work()
+    await mark(bot, issue)
+    await bot.comment(issue, "maintainer", "/triage")
+    await bot.work()
+    await mark(bot, issue)
+    assert "secret trick" in bot.said(issue).report
+    assert bot.reports.counts() == {repository.id: 1}
