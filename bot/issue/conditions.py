@@ -47,6 +47,8 @@ _SPEAKS_OF_ZONE = re.compile(
 )
 _TZ_VARIABLE = re.compile(r"\bTZ ?= ?['\"]?([A-Za-z_]+(?:/[\w+-]+){0,2})")
 _ZONE_NAME = re.compile(r"\b[A-Z][a-z]+(?:/[A-Z][\w+-]+){1,2}")
+_ZONE_ALONE = re.compile(rf"(?m)^(?:It(?: is|'s) )?\W*({_ZONE_NAME.pattern})\W*$")
+_IS_IN_UTC = re.compile(r"(?im)(?:^|^it(?: is|'s)|\btz|time ?zone(?: is)?)\W*(?:Etc/)?UTC\W*$")
 _PLACE = re.compile(r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)?")
 _OFFSET = re.compile(r"\b(?:UTC|GMT) ?([+-]) ?(\d\d?)(?::?(\d\d))?\b")
 _PRINTED_DATE = re.compile(r"\d\d:\d\d:\d\d GMT[+-]\d{4}")
@@ -147,6 +149,7 @@ def _time_zones(reading: Reading, failing: str) -> Iterator[str]:
     """Surest first. A zone in quoted code is an input, and says nothing of the machine."""
     zones = _zones()
     yield from (name for name in _TZ_VARIABLE.findall(failing) if name in zones.values())
+    yield from (zones[name] for name in _ZONE_ALONE.findall(reading.prose) if name in zones)
     prose = reading.prose.split("\n")
     # A form gives the answer on the line below the question.
     lines = (f"{above} {line}" for above, line in zip(["", *prose], prose, strict=False))
@@ -161,6 +164,8 @@ def _time_zones(reading: Reading, failing: str) -> Iterator[str]:
     for sign, hours, minutes in _OFFSET.findall(" ".join([said, *_PRINTED_DATE.findall(failing)])):
         offset = timedelta(hours=int(f"{sign}{hours}"), minutes=int(f"{sign}{minutes or 0}"))
         yield from (name for name in _by_constancy() if _offsets(name) == {offset})
+    # It comes last, since reports on time name it whatever their machine's zone.
+    yield from ("UTC" for _ in _IS_IN_UTC.findall(failing))
 
 
 @cache

@@ -72,10 +72,12 @@ def mismatches(
 
 
 def _locale(conditions: Conditions, test: str, trial: Trial) -> Iterator[Mismatch]:
-    locale = conditions.locale
-    if locale and locale != "en_US" and not re.search(locale.replace("_", "[-_]"), test):
-        yield Mismatch(f"the test does not run in the reporter's locale, `{locale}`")
-    elif not locale and (conditions.blames_locale or not _failures(trial.runs[0])):
+    locale, fails = conditions.locale, _failures(trial.runs[0])
+    # To name a locale that the machine lacks has no effect, so only a failure shows that it took.
+    is_set = locale and fails and re.search(locale.replace("_", "[-_]"), test)
+    if locale and locale != "en_US" and not is_set:
+        yield Mismatch(f"the test may not run in the reporter's locale, `{locale}`")
+    elif not locale and (conditions.blames_locale or not fails):
         yield Mismatch("the code uses the machine's locale, and the reporter's is not known")
 
 
@@ -98,7 +100,7 @@ def _time_zone(
 ) -> Iterator[Mismatch]:
     """A failure that is the same in other zones is not due to ours. A pass proves less."""
     test = "\n".join(candidate.files.values())
-    if zone in test if zone else re.search(r"\bTZ\b", test):
+    if zone == "UTC" or (zone in test if zone else re.search(r"\bTZ\b", test)):
         return
     here = _failures(trial.runs[0])
     others = (_run_in(one, bench, candidate) for one in ([zone] if zone else _FAR_ZONES))

@@ -103,7 +103,7 @@ def _fixes(
         if linked.merge_commit and (linked.closes_issue or linked.linked_by_maintainer):
             yield LandedFix(linked.merge_commit, linked.number), linked.files
     commits = mirror.closing(base, issue.number) if issue.number else []
-    said = "\n".join(comment.body for comment in issue.comments if comment.role == "maintainer")
+    said = "\n".join(comment.body for comment in issue.maintainers_comments)
     if prefixes := tuple(prefix.lower() for prefix in _FIXED_IN.findall(said)):
         commits += [commit for commit in mirror.mainline(base) if commit.sha.startswith(prefixes)]
     yield from ((LandedFix(commit.sha), ()) for commit in commits)

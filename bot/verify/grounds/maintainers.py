@@ -10,16 +10,17 @@ from report_formats.model import Ground, Statement
 _NOT_THEIR_WORDS = re.compile(r"```.*?```|^\s*>[^\n]*", re.DOTALL | re.MULTILINE)
 _SENTENCE = re.compile(r"[^.!?\n]{1,300}[.!?]?")
 _HEDGE = re.compile(
-    r"\?|\b(?:if|whether|unless|might|may|maybe|could|not sure|unsure|perhaps|doubt)\b"
-    r"|n't (?:think|know|believe|say)",
+    r"\?|\b(?:if|whether|unless|might|may|maybe|could|not sure|unsure|perhaps|doubt|but)\b"
+    r"|n't (?:think|know|believe|say)|\byou (?:say|said|think|call)",
     re.IGNORECASE,
 )
 _IT_IS = r"\b(?:this|that|it)(?: is|'s|’s| was| looks like| seems(?: like| to be)?)"
 _SURELY = r"(?: (?:indeed|definitely|clearly|certainly|really|actually))?"
 _IS_MEANT = re.compile(
-    r"\b(?:not|isn't) (?:really )?a bug|(?<!not )\b(?:by design|on purpose)"
+    r"\b(?:not|isn't) (?:really )?a bug(?! in your)|(?<!not )\b(?:by design|on purpose)"
     r"|\bwork(?:s|ing) as (?:intended|designed|documented)"
-    rf"|{_IT_IS}{_SURELY}(?: the)? (?:intended|intentional|deliberate|expected|documented)\b",
+    rf"|{_IT_IS}{_SURELY}(?: the)? (?:intended|intentional|deliberate|expected|documented)\b"
+    r"(?! to\b| that\b)",
     re.IGNORECASE,
 )
 _IS_FAULT = re.compile(

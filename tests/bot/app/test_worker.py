@@ -1,9 +1,8 @@
 """`verdict web` and `verdict worker` as separate processes that stop, die and start again."""
 
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 
+import psutil
 import pytest
 
 from bot.app.worker import working
@@ -48,7 +47,7 @@ def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict,
 
     # The next dies during the install, and the sandbox dies with it.
     worker = verdict.start("worker")
-    verdict.wait_for(lambda: _is_running(seconds))
+    verdict.wait_for(lambda: _is_watched(seconds))
     verdict.stop(worker, subprocess.Popen.kill)
     verdict.wait_for(lambda: not _is_running(seconds))
     assert list(checkouts.iterdir())
@@ -72,8 +71,16 @@ def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict,
 
 
 def _is_running(argument):
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            if file.read_bytes() == f"sleep\0{argument}\0".encode():
-                return True
-    return False
+    return [
+        one
+        for one in psutil.process_iter(["cmdline"])
+        if one.info["cmdline"] == ["sleep", argument]
+    ]
+
+
+def _is_watched(argument):
+    """bubblewrap's first process starts the command before it arranges to die with its parent."""
+    return any(
+        all(one.status() == psutil.STATUS_SLEEPING for one in process.parents()[:3])
+        for process in _is_running(argument)
+    )

@@ -40,6 +40,8 @@ def test_the_system_is_read_and_whether_the_report_blames_it(body, system, blame
         ("Local time is UTC+9.", "Etc/GMT-9"),
         ("```\nMon Mar 04 2024 00:00:00 GMT-0500\n```", "Etc/GMT+5"),
         ("```js\nconvert(date, { zone: 'Asia/Tokyo' })\n```", None),
+        ("`Europe/Oslo`", "Europe/Oslo"),
+        ("It's UTC.", "UTC"),
         ("It works with TZ=UTC.", None),
         ("Our server is on UTC. I see it on my laptop.", None),
     ],

@@ -249,6 +249,9 @@ def test_a_value_that_the_projects_tests_ask_for_is_deliberate(repo):
         ("maintainer", "I don't think this is a bug.", False, False),
         ("maintainer", "This is a bug in your code.", False, False),
         ("maintainer", "> This is a bug\n\nWhich version?", False, False),
+        ("maintainer", "It is expected to return 3, so we should fix it.", False, False),
+        ("maintainer", "Not a bug in your code, it's ours.", False, False),
+        ("maintainer", "You say this is a bug, but the docs forbid it.", False, False),
         ("author", "This is a bug.", False, False),
     ],
 )
