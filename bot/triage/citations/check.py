@@ -12,7 +12,7 @@ from bot.triage.citations.cited import Citation, citations
 from bot.triage.citations.files import CitedFile, CitedFiles, check_lines
 from bot.triage.citations.names import check_name_in_file
 from bot.triage.citations.quotations import check_excerpt
-from bot.triage.citations.searches import check_search, searches
+from bot.triage.citations.searches import ClaimedSearch, check_search, searches
 from bot.triage.citations.sentences import Sentence, sentences
 from bot.triage.citations.versions import CodeVersion, CodeVersions
 from bot.workspace.tree import Tree
@@ -58,8 +58,10 @@ def each_citation(
             rows.append(check_lines(file, citation.lines, versions))
     placed = [any(v.ending_in(one.path) for v in versions) for one in cited if one.lines]
     is_this_code = sum(placed) >= len(placed) / 2
-    wanted = dict.fromkeys(search for sentence in prose for search in searches(sentence))
-    searched = (check_search(one, versions, is_this_code=is_this_code) for one in wanted)
+    wanted: dict[str, ClaimedSearch] = {}
+    for search in (one for sentence in prose for one in searches(sentence)):
+        wanted.setdefault(search.term, search)
+    searched = (check_search(one, versions, is_this_code=is_this_code) for one in wanted.values())
     return list({row.text: row for row in rows}.values()), list(islice(searched, _MAX_SEARCHES))
 
 
@@ -68,7 +70,7 @@ def _summed(rows: Sequence[Claim]) -> Claim:
     others = [row for row in rows if row.status != "verified"]
     evidence = f"{len(found)} of {len(rows)} are as cited."
     if others:
-        evidence += f" The first that could not be confirmed: {others[0].text} {others[0].evidence}"
+        evidence += f" One that is not confirmed is “{others[0].text}” {others[0].evidence}"
     return Claim(
         text=f"The code is as the report cites it, in {len(rows)} places.",
         status="unverified" if others else "verified",
