@@ -11,7 +11,6 @@ from bot.workspace.results import Failure
 
 PLAN = "<plan>"  # The `Frame.path` of a plan's own code.
 NETWORK = "it uses the network"  # A `StepOutcome.refused`.
-EVALUATES = "it evaluates text as code"  # Another.
 # A view is a way to look at a step's result. All views but the literal ones are text.
 VALUE = "value"  # The result itself, where it is built of the language's literals alone.
 LITERAL_VIEWS = (VALUE, "json")

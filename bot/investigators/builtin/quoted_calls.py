@@ -9,7 +9,7 @@ from bot.investigators.builtin.implied import implied_calls
 from bot.investigators.builtin.minimise import minimise
 from bot.investigators.builtin.neighbours import find_control, near_scenario
 from bot.investigators.builtin.plan import Differs, Plan, PlanRun, Rejects, Scenario
-from bot.investigators.builtin.repairs import repaired, without_evaluation
+from bot.investigators.builtin.repairs import repaired
 from bot.investigators.builtin.runner import PlanRunner
 from bot.investigators.builtin.session import read_session
 from bot.investigators.builtin.writer import TestWriter
@@ -39,11 +39,6 @@ def investigate_calls(brief: Brief, runner: PlanRunner, writer: TestWriter) -> I
     session, scenarios = _best_session(quoted, brief, runner)
     if session is None:
         return Investigation(tried=(*cut, "The quoted code could not be started, or was too slow."))
-    if not scenarios and (plain := without_evaluation(quoted, session, runner.language)) != quoted:
-        # An evaluator may read its text otherwise, so this counts only where the bug shows.
-        other, found = _best_session(plain, brief, runner)
-        if other and found and found[0].shows:
-            session, scenarios = other, found
     is_steady = not reading.says_intermittent
     scenarios = [minimise(scenario, runner, is_steady=is_steady) for scenario in scenarios]
     scenarios = [scenario for scenario in scenarios if _hazards_are_reported(scenario)]

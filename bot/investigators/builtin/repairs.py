@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bot.investigators.builtin import variants
 from bot.investigators.builtin.language import Meanings, PlanLanguage
-from bot.investigators.builtin.plan import EVALUATES, Plan, PlanRun, Step
+from bot.investigators.builtin.plan import Plan, Step
 from bot.investigators.builtin.statement import PlanStatement
 from bot.workspace.tree import Match
 
@@ -36,17 +36,6 @@ def repaired(plan: Plan, language: PlanLanguage) -> list[Plan]:
         whole = _without_absent_imports(language.vetted([*supplied, *steps]))
         plans.append(Plan(tuple(whole), plan.files, missing))
     return plans
-
-
-def without_evaluation(quoted: Plan, run: PlanRun, language: PlanLanguage) -> Plan:
-    """The plan with code in place of each text that its set-up was stopped from evaluating."""
-    stopped = {step.statement.text for step, outcome in run.pairs if outcome.refused == EVALUATES}
-    return quoted.with_steps(
-        replace(step, statement=variants.with_text_as_code(step.statement, language), altered=True)
-        if step.statement.text in stopped
-        else step
-        for step in quoted.steps
-    )
 
 
 def free_names(steps: Sequence[Step]) -> list[str]:

@@ -40,20 +40,6 @@ def without_hosts(statement: PlanStatement, language: PlanLanguage) -> PlanState
     return edited(statement, edits, language)
 
 
-def with_text_as_code(statement: PlanStatement, language: PlanLanguage) -> PlanStatement:
-    """`f("g(1)")` as `f(g(1))`. The text is read as data, and checked like any quoted code."""
-    alone = {
-        part.items[0] for part in statement.parts if part.kind == "call" and len(part.items) == 1
-    }
-    edits: list[Edit] = []
-    for part in statement.parts:
-        if part.kind == "text" and (part.start, part.end) in alone:
-            inner = language.statement(str(part.value))
-            if inner.kind == "expression" and inner.calls and not inner.omission:
-                edits.append(((part.start, part.end), f"({inner.text})"))
-    return edited(statement, edits, language)
-
-
 def simpler(statement: PlanStatement, language: PlanLanguage) -> Iterator[PlanStatement]:
     """The statement with one part taken away, such as a member of a class."""
     if (harmless := without_hosts(statement, language)) != statement:

@@ -567,15 +567,8 @@ def test_what_the_bug_cuts_short_does_not_reach_the_test_either(investigate, pro
     assert "formula" not in test
 
 
-def test_text_that_set_up_would_evaluate_is_read_as_code(investigate, proven):
+def test_set_up_that_evaluates_text_is_left_out(investigate):
     found = investigate(fenced("item = formula('Item(1)')\nlabel(item)") + "KeyError: 1")
-    assert "    item = formula(Item(1))\n" in proven(found)
-    assert (found.candidates[0].warnings, found.candidates[0].faithful) == ((), False)
-
-
-@pytest.mark.parametrize("text", ["Item(eval(str(1)))", "Item(2)"])
-def test_set_up_that_evaluates_text_is_otherwise_left_out(investigate, text):
-    found = investigate(fenced(f"item = formula('{text}')\nlabel(item)") + INDEX_ERROR)
     assert found.candidates == ()
     assert "A quoted statement was left out, since it evaluates text as code." in found.tried
 
