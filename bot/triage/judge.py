@@ -14,7 +14,7 @@ from bot.triage.history.regression import with_regression
 from bot.verify.candidate import Candidate
 from bot.verify.evidence import EarlierTrial, Evidence
 from bot.verify.grounds import weigh
-from bot.verify.mismatches import is_described, mismatches
+from bot.verify.mismatches import is_described, mismatches, uses_chance
 from bot.verify.observation import Shown
 from bot.verify.trials import misplaced, run_at, run_once, verify
 from bot.verify.verdict import decide, is_gone_at_base
@@ -71,6 +71,10 @@ def _evidence(context: TriageContext, proposed: Candidate, fix: Mapping[str, str
     """All that the base can say of a test."""
     bench, reading = context.installed.first, context.reading
     candidate, trials = verify(context.installed, proposed)
+    is_gone = is_gone_at_base(Evidence(candidate, trials))
+    if is_gone and not candidate.intermittent and uses_chance(trials[0], context.base):
+        # Two passes prove nothing of code that draws random numbers, whatever the report says.
+        candidate, trials = verify(context.installed, replace(candidate, intermittent=True))
     evidence = Evidence(
         candidate,
         trials,

@@ -41,6 +41,7 @@ _LACKS_A_FEATURE = re.compile(
     r"|unexpected keyword|not subscriptable|unsupported operand"
 )
 _DEPENDS_ON_RUNTIME = re.compile(r"\bsys\.version|\bprocess\.versions?\b")
+_DEPENDS_ON_CHANCE = re.compile(r"\brandom\.\w+\(|\b(?:random|randint|randrange|shuffle)\(")
 _READS_DATA = re.compile(r"\b(?:open|connect|read_(?:text|bytes)|readFile\w*|listdir|exists\w*)\(")
 _FAR_ZONES = ("America/Los_Angeles", "Pacific/Auckland")
 
@@ -141,6 +142,11 @@ def is_described(check: Check, reading: Reading) -> bool:
 
 def uses_local_time(case: CaseResult, tree: Tree) -> bool:
     return bool(_DEPENDS_ON_ZONE.search(_lines_run([case], tree)))
+
+
+def uses_chance(trial: Trial, tree: Tree) -> bool:
+    cases = [case for run in trial.runs[:1] for case in run.cases]
+    return bool(_DEPENDS_ON_CHANCE.search(_lines_run(cases, tree)))
 
 
 def _lines_run(cases: list[CaseResult], tree: Tree) -> str:

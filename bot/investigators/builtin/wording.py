@@ -19,7 +19,7 @@ _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 def code(text: str | None) -> str:
     """One line of untrusted text as a code span."""
-    line = " ".join((text or "").replace("`", "'").split())
+    line = re.sub(r"\s*\n\s*", " ", (text or "").replace("`", "'").strip())
     return f"`{line if len(line) <= _MAX_CODE else line[: _MAX_CODE - 1] + '…'}`"
 
 

@@ -27,8 +27,10 @@ WRONG = _words(
 )
 INTERMITTENT = _words(
     r"flak[ye]\w{0,5}|intermittent(?:ly)?|sporadic(?:ally)?|non-?deterministic(?:ally)?"
-    r"|(?:sometimes|occasionally|randomly) (?:fail|raise|throw|crashe?)s?"
-    r"|(?:fails?|crashes) (?:sometimes|occasionally|randomly|at random|now and then)"
+    r"|(?:sometimes|randomly)(?: \w{1,12}){0,2} (?:fail|raise|throw|crash)\w{0,3}|occasional(?:ly)?"
+    r"|(?:fail|crash|happen|raise|throw)\w{0,3}(?: \w{1,20})? (?:sometimes|randomly|at random)"
+    r"|now and then|once in a while|(?:not|n't)(?: \w{1,12})? every time"
+    r"|(?:one|\d) times? in \w{1,9}|manchmal|parfois|a veces"
 )
 WISHED_ERROR = _words(
     r"\w{0,60}(?:Error|Exception)\W{1,3}(?:should|must|ought to|to|is expected to|would)"

@@ -42,6 +42,10 @@ _WANTS = re.compile(
     r"[ :*]*+$",
     re.IGNORECASE,
 )
+_EMPTY_IN_WORDS = re.compile(
+    r"(?i)\ban empty (string|list|array|dict|object)(?:ionary)?(?=[.,;]|$)"
+)
+_EMPTY = {"string": '""', "list": "[]", "array": "[]", "dict": "{}", "object": "{}"}
 _TO_BE = re.compile(r" (?:to|would) (?:be|equal|return|give|print|output) ")
 _CLAUSE_END = re.compile(r"[.;] |,? (?:but|whereas|while|and) ")
 _MAX_CLAUSE = 200
@@ -94,6 +98,7 @@ def inline_blocks(line: str, section: Role, lead: str = "") -> Iterator[Block]:
     `lead` is the line before, whose sentence may end in a value that stands on this one.
     """
     line = line.replace("**", "", 2) if line.lstrip("- ").startswith("**") else line
+    line = _EMPTY_IN_WORDS.sub(_as_literal, line)
     alone = _SPAN.fullmatch(line.rstrip("."))
     if section in (Role.EXPECTED, Role.FAILING) and (alone or _PLAIN_VALUE.fullmatch(line)):
         value = _code(alone) if alone else line
@@ -111,6 +116,12 @@ def inline_blocks(line: str, section: Role, lead: str = "") -> Iterator[Block]:
             for start in range(0, len(sentence), _MAX_REMARK):
                 piece = _marked_up(sentence[start : start + _MAX_REMARK])
                 yield from _read_sentence(piece, results)
+
+
+def _as_literal(words: re.Match[str]) -> str:
+    """For "it should return an empty list", or those words alone under a heading."""
+    before = words.string[max(0, words.start() - 80) : words.start()]
+    return f"`{_EMPTY[words[1].lower()]}`" if not before or _WANTS.search(before) else words[0]
 
 
 def _leading_value(line: str) -> str | None:

@@ -61,6 +61,10 @@ def any_bay(bays):
     return bays[random.choice([0, 0, len(bays)])]
 
 
+def label(parts):
+    return parts[0]
+
+
 def manifest(order: Mapping):
     return sorted(order.keys())
 
@@ -99,6 +103,7 @@ CHANGES = {
     "    return count / boxes": (
         '    if not boxes:\n        raise ValueError("No boxes")\n    return count / boxes'
     ),
+    "return parts[0]": "return parts[0] if parts else None",
     "-(-count // 12)": "count // 12",
     "-(-count // 40)": "count // 40",
 }
@@ -184,9 +189,14 @@ def test_an_old_crash_is_fixed_unless_it_became_another(conclude, call, error, v
     assert said in first_screen(found)
 
 
+def test_a_crash_that_became_another_value_than_the_one_wanted_is_not_fixed(conclude):
+    issue = "It raises `IndexError` in depot 1.0. It should return an empty string."
+    assert conclude("label crashes", "depot.label([])", issue).verdict is not Verdict.ALREADY_FIXED
+
+
 def test_an_intermittent_crash_is_counted(conclude):
     found = conclude(
-        "any_bay sometimes fails", "depot.any_bay([1, 2])", "Intermittent `IndexError`."
+        "any_bay fails", "depot.any_bay([1, 2])", "An `IndexError`, but not every time."
     )
     assert found.verdict is Verdict.REPRODUCED
     assert 0 < len(found.decision.shown.cases) < found.decision.shown.runs
