@@ -136,9 +136,11 @@ def questions(conclusion: Conclusion) -> list[str]:
         asked = [one.question for one in evidence.mismatches if one.question]
         # While one condition can't be matched, no answer about another settles it.
         return asked if len(asked) == len(evidence.mismatches) else []
-    if evidence and any(run.problem for trial in evidence.base for run in trial.runs):
-        return []
-    return list(conclusion.investigation.questions[:_MAX_QUESTIONS])
+    return [] if _did_not_run(evidence) else [*conclusion.investigation.questions[:_MAX_QUESTIONS]]
+
+
+def _did_not_run(evidence: Evidence | None) -> bool:
+    return bool(evidence and any(run.problem for trial in evidence.base for run in trial.runs))
 
 
 def next_step(issue: IssueSnapshot, found: Examined) -> str:
@@ -154,6 +156,12 @@ def next_step(issue: IssueSnapshot, found: Examined) -> str:
             return "Change the call to fit, unless a maintainer wants the project to change."
         case Verdict.AS_DESCRIBED:
             return "A maintainer can decide whether this should change. If so, keep the test."
+    return _towards_an_answer(conclusion)
+
+
+def _towards_an_answer(conclusion: Conclusion) -> str:
+    if _did_not_run(conclusion.evidence):
+        return "A maintainer can check with `verdict doctor --repo` that tests run in the sandbox."
     if questions(conclusion):
         return "The answers to the questions below would settle it."
     if conclusion.explanation.fix:
