@@ -32,8 +32,8 @@ def investigate_calls(brief: Brief, runner: PlanRunner, writer: TestWriter) -> I
     if is_guess:
         quoted = quoted.with_steps([*quoted.steps, *implied_calls(reading, runner.language)])
     omissions = [reason for step in quoted.steps if (reason := step.statement.omission)]
+    tried = [*cut, *map(wording.left_out, dict.fromkeys(omissions))][:_MAX_NOTES]
     if len(omissions) == len(quoted.steps):
-        tried = [*cut, *map(wording.left_out, dict.fromkeys(omissions))][:_MAX_NOTES]
         asked = () if tried else questions.without_code(reading, tree)
         return Investigation(tried=tuple(tried), questions=asked)
     session, scenarios = _best_session(quoted, brief, runner)
@@ -49,9 +49,11 @@ def investigate_calls(brief: Brief, runner: PlanRunner, writer: TestWriter) -> I
     candidates = [c for one in groups if (c := _candidate(one, session, brief, runner, writer))]
     if candidates and len(groups) > 1:
         candidates[-1] = replace(candidates[-1], faithful=False)
+    if not is_guess:  # How a guess of our own went wrong tells the reader nothing.
+        tried = [*cut, *questions.dead_ends(session, scenarios)[:_MAX_NOTES]]
     return Investigation(
         candidates=tuple(candidates),
-        tried=(*cut, *questions.dead_ends(session, scenarios)[:_MAX_NOTES]),
+        tried=tuple(tried),
         questions=() if groups or cut else questions.about(session, reading, tree),
     )
 

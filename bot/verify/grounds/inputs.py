@@ -101,7 +101,9 @@ def restriction(
     """A condition that takes a reader to check: on these arguments, or `anywhere` in the docs."""
     about = [one for it in arguments for one in _about(function, _name(function, it))]
     passages = [*about, *(function.documentation if anywhere else ())]
-    return next((passage for passage in passages if _RESTRICTS.search(passage.text)), None)
+    # To promise a named error for some input is not to allow an accident for it.
+    conditions = (one for one in passages if not re.search(r"\w(?:Error|Exception)\b", one.text))
+    return next((passage for passage in conditions if _RESTRICTS.search(passage.text)), None)
 
 
 def leaves_out(function: Definition, arguments: tuple[Argument, ...], failure: Failure) -> bool:

@@ -25,7 +25,10 @@ except ImportError:
 
 
 def first_word(text):
-    """The first word, or None if the text is blank."""
+    """The first word, or None if the text is blank.
+
+    :raises UnicodeError: If the text is not valid.
+    """
     return text.split()[0]
 
 
