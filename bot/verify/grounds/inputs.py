@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.search.locations import source_lines
 from bot.verify.candidate import Argument
 from bot.verify.grounds.definitions import Definition, Passage
 from bot.verify.grounds.types import declared_sorts, goes_against, sort_of, sorts
@@ -108,9 +109,15 @@ def restriction(
 
 def leaves_out(function: Definition, arguments: tuple[Argument, ...], failure: Failure) -> bool:
     """Whether the call may have failed for want of an argument that has no default."""
-    rest = [*function.parameters.values()][len(arguments) :]
-    is_short = any(not re.search(r"[?=]|^\.\.\.|^\*", one) for one in rest)
-    return is_short and "undefined" in failure.message and len(production_frames(failure)) == 1
+    rest = [*function.parameters.items()][len(arguments) :]
+    missing = {name for name, after in rest if not re.search(r"[?=]", after)}
+    frames = production_frames(failure)
+    if "undefined" not in failure.message or len(frames) != 1:
+        return False
+    line = source_lines(function.tree.read(frames[0].path) or "")[frames[0].line - 1 :][:1]
+    used = set(re.findall(r"[\w$]+", " ".join(line)))
+    # A parameter that is destructured in the header has no name of its own.
+    return any(name in used or not name.isidentifier() for name in missing)
 
 
 def quote(function: Definition, passage: Passage, remark: str = "") -> Statement:

@@ -125,6 +125,7 @@ EXAMPLES = {
     "tests/test_errors.py": 'with pytest.raises(IndexError):\n    initial("")\n',
     "trim.js": "export function trim(text) {\n  return text.trim();\n}\n",
     "index.d.ts": "export declare function trim(text: string): string;\n",
+    "cut.js": "function cut(text, marks) {\n  text[9].length;\n  marks.length;\n}\n",
     "tests/test_shelf.py": 'def test_slug():\n    assert slug("C D") == "c d"\n',
 }
 ISSUE = IssueSnapshot(title="It breaks", body="")
@@ -309,3 +310,13 @@ def test_a_declaration_file_counts_as_the_signature(repo):
     call = ProjectCall("trim", "trim.js", 1, (Argument("text", ("number",), "1"),))
     failure = Failure("TypeError", "text.trim is not a function", (Frame("trim.js", 2, "trim"),))
     assert judged(repo, call, failure).objection.location.path == "index.d.ts"
+
+
+@pytest.mark.parametrize(("line", "has_ground"), [(2, True), (3, False)])
+def test_an_argument_that_was_left_out_matters_only_where_the_failing_line_uses_it(
+    repo, line, has_ground
+):
+    call = ProjectCall("cut", "cut.js", 1, (Argument("text", ("string",), "'a'"),))
+    message = "Cannot read properties of undefined (reading 'length')"
+    failure = Failure("TypeError", message, (Frame("cut.js", line, "cut"),))
+    assert bool(judged(repo, call, failure).ground) is has_ground
