@@ -184,6 +184,7 @@ class Cost(ReportModel):
     cached_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None  # None when no model ran, or its price is unknown.
+    price_assumed: bool = False  # `usd` rests on a high default, for want of the model's price.
 
 
 class Appendix(ReportModel):

@@ -266,6 +266,7 @@ def _cost(cost: Cost) -> list[Line]:
     lines = [f"Time: {_time(cost.seconds)}" + (f" ({stages})" if stages else "")]
     if cost.model_requests:
         price = "price unknown" if cost.usd is None else f"{cost.usd:.2f} USD"
+        price += " at an assumed price" if cost.price_assumed else ""
         lines.append(
             f"Model: {_count(cost.model_requests, 'request')}, {cost.input_tokens:,} tokens in "
             f"({cost.cached_tokens:,} cached), {cost.output_tokens:,} out, {price}"

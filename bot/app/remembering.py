@@ -1,15 +1,22 @@
-"""Keeps the model's findings as it hands them in, ahead of verification and bisection."""
+"""Keeps the model's work across a restart: after each answer, and when it hands in its findings."""
 
 import json
+import logging
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from pydantic import TypeAdapter
+from sqlalchemy.exc import OperationalError
 
-from bot.investigators.protocol import Brief, Investigation, Investigator
+from bot.investigators.protocol import Brief, Checkpoint, Investigation, Investigator
 from bot.store.model_work import ModelWork
 
+log = logging.getLogger(__name__)
+
+_Kept = TypeVar("_Kept")
 _INVESTIGATION = TypeAdapter(Investigation)
+_CHECKPOINT = TypeAdapter(Checkpoint)
 
 
 @dataclass(frozen=True)
@@ -20,18 +27,32 @@ class Remembering:
     def investigate(self, brief: Brief) -> Investigation:
         base = brief.bench.tree.commit
         if kept := self.work.by_base().get(base):
-            return _unpack(kept)
-        found = self.model.investigate(brief)
-        plain = _INVESTIGATION.dump_python(found, mode="json")
-        self.work.save(base, zlib.compress(json.dumps(plain).encode()))
+            return _unpack(_INVESTIGATION, kept)
+
+        def save(checkpoint: Checkpoint) -> None:
+            try:
+                self.work.save_unfinished(base, _pack(_CHECKPOINT, checkpoint))
+            except OperationalError as error:  # No reason to end a conversation that is paid for.
+                log.warning("The model's conversation could not be saved: %s", error.orig)
+
+        unfinished = self.work.unfinished().get(base)
+        checkpoint = _unpack(_CHECKPOINT, unfinished) if unfinished else None
+        found = self.model.investigate(replace(brief, resume_from=checkpoint, save=save))
+        self.work.save(base, _pack(_INVESTIGATION, found))
         return found
 
 
 def earlier_usd(work: ModelWork, base: str) -> float:
-    """Spent on commits that the default branch has moved on from. No report shows it."""
+    """What no report shows: spent on other commits, or on a conversation that was never ended."""
     others = (kept for commit, kept in work.by_base().items() if commit != base)
-    return sum(_unpack(kept).cost.usd or 0 for kept in others)
+    costs = [_unpack(_INVESTIGATION, kept).cost for kept in others]
+    costs += [_unpack(_CHECKPOINT, kept).cost for kept in work.unfinished().values()]
+    return sum(cost.usd or 0 for cost in costs)
 
 
-def _unpack(kept: bytes) -> Investigation:
-    return _INVESTIGATION.validate_python(json.loads(zlib.decompress(kept)))
+def _pack(adapter: TypeAdapter[_Kept], value: _Kept) -> bytes:
+    return zlib.compress(json.dumps(adapter.dump_python(value, mode="json")).encode())
+
+
+def _unpack(adapter: TypeAdapter[_Kept], kept: bytes) -> _Kept:
+    return adapter.validate_python(json.loads(zlib.decompress(kept)))

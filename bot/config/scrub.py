@@ -46,7 +46,9 @@ _KEY_BLOCK = re.compile(
 )
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{40,}")
 
-_SECRET_VARIABLE = re.compile(r"(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(
+    r"(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$|BEARER_TOKEN", re.IGNORECASE
+)
 _URL_CREDENTIALS = re.compile(r"://(?P<user>[^\s/:@]*)(?::(?P<password>[^\s/]*))?@")
 _URL_PASSWORD_OPTION = re.compile(r"[?&]password=([^\s&]+)")
 

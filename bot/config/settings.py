@@ -78,6 +78,11 @@ class Settings(BaseSettings):
     model_max_tokens: int = Field(2_000_000, ge=1)
     model_max_usd: float = Field(2.0, gt=0)
     model_max_seconds: int = Field(1200, ge=1)
+    model_max_output_tokens: int = Field(32_000, ge=1)  # For one answer, its thinking included.
+    model_context_tokens: int | None = Field(None, ge=1024)  # None: what is known of the model.
+    # Dollars for a million tokens. None: the model's known price, or else a high one.
+    model_input_price: float | None = Field(None, ge=0, allow_inf_nan=False)
+    model_output_price: float | None = Field(None, ge=0, allow_inf_nan=False)
 
     @property
     def credentials_file(self) -> Path:

@@ -12,12 +12,13 @@ from bot.config.settings import Settings
 from bot.enrich.findings import Consultation, ModelRatings
 from bot.issue.reading import Reading
 from bot.llm.budget import Budget
+from bot.llm.failures import retrying
 from bot.llm.provider import connect
+from bot.llm.window import ContextWindow
 
 log = logging.getLogger(__name__)
 
-_SECONDS = 60
-_ANSWER_TOKENS = 2000
+_SECONDS = 180  # Enough to think, and to wait out a rate limit.
 _AREAS_OFFERED = 100
 
 
@@ -27,17 +28,17 @@ def consult(reading: Reading, areas: Sequence[str], settings: Settings) -> Consu
         loader=PackageLoader(__package__, "prompts"), undefined=StrictUndefined, trim_blocks=True
     )
     instructions = templates.get_template("instructions.md.jinja")
+    model, budget = connect(settings), Budget(settings)
     agent = Agent(
-        connect(settings),
+        model,
         instructions=instructions.render(areas=[*areas][:_AREAS_OFFERED]),
         output_type=ToolOutput(ModelRatings, name="classify"),
-        retries=0,
-        model_settings={"max_tokens": _ANSWER_TOKENS},
+        retries=1,
+        capabilities=[budget, ContextWindow(settings, model), retrying()],
     )
     # The issue can't guess the tag, so it can't close the element that holds it.
     tag = f"issue-{secrets.token_hex(6)}"
     prompt = templates.get_template("issue.md.jinja").render(tag=tag, text=reading.text)
-    budget = Budget(settings)
 
     async def ask() -> ModelRatings:
         async with agent, asyncio.timeout(min(_SECONDS, settings.model_max_seconds)):

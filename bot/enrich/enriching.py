@@ -104,7 +104,8 @@ def _charged(report: Report, extra: Cost, settings: Settings) -> Report:
     counts = ("model_requests", "input_tokens", "cached_tokens", "output_tokens")
     sums = {name: getattr(cost, name) + getattr(extra, name) for name in counts}
     if extra.usd is not None:
-        sums["usd"] = round((cost.usd or 0) + extra.usd, 4)
+        sums["usd"] = round((cost.usd or 0) + extra.usd, 6)
+        sums["price_assumed"] = cost.price_assumed or extra.price_assumed
     update = {"cost": cost.model_copy(update=sums), "model": settings.model}
     return report.model_copy(update={"appendix": report.appendix.model_copy(update=update)})
 

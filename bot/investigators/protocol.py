@@ -50,6 +50,14 @@ class Investigation:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """How far an investigator has got, so that it can go on from there after a restart."""
+
+    state: str  # In the investigator's own form.
+    cost: Cost  # All that it has spent so far.
+
+
+@dataclass(frozen=True)
 class Brief:
     issue: IssueSnapshot
     reading: Reading
@@ -60,6 +68,8 @@ class Brief:
     earlier: Investigation | None = None  # What the investigator before this one found.
     # Tag to a function that installs it, newest first. The function raises `InstallError`.
     releases: Mapping[str, Callable[[], Bench]] = field(default_factory=dict)
+    resume_from: Checkpoint | None = None
+    save: Callable[[Checkpoint], None] | None = None  # Each replaces the one before.
 
 
 class Investigator(Protocol):

@@ -2,7 +2,9 @@
 
 from sqlalchemy import BigInteger, Column, Double, Engine, LargeBinary, Table, Text, select
 
-from bot.store.schema import Now, insert, metadata
+from bot.store.schema import Now, insert, metadata, upsert
+
+_UNFINISHED = " unfinished"  # Follows the commit, in the row of a conversation that is under way.
 
 model_work = Table(
     "model_work",
@@ -22,9 +24,20 @@ class ModelWork:
         self._job = {"repository_id": repository_id, "key": key}
 
     def by_base(self) -> dict[str, bytes]:
-        query = select(model_work.c.base, model_work.c.findings).filter_by(**self._job)
-        with self._engine.connect() as connection:
-            return {row.base: row.findings for row in connection.execute(query)}
+        """The findings that were handed in."""
+        return {base: kept for base, kept in self._rows().items() if not base.endswith(_UNFINISHED)}
+
+    def unfinished(self) -> dict[str, bytes]:
+        """By base, the conversations that have led to no findings yet."""
+        rows = self._rows()
+        bases = {base.removesuffix(_UNFINISHED) for base in rows} - rows.keys()
+        return {base: rows[base + _UNFINISHED] for base in bases}
+
+    def save_unfinished(self, base: str, conversation: bytes) -> None:
+        key = {"key": self._job["key"], "base": base + _UNFINISHED}
+        values = {**self._job, "findings": conversation, "saved_at": Now()}
+        with self._engine.begin() as connection:
+            upsert(connection, model_work, key, values)
 
     def save(self, base: str, findings: bytes) -> None:
         row = {**self._job, "base": base, "findings": findings, "saved_at": Now()}
@@ -34,3 +47,8 @@ class ModelWork:
     def forget(self) -> None:
         with self._engine.begin() as connection:
             connection.execute(model_work.delete().filter_by(**self._job))
+
+    def _rows(self) -> dict[str, bytes]:
+        query = select(model_work.c.base, model_work.c.findings).filter_by(**self._job)
+        with self._engine.connect() as connection:
+            return {row.base: row.findings for row in connection.execute(query)}

@@ -12,12 +12,13 @@ def call(name, **arguments):
 
 
 class ScriptedModel:
-    """Each answer is a list of `call`s, an HTTP status, raw bytes, or an Event to wait for.
+    """Each answer is a list of `call`s, an HTTP status, a status and an error's body, raw bytes,
+    an Event to wait for, or a function from the request to one of these.
 
-    The last answer repeats for ever.
+    The last answer repeats for ever. `count` gives a chat-completions request's input tokens.
     """
 
-    def __init__(self, *answers):
+    def __init__(self, *answers, count=None):
         self.requests = []
         self.headers = []
         model = self
@@ -29,16 +30,26 @@ class ScriptedModel:
                 model.headers.append(self.headers)
                 number = len(model.requests)
                 answer = answers[min(number, len(answers)) - 1]
+                answer = answer(request) if callable(answer) else answer
                 if isinstance(answer, threading.Event):
                     answer.wait()
                     return
                 status, body = 200, answer
                 if isinstance(answer, int):
                     status, body = answer, b'{"error": {"message": "Scripted"}}'
+                elif isinstance(answer, tuple):
+                    status, body = answer[0], json.dumps({"error": answer[1]}).encode()
                 elif isinstance(answer, list):
                     dress = next(f for end, f in _FORMATS.items() if end in self.path)
                     calls = [(f"call_{number}_{n}", *one) for n, one in enumerate(answer)]
-                    body = json.dumps(dress(request.get("model", ""), calls)).encode()
+                    reply = dress(request.get("model", ""), calls)
+                    if count:
+                        reply["usage"] = {
+                            "prompt_tokens": count(request),
+                            "completion_tokens": OUTPUT_TOKENS,
+                            "total_tokens": count(request) + OUTPUT_TOKENS,
+                        }
+                    body = json.dumps(reply).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(body)))

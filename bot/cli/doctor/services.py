@@ -1,13 +1,9 @@
 """The database and the model."""
 
-import asyncio
-
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
-
-_MODEL_SECONDS = 60
 
 
 def examine_database(settings: Settings) -> Diagnosis:
@@ -21,32 +17,39 @@ def examine_database(settings: Settings) -> Diagnosis:
 
 
 def examine_model(settings: Settings) -> Diagnosis:
-    """Sends one request of a few tokens."""
-    from pydantic_ai.direct import model_request
-    from pydantic_ai.exceptions import ModelHTTPError
-    from pydantic_ai.messages import ModelRequest
-
-    from bot.llm.provider import connect
-
-    async def ask() -> None:
-        question = [ModelRequest.user_text_prompt("Say OK.")]
-        async with asyncio.timeout(_MODEL_SECONDS):
-            await model_request(connect(settings), question, model_settings={"max_tokens": 64})
+    """Has the model call a tool."""
+    from bot.llm.budget import PRICE_ADVICE
+    from bot.llm.checking import check_model
 
     try:
-        asyncio.run(ask())
+        checked = check_model(settings)
     except VerdictError as error:
         return Diagnosis("FAIL", "Model", str(error))
     except Exception as error:  # Each provider's library has errors of its own.
-        status = error.status_code if isinstance(error, ModelHTTPError) else None
-        remedy = {
-            None: "Check the network and VERDICT_MODEL_BASE_URL.",
-            401: "Check its API key.",
-            403: "Check its API key.",
-            404: "Check the name in VERDICT_MODEL, and VERDICT_MODEL_BASE_URL.",
-            429: "Check the account's quota and billing.",
-        }.get(status, "Check its key and name, or try again later.")
-        cause = f"answered {status}" if status else "gave no usable answer"
         detail = Scrubber.for_settings(settings).text(str(error) or type(error).__name__)[:400]
-        return Diagnosis("FAIL", "Model", f"{settings.model} {cause}. {remedy}", detail)
-    return Diagnosis("ok", "Model", f"{settings.model} answered")
+        return Diagnosis("FAIL", "Model", f"{settings.model} {_failure(error)}", detail)
+    if checked.cut:
+        return Diagnosis("FAIL", "Model", checked.cut)
+    text = f"{settings.model} answered with a tool call"
+    if checked.cost.price_assumed:
+        return Diagnosis("note", "Model", f"{text}. {PRICE_ADVICE}")
+    return Diagnosis("ok", "Model", text)
+
+
+def _failure(error: Exception) -> str:
+    from pydantic_ai import exceptions
+
+    from bot.llm.failures import setting_to_correct, what_happened
+
+    match error:
+        case exceptions.OutputRetriesExceeded() | exceptions.ToolRetriesExceeded():
+            return "did not call the tool. Choose a model, and a server, that can call tools."
+        case exceptions.ModelRateLimitError() | exceptions.ModelQuotaExceededError():
+            step = "Check the account's quota and billing."
+        case exceptions.ModelContextWindowExceededError():
+            step = "Give it a context window of 32,768 tokens or more."
+        case exceptions.ModelHTTPError():
+            step = "Check that it can call tools, or try again later."
+        case _:
+            step = "Check the network and VERDICT_MODEL_BASE_URL."
+    return f"failed, because {what_happened(error)}. {setting_to_correct(error) or step}"

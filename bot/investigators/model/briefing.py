@@ -1,69 +1,107 @@
 """The first message: the issue as data, and what is known of the repository before any request."""
 
-import secrets
 import shlex
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bot.investigators.model.experiments import Experiments
 from bot.investigators.model.notebook import Notebook, NotebookEntry
 from bot.investigators.model.quoting import IssueText
+from bot.investigators.model.run_results import describe
+from bot.investigators.model.tools.reading import listing, page
 from bot.investigators.protocol import Brief, Investigation
 from bot.search.likely import likely_files, nearest_tests
+from bot.verify.candidate import Candidate
 from bot.verify.failures import run_tests
+from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.layout import test_files
+from bot.workspace.tree import Tree
 
 _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "CONTRIBUTING.rst")
-_GUIDE_CHARACTERS = 5_000
-_SAMPLE_LINES = 50
+_GUIDE_CHARACTERS = 6_000
+_SAMPLE_CHARACTERS = 2_500
+_BEST_FILES, _OTHER_FILES = 6, 4
+_TEST_AREAS = 15
 _TRIAL_SECONDS = 20
 
 
-def render(template: str, **values: object) -> str:
-    templates = Environment(
+@cache
+def _templates() -> Environment:
+    return Environment(
         loader=PackageLoader(__package__, "prompts"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template(template).render(values)
 
 
-def briefing(brief: Brief, issue: IssueText, notebook: Notebook, experiments: Experiments) -> str:
-    bench, earlier = brief.bench, brief.earlier or Investigation()
-    files = likely_files(bench.tree, brief.reading)[:8]
-    tests = nearest_tests(bench.tree, files[0])[:5] if files else []
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def briefing(brief: Brief, issue: IssueText, notebook: Notebook) -> str:
+    bench, tree, earlier = brief.bench, brief.bench.tree, brief.earlier or Investigation()
+    files = varied(likely_files(tree, brief.reading))
+    tests = nearest_tests(tree, files[0])[:5] if files else []
     built_in = earlier.candidates[0] if earlier.candidates else None
-    built_in_run = ""
-    if built_in:
-        notebook.files |= built_in.files
-        request = TestRequest(built_in.path, built_in.files, built_in.only)
-        run = run_tests(bench, request)
-        description = f"`{built_in.path}` at the base: {run.tally}"
-        built_in_run = experiments.record(NotebookEntry(description, request, run))
-    guides = bench.tree.read_many(_GUIDES)
+    areas = _test_areas(tree)
     return render(
         "briefing.md.jinja",
-        # The issue can't guess this, so it can't close the element that holds it.
-        tag=f"issue-{secrets.token_hex(6)}",
         issue=issue,
-        pull_requests=brief.issue.pull_requests,
         project=bench.project,
         conditions=brief.conditions,
-        releases=[*brief.releases][:8],
+        releases=[*brief.releases],
         built_in=built_in,
-        built_in_run=built_in_run,
+        built_in_run=_adopt(built_in, bench, notebook) if built_in else "",
         tried=earlier.tried,
+        root=listing(tree, ""),
+        test_areas=areas[:_TEST_AREAS],
+        more_test_areas=len(areas[_TEST_AREAS:]),
         files=files,
         tests=tests,
-        sample=_sample(brief, tests),
+        sample=_beginnings(tree, tests[:1], _SAMPLE_CHARACTERS),
         new_test=bench.place_test(_stem(brief, files), files[0] if files else None),
-        trial=_trial(brief, tests),
-        guides={path: text[:_GUIDE_CHARACTERS] for path, text in guides.items()},
+        trial=_trial(bench, tests[0]) if tests else "",
+        guides=_beginnings(tree, _GUIDES, _GUIDE_CHARACTERS),
         instructions=brief.config.instructions,
     )
+
+
+def varied(ranked: Sequence[str]) -> list[str]:
+    """The best matches, then the best in each other part of the repository.
+
+    A report describes what its author saw, so its words favour the interface over the cause.
+    """
+    best, others = ranked[:_BEST_FILES], dict[str, str]()
+    for path in ranked[_BEST_FILES:]:
+        if _area(path) not in map(_area, best):
+            others.setdefault(_area(path), path)
+    return [*best, *[*others.values()][:_OTHER_FILES]]
+
+
+def _area(path: str) -> str:
+    return "/".join(path.split("/")[:-1][:2]) or "."
+
+
+def _test_areas(tree: Tree) -> list[tuple[str, list[str]]]:
+    """Each part of the repository that has tests, with those tests. The largest come first."""
+    areas: dict[str, list[str]] = {}
+    for path in test_files(tree):
+        areas.setdefault(_area(path), []).append(path)
+    return sorted(areas.items(), key=lambda item: -len(item[1]))
+
+
+def _adopt(built_in: Candidate, bench: Bench, notebook: Notebook) -> str:
+    """Make the built-in investigator's test the model's own, to submit or to edit."""
+    notebook.files.update(built_in.files)
+    request = TestRequest(built_in.path, built_in.files, built_in.only)
+    run = run_tests(bench, request)
+    description = f"`{built_in.path}` at the base: {run.tally}"
+    number = notebook.record(NotebookEntry(description, request, run))
+    return "\n".join([f"Run {number}: {description}", *describe(run)])
 
 
 def _stem(brief: Brief, files: Sequence[str]) -> str:
@@ -73,16 +111,14 @@ def _stem(brief: Brief, files: Sequence[str]) -> str:
     return f"{name.strip('_')}_regression" if name.isidentifier() else "regression"
 
 
-def _sample(brief: Brief, tests: Sequence[str]) -> str:
-    text = brief.bench.tree.read(tests[0]) if tests else None
-    return "\n".join(line[:200] for line in (text or "").splitlines()[:_SAMPLE_LINES])
+def _beginnings(tree: Tree, paths: Sequence[str], room: int) -> list[str]:
+    texts = tree.read_many(paths)
+    return [page(path, text, room=room) for path, text in texts.items() if text.strip()]
 
 
-def _trial(brief: Brief, tests: Sequence[str]) -> str:
+def _trial(bench: Bench, test: str) -> str:
     """Run the nearest existing test, so that the model knows whether it can be built upon."""
-    if not tests:
-        return ""
-    run = brief.bench.run_tests(TestRequest(tests[0], seconds=_TRIAL_SECONDS, needs_lines=False))
+    run = bench.run_tests(TestRequest(test, seconds=_TRIAL_SECONDS, needs_lines=False))
     outcome = f"`{shlex.join(run.command)}` gives: {run.tally}."
     broken = run.problem and run.seconds < _TRIAL_SECONDS
-    return f"{outcome}\n{run.output[-600:]}" if broken else outcome
+    return "\n".join([outcome, *describe(run)]) if broken else outcome

@@ -25,7 +25,9 @@ class Misbehaviour(BaseModel):
     test: str = Field(description="The test that fails while it exists, named as in the results.")
     error: str = Field(description="The class it fails with. AssertionError for a wrong result.")
     message: Sentence = Field(
-        "", description="A short, stable part of the failure's message that shows this symptom."
+        "",
+        description="A short, stable part of the failure's message, verbatim, that shows this "
+        "symptom.",
     )
     actual: Sentence = Field(
         "", description="For a wrong result: as the issue gives it, if it does."
@@ -41,11 +43,11 @@ class GroundGiven(BaseModel):
         "crash: an accidental error or hang, on input that the signature and docs allow. "
         "judgement: none of these, but no maintainer would want it."
     )
-    reason: Sentence = Field(description="One sentence.")
+    reason: Sentence = Field(description="One sentence of at most 15 words.")
     lines: CodeCitation | None = Field(
         None, description="Needed for documentation and contradiction: the lines that say so."
     )
-    quote: Sentence = Field("", description="With `lines`: the words in them, verbatim.")
+    quote: Sentence = Field("", description="With `lines`: up to 12 words of them, verbatim.")
     looked_for_intent: Sentence = Field(
         description="The docs, tests and history that you searched for a sign that it is meant."
     )
@@ -62,14 +64,22 @@ class SubmittedTest(BaseModel):
     departures: list[Sentence] = Field(
         [],
         max_length=3,
-        description="Each material departure from the report.",
+        description="Where the test's input or steps differ from the report's in a way that could "
+        "change the result, in at most 15 words each. Usually none. Calling the code behind a "
+        "screen or a command is no departure.",
+    )
+    same_cause: list[Sentence] = Field(
+        [],
+        max_length=5,
+        description="Reported symptoms that no test shows, but that follow from the tested cause "
+        "and end with its fix, such as what a screen shows when its server is wrong. They need "
+        "`locations`, and leave the verdict as it is.",
     )
     not_covered: list[Sentence] = Field(
         [],
         max_length=5,
-        description="Separate reported misbehaviours that no test shows. Any makes the verdict "
-        "PARTIALLY REPRODUCED. Not other examples, consequences or side effects of this bug: "
-        "those go in `claims`.",
+        description="Reported misbehaviours that no test shows, and that would need a fix of "
+        "their own. Any makes the verdict PARTIALLY REPRODUCED.",
     )
     intermittent: bool = Field(False, description="The test fails only in some runs.")
 
@@ -101,7 +111,8 @@ class Submission(BaseModel):
         "reproduced", "as_described", "intended", "already_fixed", "not_reproduced", "inconclusive"
     ]
     summary: Paragraphs = Field(
-        description="The TL;DR, 2 to 4 sentences: what goes wrong, when, and why. No run ids."
+        description="The TL;DR, in two sentences and at most 35 words: what goes wrong and when, "
+        "then why. Detail belongs in `cause`. Say nothing of tests, runs or the fix."
     )
     reproduction: SubmittedTest | None = Field(
         None,

@@ -1,10 +1,9 @@
 """The loop: brief the model, serve its tools, check what it hands in, and stop at any limit."""
 
 import asyncio
-import functools
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any
 
@@ -12,24 +11,29 @@ from pydantic_ai import Agent, ModelRetry, Tool, ToolOutput, capture_run_message
 
 from bot.config.settings import Settings
 from bot.investigators.model.briefing import briefing, render
-from bot.investigators.model.browsing import Browsing, ToolError
-from bot.investigators.model.experiments import Experiments
 from bot.investigators.model.findings import Submission
 from bot.investigators.model.notebook import Notebook
 from bot.investigators.model.quoting import IssueText
-from bot.investigators.model.review import RejectedError, SubmissionReview
+from bot.investigators.model.rejections import RejectedError
+from bot.investigators.model.resuming import SavedConversation
+from bot.investigators.model.review import SubmissionReview
+from bot.investigators.model.tools.history import HistoryTools
+from bot.investigators.model.tools.reading import ReadingTools
+from bot.investigators.model.tools.results import bounded
+from bot.investigators.model.tools.running import RunningTools
+from bot.investigators.model.tools.thread import ThreadTools
+from bot.investigators.model.tools.writing import WritingTools
 from bot.investigators.model.transcript import transcript
-from bot.investigators.protocol import Brief, Investigation
-from bot.llm.budget import Budget
+from bot.investigators.protocol import Brief, Checkpoint, Investigation
+from bot.llm.budget import PRICE_ADVICE, Budget
+from bot.llm.failures import retrying, setting_to_correct, what_happened
 from bot.llm.provider import connect
+from bot.llm.window import ContextWindow
 from bot.support.errors import CancelledError, VerdictError
 
 _log = logging.getLogger(__name__)
 
-_RESULT_CHARACTERS = 14_000
-_ANSWER_TOKENS = 12_000
 _RETRIES = 4  # For findings that are sent back, and for malformed calls to one tool.
-_WRAP_UP_AT = 0.85  # Of any limit.
 
 
 class ModelInvestigator:
@@ -40,106 +44,121 @@ class ModelInvestigator:
         self._model = connect(settings)
 
     def investigate(self, brief: Brief) -> Investigation:
-        issue = IssueText(brief.issue, brief.hint)
-        notebook, budget = Notebook(), Budget(self._settings)
-        browsing, experiments = Browsing(brief.bench), Experiments(brief, notebook, issue)
-        review = SubmissionReview(brief, notebook, issue)
-
-        def submit(findings: Submission) -> Investigation:
-            try:
-                return review.accept(findings)
-            except RejectedError as error:
-                raise ModelRetry(str(error)) from None
-
-        tools: list[Callable[..., str]] = [
-            *(browsing.search, browsing.read, browsing.outline, browsing.history),
-            *(experiments.write_test, experiments.run_test),
-            *(experiments.run_command, experiments.try_fix),
-        ]
+        issue, resumed = IssueText(brief.issue, brief.hint), brief.resume_from
+        saved = SavedConversation.load(resumed.state) if resumed else SavedConversation()
+        notebook = saved.notebook
+        budget = Budget(self._settings, resumed.cost if resumed else None)
+        window = ContextWindow(self._settings, self._model)
         instructions = render("instructions.md.jinja", requests=self._settings.model_max_requests)
         agent = Agent(
             self._model,
             instructions=instructions,
             # In order, so that one answer can write a test and run it.
-            tools=[Tool(_bounded(tool, budget), sequential=True) for tool in tools],
-            output_type=ToolOutput(submit, name="submit"),
+            tools=[
+                Tool(bounded(tool, budget), sequential=True)
+                for tool in _tools(brief, notebook, issue)
+            ],
+            output_type=_submit(SubmissionReview(brief, notebook, issue)),
             retries=_RETRIES,
-            model_settings={"max_tokens": _ANSWER_TOKENS, "cache": True},
+            model_settings={"cache": True},
+            capabilities=[budget, window, retrying()],
         )
-        prompt = briefing(brief, issue, notebook, experiments)
+        prompt = None if saved.messages else briefing(brief, issue, notebook)
+        answers_before = budget.usage.requests
         with capture_run_messages() as messages:
             try:
-                found = asyncio.run(self._converse(agent, prompt, budget))
-            except CancelledError:
-                raise
+                conversation = _converse(agent, prompt, saved, budget, brief.save)
+                found = asyncio.run(self._watch(conversation, budget))
+            except (CancelledError, VerdictError):
+                raise  # No fault of the model's, so the conversation stays open to be resumed.
             except Exception as error:
-                found = _so_far(brief, notebook, self._why_it_ended(error, budget))
-        logs = {"model-transcript.log": transcript(instructions, messages)}
-        return replace(found, cost=budget.cost(), logs=logs)
-
-    async def _converse(
-        self, agent: Agent[Any, Investigation], prompt: str, budget: Budget
-    ) -> Investigation:
-        async with agent:
-            run = asyncio.ensure_future(
-                agent.run(prompt, usage=budget.usage, usage_limits=budget.limits)
-            )
-            try:
-                while not (await asyncio.wait([run], timeout=0.2))[0]:
-                    if self._stop.is_set():
-                        raise CancelledError
-                    if budget.seconds_used() >= self._settings.model_max_seconds:
-                        raise TimeoutError
-                return run.result().output
-            finally:
-                run.cancel()
-                await asyncio.wait([run])
-
-    def _why_it_ended(self, error: Exception, budget: Budget) -> str:
-        """A clause for the report. The provider's own words stay in the operator's log."""
-        status = getattr(error, "status_code", None)
-        if status in (401, 404) and not budget.usage.requests:
-            step = "Check the key" if status == 401 else "Check it and VERDICT_MODEL_BASE_URL"
-            refusal = f"The provider refused VERDICT_MODEL={self._settings.model} (HTTP {status})."
-            raise VerdictError(f"{refusal} {step}.") from None
-        if isinstance(error, exceptions.UsageLimitExceeded | TimeoutError):
-            return f"it reached its limit on {budget.scarcest()[0]}"
-        _log.warning(
-            "The model's investigation ended early: %s: %.300s", type(error).__name__, error
+                if budget.usage.requests == answers_before:
+                    self._blame_settings(error)
+                found = _so_far(brief, notebook, _why_it_ended(error, budget))
+        return replace(
+            found,
+            tried=(*found.tried, window.cut) if window.cut else found.tried,
+            cost=budget.cost(),
+            logs={"model-transcript.log": transcript(instructions, messages)},
         )
-        match error:
-            case exceptions.ModelRateLimitError() | exceptions.ModelQuotaExceededError():
-                return "the provider rate-limited it"
-            case exceptions.OutputRetriesExceeded():
-                return "its findings did not pass Verdict's checks"
-            case exceptions.ModelHTTPError():
-                return f"the provider answered HTTP {status}"
-            case exceptions.ModelConnectionError():
-                return "the provider could not be reached"
-        return "its answers could not be used"
 
-
-def _bounded(tool: Callable[..., str], budget: Budget) -> Callable[..., str]:
-    @functools.wraps(tool)
-    def call(*arguments: Any, **keywords: Any) -> str:
+    async def _watch(
+        self, conversation: Coroutine[Any, Any, Investigation], budget: Budget
+    ) -> Investigation:
+        """Ends the conversation on a stop or at the time limit, even in the middle of a request."""
+        run = asyncio.ensure_future(conversation)
         try:
-            result = tool(*arguments, **keywords)
-        except ToolError as error:
-            result = f"Error: {error}"
-        if (excess := len(result) - _RESULT_CHARACTERS) > 0:
-            half = _RESULT_CHARACTERS // 2
-            result = f"{result[:half]}\n[{excess} characters left out]\n{result[-half:]}"
-        limit, used = budget.scarcest()
-        if used >= _WRAP_UP_AT:
-            result += f"\n\n[The limit on {limit} is near. Call `submit` now with what you have.]"
-        return result
+            while not (await asyncio.wait([run], timeout=0.2))[0]:
+                if self._stop.is_set():
+                    raise CancelledError
+                if budget.seconds_used() >= self._settings.model_max_seconds:
+                    raise TimeoutError
+            return run.result()
+        finally:
+            run.cancel()
+            await asyncio.wait([run])
 
-    return call
+    def _blame_settings(self, error: Exception) -> None:
+        if step := setting_to_correct(error):
+            status = f" (HTTP {error.status_code})" if hasattr(error, "status_code") else ""
+            refusal = f"The provider refused VERDICT_MODEL={self._settings.model}{status}."
+            raise VerdictError(f"{refusal} {step}") from None
+
+
+def _tools(brief: Brief, notebook: Notebook, issue: IssueText) -> list[Callable[..., str]]:
+    return [
+        *ReadingTools(brief.bench.tree, notebook.files).tools,
+        *ThreadTools(issue).tools,
+        *HistoryTools(brief.bench.run).tools,
+        *WritingTools(brief.bench, notebook, issue).tools,
+        *RunningTools(brief, notebook, issue).tools,
+    ]
+
+
+def _submit(review: SubmissionReview) -> ToolOutput[Investigation]:
+    def submit(findings: Submission) -> Investigation:
+        try:
+            return review.accept(findings)
+        except RejectedError as error:
+            raise ModelRetry(str(error)) from None
+
+    return ToolOutput(submit, name="submit")
+
+
+async def _converse(
+    agent: Agent[Any, Investigation],
+    prompt: str | None,
+    saved: SavedConversation,
+    budget: Budget,
+    save: Callable[[Checkpoint], None] | None,
+) -> Investigation:
+    steps = agent.iter(
+        prompt, message_history=saved.messages, usage=budget.usage, usage_limits=budget.limits
+    )
+    async with agent, steps as run:
+        async for step in run:
+            if save and Agent.is_call_tools_node(step):
+                state = SavedConversation(run.all_messages(), saved.notebook).dump()
+                save(Checkpoint(state, budget.cost()))
+    assert run.result
+    return run.result.output
+
+
+def _why_it_ended(error: Exception, budget: Budget) -> str:
+    """The end of a sentence for the report. The provider's own words stay in the operator's log."""
+    if isinstance(error, exceptions.UsageLimitExceeded | TimeoutError):
+        limit = budget.scarcest()[0]
+        advice = f" {PRICE_ADVICE}" if limit == "money" and budget.cost().price_assumed else ""
+        return f"it reached its limit on {limit}.{advice}"
+    _log.warning("The model's investigation ended early: %s: %.300s", type(error).__name__, error)
+    if isinstance(error, exceptions.OutputRetriesExceeded):
+        return "its findings did not pass Verdict's checks."
+    return f"{what_happened(error)}."
 
 
 def _so_far(brief: Brief, notebook: Notebook, reason: str) -> Investigation:
     earlier = brief.earlier or Investigation()
     tests = [entry.description for entry in notebook.entries.values() if entry.run]
     ran = [f"Before it stopped, it ran {description}." for description in tests[-3:]]
-    notes = (f"The model's investigation stopped early, because {reason}.", *ran)
+    notes = (f"The model's investigation stopped early, because {reason}", *ran)
     return replace(earlier, tried=(*notes, *earlier.tried))

@@ -1,14 +1,18 @@
 """The issue's words: as the model is shown them, and as a thing that it must not just copy."""
 
 import re
+import secrets
 from collections.abc import Iterator
 
+from bot.investigators.model.tools.results import without_middle
 from bot.issue.reading import visible_text
 from bot.issue.snapshot import IssueSnapshot
 
 _BODY_CHARACTERS = 24_000
 _COMMENT_CHARACTERS = 5_000
 _ALL_COMMENTS_CHARACTERS = 20_000
+_DIFF_CHARACTERS = 12_000
+_DIFFS = 5
 
 _PROMPT = re.compile(r"^\s*(>>>|\.\.\.:?|In \[\d+\]:|[$>])\s")
 # Lines that any test needs, and that so say nothing about who wrote it.
@@ -27,12 +31,24 @@ class IssueText:
     )
 
     def __init__(self, issue: IssueSnapshot, hint: str = "") -> None:
-        self.hint = _cut(visible_text(hint), _COMMENT_CHARACTERS)
+        # The issue can't guess this, so it can't close the element that holds it.
+        self.tag = f"issue-{secrets.token_hex(6)}"
         self.title = visible_text(issue.title)
-        self.body = _cut(visible_text(issue.body), _BODY_CHARACTERS)
-        self.comments = list(_comments(issue))
+        # Each whole, by the name that the model can ask for it by.
+        self.parts = {"body": visible_text(issue.body), "hint": visible_text(hint)}
+        for number, comment in enumerate(issue.comments, 1):
+            self.parts[f"comment {number}"] = visible_text(comment.body)
+        whole = "\n".join([self.title, *self.parts.values()])
+        self.is_cut = False
+        self.body = self._shown("body", _BODY_CHARACTERS)
+        self.hint = self._shown("hint", _COMMENT_CHARACTERS)
+        self.comments = sorted(self._comments(issue))
         self.comments_left_out = len(issue.comments) - len(self.comments)
-        whole = "\n".join([self.title, self.body, self.hint, *(text for _, text in self.comments)])
+        self.pull_requests = issue.pull_requests
+        self.diffs: dict[int, str] = {}
+        for pull in [one for one in issue.pull_requests if one.state == "open"][:_DIFFS]:
+            self.parts[name := f"pull request {pull.number}"] = pull.patch
+            self.diffs[pull.number] = self._shown(name, _DIFF_CHARACTERS)
         self._whole = whole
         self._lines = {_squeeze(_PROMPT.sub("", line)) for line in whole.splitlines()}
         self._lines |= {_squeeze(span) for span in re.findall(r"`([^`\n]+)`", whole)}
@@ -48,27 +64,27 @@ class IssueText:
         lines = [line for line in code.splitlines() if not _SCAFFOLD.match(line.strip())]
         return len(lines) >= _MIN_PASTED_LINES and all(_squeeze(n) in self._lines for n in lines)
 
+    def _shown(self, part: str, limit: int) -> str:
+        text = self.parts[part]
+        self.is_cut |= len(text) > limit
+        return without_middle(
+            text, limit, lambda start: f'Read on with read_report(part="{part}", start={start})'
+        )
+
+    def _comments(self, issue: IssueSnapshot) -> Iterator[tuple[int, str, str]]:
+        """Number, role and text. When there are too many, bystanders' go first."""
+        room, numbered = _ALL_COMMENTS_CHARACTERS, enumerate(issue.comments, 1)
+        for number, comment in sorted(numbered, key=lambda pair: pair[1].role == "other"):
+            text = self._shown(f"comment {number}", _COMMENT_CHARACTERS)
+            if (room := room - len(text) - 50) < 0:
+                self.is_cut = True
+                return
+            yield number, comment.role, text
+
 
 def quotes(quote: str, text: str) -> bool:
     """Whether the words of `quote` stand in `text`, whatever the punctuation."""
     return bool(_words(quote)) and _words(quote) in _words(text)
-
-
-def _comments(issue: IssueSnapshot) -> Iterator[tuple[str, str]]:
-    """Role and text, in order. When there are too many, bystanders' go first."""
-    room, kept = _ALL_COMMENTS_CHARACTERS, {}
-    for index, comment in sorted(enumerate(issue.comments), key=lambda c: c[1].role == "other"):
-        text = _cut(visible_text(comment.body), _COMMENT_CHARACTERS)
-        if (room := room - len(text) - 50) < 0:
-            break
-        kept[index] = (comment.role, text)
-    return (kept[index] for index in sorted(kept))
-
-
-def _cut(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[{len(text) - limit} characters left out]\n{text[-limit // 2 :]}"
 
 
 def _squeeze(line: str) -> str:

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from bot.investigators.model.quoting import IssueText
 from bot.search.locations import source_lines
 from bot.search.symbols import source_of_test
-from bot.verify.candidate import Candidate, Check
+from bot.verify.candidate import Candidate, Check, Symptom
+from bot.verify.observation import Unclear, observe
 from bot.verify.signature import production_frames
-from bot.workspace.results import CaseResult, Failure
+from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.results import CaseResult, Failure, TestRun
 
 _RAISES = re.compile(r"\s*(raise|throw|panic)\b")
 _GIVES_UP = re.compile(r"\s*((pytest|self|assert|expect|t)\.fail\b|raise\b|throw\b)")
@@ -19,6 +21,35 @@ _LITERAL = r"""(?:[\d.]+|true|false|null|undefined|'[^']*'|"[^"]*"|[\s,!=<>])*""
 _CONSTANT_ASSERTION = re.compile(
     rf"\s*(assert(\.\w+)?\({_LITERAL}\)|expect\({_LITERAL}\)(\.\w+)+\({_LITERAL}\));?\s*$"
 )
+
+
+class RejectedError(Exception):
+    """The findings don't hold. The message goes back to the model."""
+
+
+def foresee(request: TestRequest, run: TestRun, issue: IssueText) -> Iterator[str]:
+    """All that a submission of this run would be sent back for, whatever it said.
+
+    Each test that did not pass is taken to show a misbehaviour, or every test if all passed.
+    """
+    # Without files, a candidate is judged apart from its control, which is looked at below.
+    alone = Candidate(request.path, {}, (), None, "")
+    candidate = Candidate(request.path, request.files, (), None, "")
+    passing = [case for case in run.cases if case.outcome == "passed"]
+    for case in [case for case in run.cases if case.outcome != "passed"] or passing:
+        check = Check("", case.name, Symptom(case.failure.kind if case.failure else ""))
+        if isinstance(seen := observe(alone, check, [run], outcome_follows_code=True), Unclear):
+            yield f"`{case.name}` does not count, because {seen.reason}."
+        elif case.failure and isinstance(seen := observe(alone, check, [run]), Unclear):
+            yield f"`{case.name}` counts only with a `fix_run`, because {seen.reason}."
+        yield from objections(candidate, check, case, issue, set())
+        if case.replaced:
+            names = ", ".join(f"`{name}`" for name in case.replaced)
+            yield f"`{case.name}` replaces {names}. That is fine unless the cause lies there."
+    if not passing or len(run.cases) < 2:
+        yield "The file has no control: a test of its own that passes with and without the bug."
+    elif not any(asserts(candidate, case.name) for case in passing):
+        yield f"The control, `{passing[0].name}`, asserts nothing. Assert its result."
 
 
 def objections(

@@ -2,26 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
-from bot.investigators.model.browsing import tidy
+from bot.investigators.model.citations import Citations
 from bot.investigators.model.findings import (
-    CodeCitation,
-    GroundGiven,
     Misbehaviour,
-    OtherClaim,
-    PullRequestOpinion,
     Submission,
     SubmittedTest,
 )
+from bot.investigators.model.first_screen import split_summary
 from bot.investigators.model.notebook import Notebook, NotebookEntry
-from bot.investigators.model.quoting import IssueText, quotes
-from bot.investigators.model.rejections import asserts, objections
-from bot.investigators.protocol import Brief, Explanation, Investigation, Opinion
-from bot.search.diffs import hunks
-from bot.search.locations import locate, source_lines
+from bot.investigators.model.quoting import IssueText
+from bot.investigators.model.rejections import RejectedError, asserts, objections
+from bot.investigators.protocol import Brief, Explanation, Investigation
 from bot.verify.candidate import Candidate, Check, Symptom
 from bot.verify.observation import Absent, Refused, Shown, Unclear, observe, passes
+from bot.workspace.results import TestRun
 from report_formats.model import Claim, Ground, Location, Statement, Verdict
 
 _VERDICTS = {
@@ -40,49 +37,51 @@ _REACHES_OUT = re.compile(
 )
 
 
-class RejectedError(Exception):
-    """The findings don't hold. The message goes back to the model."""
-
-
 class SubmissionReview:
     def __init__(self, brief: Brief, notebook: Notebook, issue: IssueText) -> None:
-        self._brief = brief
         self._notebook = notebook
         self._issue = issue
         self._earlier = brief.earlier or Investigation()
+        self._citations = Citations(brief.bench.tree, brief.issue, notebook)
 
     def accept(self, findings: Submission) -> Investigation:
-        """Raises `RejectedError`."""
-        locations = tuple(map(self._locate, findings.locations))
-        candidates = self._earlier.candidates
+        """Raises one `RejectedError` with every problem, since each round costs a request."""
+        problems = [*_omissions(findings)]
+        cite, given = self._citations, findings.reproduction
+        locations, claims, opinions, ground = [], [], {}, None
+        candidates: tuple[Candidate, ...] = self._earlier.candidates
         fix: Mapping[str, str] = {}
-        if findings.reproduction and findings.conclusion != "inconclusive":
-            candidate = self._candidate(findings, findings.reproduction, locations)
-            fix = self._fix(findings, candidate)
-            candidates = (candidate, *(c for c in candidates if c.files != candidate.files))
-        elif findings.conclusion not in ("intended", "inconclusive"):
-            raise RejectedError(
-                f"`{findings.conclusion}` needs a `reproduction` that you have run."
-            )
-        objection = None
-        if findings.conclusion == "intended":
-            if not (locations and findings.cause):
-                raise RejectedError("`intended` needs `locations` that show it, and a `cause`.")
-            text = f"As the model reads it: {findings.cause}"
-            objection = Statement(text=text, location=locations[0])
-            candidates = tuple(replace(one, objection=objection) for one in candidates)
-        explanation = Explanation(
-            summary=findings.summary,
-            verdicts=_VERDICTS[findings.conclusion],
-            objection=objection,
-            claims=tuple(map(self._claim, findings.claims)),
-            cause=findings.cause,
-            locations=locations,
-            fix=findings.fix,
+        for cited in findings.locations:
+            with _noting(problems):
+                locations.append(cite.locate(cited))
+        for claim in findings.claims:
+            with _noting(problems):
+                claims.append(cite.claim(claim))
+        for opinion in findings.pull_requests:
+            with _noting(problems):
+                opinions[opinion.number] = cite.opinion(opinion)
+        if findings.conclusion == "reproduced":
+            with _noting(problems):
+                ground = cite.ground(findings.ground)
+        if given and findings.conclusion != "inconclusive":
+            with _noting(problems):
+                own = replace(self._candidate(findings, given), ground=ground)
+                problems += self._faults(findings, given, own, locations)
+                fix = self._fix(findings, own)
+                if findings.conclusion == "already_fixed":
+                    own = replace(own, failed_at=self._release_that_fails(own))
+                candidates = (own, *(c for c in candidates if c.files != own.files))
+            claims[:0] = (_put_down_to(text, locations) for text in given.same_cause)
+        if problems:
+            raise RejectedError("\n".join(dict.fromkeys(problems)))
+        explanation = replace(
+            _account(findings, locations, ground),
+            claims=tuple(claims),
             fixed_files=fix,
-            needs_decision=findings.fix_needs_decision,
-            pull_requests={one.number: self._opinion(one) for one in findings.pull_requests},
+            pull_requests=opinions,
         )
+        if objection := explanation.objection:
+            candidates = tuple(replace(one, objection=objection) for one in candidates)
         return Investigation(
             candidates=candidates,
             tried=tuple(findings.not_tested),
@@ -90,71 +89,13 @@ class SubmissionReview:
             explanation=explanation,
         )
 
-    def _locate(self, cited: CodeCitation) -> Location:
-        tree, path = self._brief.bench.tree, tidy(cited.path)
-        location = locate(tree, path, cited.start_line, cited.end_line, cited.reason)
-        if location is None:
-            raise RejectedError(
-                f"`{cited.path}` lines {cited.start_line}-{cited.end_line} do not exist at the "
-                "base commit. Cite tracked files, by the line numbers that `read` shows."
-            )
-        return location
-
-    def _ground(self, given: GroundGiven | None) -> Ground:
-        """A quotation is checked against the file. Anything else is the model's judgement."""
-        if given is None:
-            raise RejectedError(
-                "`reproduced` needs a `ground`. If only the reporter says that it is wrong, the "
-                "conclusion is `as_described`."
-            )
-        place = self._locate(given.lines) if given.lines else None
-        if given.kind in ("crash", "judgement"):
-            text = f"In the model's judgement: {given.reason}"
-            return Ground(kind="model", text=text, location=place)
-        lines = source_lines(self._brief.bench.tree.read(place.path) or "") if place else []
-        if not (
-            place and quotes(given.quote, "\n".join(lines[place.start_line - 1 : place.end_line]))
-        ):
-            raise RejectedError(f"A ground of `{given.kind}` needs `lines`, and a `quote` in them.")
-        text = f"The project says: “{given.quote}” As the model reads that: {given.reason}"
-        return Ground(kind=given.kind, text=text, location=place)
-
-    def _opinion(self, given: PullRequestOpinion) -> Opinion:
-        patches = {
-            one.number: one.patch for one in self._brief.issue.pull_requests if one.state == "open"
-        }
-        if not patches.get(given.number):
-            raise RejectedError(f"You were shown no diff of pull request {given.number}.")
-        changed = hunks(patches[given.number])
-        for remark in given.findings:
-            if not any(remark.line in hunk.new for hunk in changed.get(remark.path, ())):
-                raise RejectedError(f"`{remark.path}` line {remark.line} is not in that diff.")
-        remarks = (f"`{one.path}` line {one.line}: {one.text}" for one in given.findings)
-        return Opinion(given.recommendation, tuple(remarks))
-
-    def _claim(self, claim: OtherClaim) -> Claim:
-        entries = self._notebook.entries
-        places = [*map(self._locate, claim.code)]
-        sources = [f"run {n} ({entries[n].description})" for n in claim.runs if n in entries]
-        sources += ["the code"] if places else []
-        status, evidence = claim.status, claim.evidence
-        if sources:
-            evidence += f" This is the model's reading of {' and '.join(sources)}."
-        elif status != "unverified":
-            status, evidence = "unverified", "No recorded evidence."
-        return Claim(text=claim.text, status=status, evidence=evidence, locations=places)
-
-    def _candidate(
-        self, findings: Submission, given: SubmittedTest, locations: tuple[Location, ...]
-    ) -> Candidate:
+    def _candidate(self, findings: Submission, given: SubmittedTest) -> Candidate:
         entry = self._notebook.entries.get(given.run)
         if not (entry and entry.request and entry.run) or entry.release or entry.fix:
             raise RejectedError(f"Run {given.run} is not a `run_test` at the base.")
         files = entry.request.files
-        if files and entry.request.only:
-            raise RejectedError("Your test file is published whole, so cite a run without `only`.")
         built_in = next((c for c in self._earlier.candidates if c.files == files), None)
-        candidate = Candidate(
+        return Candidate(
             path=entry.request.path,
             files=files,
             only=tuple(entry.request.only),
@@ -163,25 +104,12 @@ class SubmissionReview:
             control_file=built_in.control_file if built_in else {},
             expected=given.expected,
             faithful=findings.conclusion == "not_reproduced" and not given.departures,
-            ground=self._ground(findings.ground) if findings.conclusion == "reproduced" else None,
             untested=tuple(given.not_covered),
             intermittent=given.intermittent,
             inputs_from_issue=bool(built_in and built_in.inputs_from_issue),
             warnings=built_in.warnings if built_in else _warnings(files),
             caveats=tuple(given.departures),
         )
-        problems = [
-            f"The issue does not say `{one.quote}`. Quote it exactly."
-            for one in given.misbehaviours
-            if not self._issue.says(one.quote)
-        ]
-        subjects = {place.symbol.rpartition(".")[2] for place in locations[:1] if place.symbol}
-        problems += self._faults(findings, candidate, entry, subjects, is_own=not built_in)
-        if problems:
-            raise RejectedError("\n".join(dict.fromkeys(problems)))
-        if findings.conclusion == "already_fixed":
-            return replace(candidate, failed_at=self._release_that_fails(candidate))
-        return candidate
 
     def _check(self, given: Misbehaviour) -> Check:
         symptom = Symptom(given.error.rpartition(".")[2], given.message)
@@ -193,14 +121,17 @@ class SubmissionReview:
     def _faults(
         self,
         findings: Submission,
+        given: SubmittedTest,
         candidate: Candidate,
-        entry: NotebookEntry,
-        subjects: set[str],
-        *,
-        is_own: bool,
+        locations: list[Location],
     ) -> Iterator[str]:
-        run = entry.run
+        run = self._notebook.entries[given.run].run
         assert run
+        for one in given.misbehaviours:
+            if not self._issue.says(one.quote):
+                yield f"The issue does not say `{one.quote}`. Quote it exactly."
+        subjects = {place.symbol.rpartition(".")[2] for place in locations[:1] if place.symbol}
+        is_own = all(one.files != candidate.files for one in self._earlier.candidates)
         wants_failure = findings.conclusion in ("reproduced", "as_described", "intended")
         follows_code = not wants_failure or findings.fix_run is not None
         seen = []
@@ -220,14 +151,7 @@ class SubmissionReview:
             yield "No test failed with its `error` and `message`, so that run reproduces nothing."
         if not wants_failure and any(isinstance(one, Shown) for one in seen):
             yield f"A test fails at the base, which contradicts `{findings.conclusion}`."
-        named = {candidate.control, *(check.test for check in candidate.checks)}
-        if stray := [c.name for c in run.cases if c.failure and c.name not in named]:
-            yield f"`{stray[0]}` fails too, and is tied to no claim. Name it, or leave it out."
-        control = run.case(candidate.control or "")
-        if control and candidate.control in {check.test for check in candidate.checks}:
-            yield "The control has to be a test of its own."
-        elif control and is_own and candidate.files and not asserts(candidate, control.name):
-            yield f"The control, `{control.name}`, asserts nothing. Assert its result."
+        yield from _about_the_other_tests(candidate, run, is_own=is_own)
 
     def _same_test(self, candidate: Candidate, entry: NotebookEntry) -> bool:
         request = entry.request
@@ -255,6 +179,62 @@ class SubmissionReview:
         if self._same_test(candidate, entry) and not passes(candidate, entry.run):
             raise RejectedError(f"Run {findings.fix_run} did not turn the test green.")
         return entry.fix  # The verifier runs it again, against the final test.
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except RejectedError as error:
+        problems.append(str(error))
+
+
+def _omissions(findings: Submission) -> Iterator[str]:
+    given, conclusion = findings.reproduction, findings.conclusion
+    if not given and conclusion not in ("intended", "inconclusive"):
+        yield f"`{conclusion}` needs a `reproduction` that you have run."
+    if conclusion == "intended" and not (findings.locations and findings.cause):
+        yield "`intended` needs `locations` that show it, and a `cause`."
+    if given and given.same_cause and (conclusion == "not_reproduced" or not findings.locations):
+        yield "`same_cause` needs a cause, with `locations`. Without one, use `not_covered`."
+
+
+def _about_the_other_tests(candidate: Candidate, run: TestRun, *, is_own: bool) -> Iterator[str]:
+    tests = {check.test for check in candidate.checks}
+    for case in run.cases:
+        if case.failure and case.name not in {candidate.control, *tests}:
+            yield f"`{case.name}` fails too, and is tied to no claim. Name it, or leave it out."
+    control = run.case(candidate.control or "")
+    if control and control.name in tests:
+        yield "The control has to be a test of its own."
+    elif control and is_own and candidate.files and not asserts(candidate, control.name):
+        yield f"The control, `{control.name}`, asserts nothing. Assert its result."
+
+
+def _put_down_to(symptom: str, cause: list[Location]) -> Claim:
+    evidence = "No test shows this symptom. In the model's reading it has the same cause."
+    return Claim(text=symptom, status="unverified", evidence=evidence, locations=cause[:1])
+
+
+def _account(findings: Submission, locations: list[Location], ground: Ground | None) -> Explanation:
+    summary, cause, objection = findings.summary, findings.cause, None
+    if findings.conclusion == "intended":
+        objection = Statement(text=f"As the model reads it: {cause}", location=locations[0])
+    elif findings.conclusion in ("reproduced", "as_described") and locations:
+        # What does not fit on the first screen is read with the root cause.
+        assert findings.reproduction
+        beside = [ground.text if ground else "", *findings.reproduction.departures]
+        summary, rest = split_summary(summary, beside)
+        cause = f"{rest}\n\n{cause}".strip()
+    return Explanation(
+        summary=summary,
+        verdicts=_VERDICTS[findings.conclusion],
+        objection=objection,
+        cause=cause,
+        locations=tuple(locations),
+        fix=findings.fix,
+        needs_decision=findings.fix_needs_decision,
+    )
 
 
 def _warnings(files: Mapping[str, str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
-    RetryPromptPart,
+    RetryFeedbackPart,
     TextPart,
     ToolCallPart,
     ToolReturnPart,
@@ -32,5 +32,5 @@ def _sections(messages: Sequence[ModelMessage]) -> Iterator[tuple[str, str]]:
                     yield f"Answer {answers} calls {part.tool_name}", part.args_as_json_str()
                 case ToolReturnPart():
                     yield f"Result of {part.tool_name}", part.model_response_str()
-                case RetryPromptPart():
-                    yield "Sent back", part.model_response()
+                case RetryFeedbackPart():
+                    yield "Sent back", str(part.content)

@@ -189,7 +189,7 @@ def _after_a_fix(issue: IssueSnapshot, found: Examined) -> str:
 
 def _towards_a_fix(found: Examined) -> str:
     if found.fix.patch:
-        return "Review the proposed fix, which turns the test green, and keep the test with it."
+        return "Review the proposed fix, which turns the test green."
     if not found.root_cause or found.root_cause.confidence == "low":
         return "Use the test to find the cause, and keep it with the fix."
     place = found.root_cause.locations[0]

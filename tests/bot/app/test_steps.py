@@ -8,7 +8,7 @@ import pytest
 
 from bot.app import notices
 from bot.app.context import IssueContext
-from bot.investigators.protocol import Explanation, Investigation
+from bot.investigators.protocol import Brief, Explanation, Investigation
 from bot.store.conversations import TurnLostError, conversations
 from bot.verify.candidate import Candidate, Check, Symptom
 from handlers.routing import route
@@ -249,7 +249,7 @@ async def test_a_replaced_worker_writes_nothing_and_the_model_is_paid_once(bot, 
     )
     asked, answers = [], []
     model = SimpleNamespace(investigate=lambda brief: asked.append(brief) or found)
-    brief = SimpleNamespace(bench=SimpleNamespace(tree=SimpleNamespace(commit="a" * 40)))
+    brief = Brief(None, None, SimpleNamespace(tree=SimpleNamespace(commit="a" * 40)), None)
 
     async def ask(remember, **_):
         answers.append(remember(model).investigate(brief))

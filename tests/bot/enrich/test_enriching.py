@@ -111,6 +111,16 @@ def test_the_model_overrules_neither_an_error_nor_evidence():
         assert (report.issue_type, report.priority.value) == ("bug", "Low")
 
 
+def test_classification_outlasts_an_outage_and_a_malformed_answer():
+    answers = [
+        [call("classify", issue_type=kind, type_reason="A wish.")] for kind in ("novel", "feature")
+    ]
+    with ScriptedModel(503, *answers) as model:
+        report = rated("Totals in euros", model=model, verdict=None)
+    assert (report.issue_type, len(model.requests)) == ("feature", 3)
+    assert model.requests[0]["max_tokens"] == 32_000
+
+
 def test_an_unsure_model_has_it_investigated_and_a_broken_one_changes_nothing():
     with opinion(issue_type="unsure") as unsure, ScriptedModel(400) as broken:
         assert rated("Support euros", model=unsure).issue_type == "bug"

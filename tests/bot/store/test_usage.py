@@ -34,7 +34,11 @@ def test_what_is_kept_between_steps(engine):
     assert issue.recall() == Memory("digest", 2**40)
 
     work = ModelWork(engine, 2**40, "key")
+    for conversation in (b"one answer", b"two answers"):
+        work.save_unfinished("base", conversation)
+    assert (work.by_base(), work.unfinished()) == ({}, {"base": b"two answers"})
     work.save("base", b"\0findings")
+    assert work.unfinished() == {}
     assert work.by_base() == {"base": b"\0findings"}
     work.forget()
     assert work.by_base() == {}

@@ -7,7 +7,7 @@ from bot.cli.doctor.github import examine_app, examine_token
 from bot.cli.doctor.services import examine_database, examine_model
 from bot.config.settings import Settings
 from tests.fake_github.webhooks import Delivery
-from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import ScriptedModel, call
 
 
 def failures(settings):
@@ -62,9 +62,16 @@ def test_the_database_is_opened(settings, tmp_path):
     assert "Check DATABASE_URL" in finding.text
 
 
-def test_the_model_is_asked():
-    with ScriptedModel([], 401) as server:
+def test_the_model_must_call_a_tool():
+    ready = [call("ready", word="yes")]
+    with ScriptedModel(ready, ready, 401, [call("another_tool")]) as server:
         settings = Settings.load(model="small", model_base_url=server.url)
-        assert examine_model(settings).status == "ok"
-        assert examine_model(settings).text == "small answered 401. Check its API key."
+        free = settings.model_copy(update={"model_input_price": 0, "model_output_price": 0})
+        assert examine_model(free).status == "ok"
+        assert "Set `VERDICT_MODEL_INPUT_PRICE`" in examine_model(settings).text
+        assert "answered HTTP 401. Check the key" in examine_model(settings).text
+        assert "did not call the tool" in examine_model(settings).text
+    with ScriptedModel(ready, count=lambda request: 4096) as server:
+        cut = examine_model(Settings.load(model="small", model_base_url=server.url))
+        assert (cut.status, "OLLAMA_CONTEXT_LENGTH" in cut.text) == ("FAIL", True)
     assert "ANTHROPIC_API_KEY" in examine_model(Settings.load(model="anthropic:any")).text

@@ -4,38 +4,63 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass, field
 from textwrap import dedent
 
 import pytest
 
+from bot.app.remembering import Remembering, earlier_usd
 from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
 from bot.investigators.model import ModelInvestigator
 from bot.investigators.protocol import Brief, Investigation
 from bot.issue.reading import read
 from bot.issue.snapshot import Comment, LinkedPullRequest
+from bot.store.database import connected
+from bot.store.model_work import ModelWork
 from bot.support.errors import CancelledError, VerdictError
+from bot.workspace.bench import Bench
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
 from tests.support.scripted_model import ScriptedModel, call
 
 GIVE_UP = [call("submit", conclusion="inconclusive", summary="Nothing found.")]
+BAD_GEMINI_KEY = {
+    "code": 400,
+    "status": "INVALID_ARGUMENT",
+    "details": [{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"}],
+}
 EARLIER = Investigation(tried=("The built-in investigator's note.",))
+
+
+@dataclass(frozen=True)
+class RunOnceBench(Bench):
+    """Most conversations here run the same two files, so each real run is kept."""
+
+    runs: dict = field(default_factory=dict)
+
+    def run_tests(self, request):
+        if repr(request) not in self.runs:
+            self.runs[repr(request)] = super().run_tests(request)
+        return self.runs[repr(request)]
 
 
 @pytest.fixture(scope="module")
 def bench(make_bench):
-    return make_bench(basket.FILES)
+    guide = "".join(f"Rule {number} is one whole sentence.\n" for number in range(1, 400))
+    return RunOnceBench(**vars(make_bench(basket.FILES | {"CONTRIBUTING.md": guide})))
 
 
 @pytest.fixture
 def investigate(bench, tmp_path):
-    def run(*answers, issue=ISSUE, stop=None, **settings):
+    def run(*answers, issue=ISSUE, stop=None, work=None, count=None, **settings):
         config = RepositoryConfig(instructions="Prefer small tests.")
         brief = Brief(issue, read(issue), bench, config, earlier=EARLIER)
-        with ScriptedModel(*answers) as model:
+        with ScriptedModel(*answers, count=count) as model:
             chosen = basket.settings_for(model, tmp_path, **settings)
-            return ModelInvestigator(chosen, stop or threading.Event()).investigate(brief), model
+            investigator = ModelInvestigator(chosen, stop or threading.Event())
+            investigator = Remembering(work, investigator) if work else investigator
+            return investigator.investigate(brief), model
 
     return run
 
@@ -57,6 +82,9 @@ def test_the_briefing_holds_the_issue_as_data_and_what_is_known(investigate):
         "tests/test_core.py` gives: 1 passed",
         "after behaviour",
         "Prefer small",
+        "Test files under `tests`: 1",
+        "is one whole sentence.\n[Cut after line",
+        'Read on with read(path="CONTRIBUTING.md", start=',
         *EARLIER.tried,
     ):
         assert known in briefing
@@ -86,6 +114,7 @@ def test_the_reading_tools_answer_from_the_trusted_commit(investigate):
     assert "not a tracked file" in outside
     assert bad_pattern.startswith("Error")
     assert len(long) < 15_000
+    assert "characters left out. Ask for less" in long
 
 
 REJECTED = {
@@ -147,8 +176,11 @@ REJECTED = {
 def test_a_hollow_test_is_sent_back_with_the_reason(investigate, reason):
     test = CONTROL + dedent(REJECTED[reason])
     found, model = investigate([*write_and_run(test), *submit()], GIVE_UP)
-    assert reason in model.told()[-1]
+    first_run, sent_back = model.told()[-2:]
+    assert reason in sent_back
     assert not found.candidates
+    if reason not in ("No test failed", "tied to no claim"):  # Those are faults of the findings.
+        assert reason in first_run
 
 
 @pytest.mark.parametrize(
@@ -161,7 +193,7 @@ def test_a_hollow_test_is_sent_back_with_the_reason(investigate, reason):
 def test_an_error_of_the_tests_own_making_is_sent_back(investigate, body, error, reason):
     test = f"{CONTROL}def test_bug():\n    {body}\n"
     _, model = investigate([*write_and_run(test), *submit(error=error)], GIVE_UP)
-    assert reason in model.told()[-1]
+    assert all(reason in told for told in model.told()[-2:])
 
 
 def test_a_script_pasted_from_the_issue_is_refused(investigate):
@@ -173,7 +205,7 @@ def test_a_script_pasted_from_the_issue_is_refused(investigate):
     found, model = investigate([bare, *write_and_run(), *submit()], GIVE_UP, issue=issue)
 
     assert "Not written. That is the issue's script" in model.told()[2]
-    assert "the issue's script, pasted" in model.told()[-1]
+    assert all("the issue's script, pasted" in told for told in model.told()[-2:])
     assert not found.candidates
 
 
@@ -258,6 +290,7 @@ def test_remarks_on_a_pull_request_must_point_into_its_diff(investigate):
         ({"model_max_requests": 7}, "limit on requests", 7),
         ({"model_max_tokens": 2500}, "limit on tokens", 3),
         ({"model": "openai:gpt-6.1-sol", "model_max_usd": 0.0001}, "limit on money", 1),
+        ({"model_max_usd": 0.01}, "limit on money. The model's price is not known", 2),
     ],
 )
 def test_a_model_that_loops_is_stopped_at_a_limit(investigate, limit, reason, requests):
@@ -296,9 +329,13 @@ def test_a_failing_provider_ends_the_run_with_the_evidence_so_far(investigate, a
     assert found.tried[-1] == EARLIER.tried[0]
 
 
-def test_a_refused_key_is_a_broken_configuration(investigate):
-    with pytest.raises(VerdictError, match=r"HTTP 401\)\. Check the key"):
-        investigate(401)
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [("scripted", (401, {"message": "No."})), ("google:gemini-3.8-flash", (400, BAD_GEMINI_KEY))],
+)
+def test_a_refused_key_is_a_broken_configuration(investigate, name, refusal):
+    with pytest.raises(VerdictError, match=rf"HTTP {refusal[0]}\)\. Check the key"):
+        investigate(refusal, model=name)
 
 
 @pytest.mark.parametrize(
@@ -312,15 +349,16 @@ def test_a_refused_key_is_a_broken_configuration(investigate):
 )
 def test_each_providers_wire_format(investigate, name, header, priced):
     found, model = investigate(
-        [call("read", path=CORE)], GIVE_UP, model=name, model_api_key="the-key"
+        429, 503, [call("read", path=CORE)], GIVE_UP, model=name, model_api_key="the-key"
     )
 
     assert found.explanation.summary == "Nothing found."
     assert model.headers[0][header].endswith("the-key")
-    assert "other.items = self.items" in json.dumps(model.requests[1])
+    assert "other.items = self.items" in json.dumps(model.requests[-1])
     cost = found.cost
     assert (cost.input_tokens, cost.cached_tokens, cost.output_tokens) == (2000, 800, 100)
-    assert bool(cost.usd) is priced
+    assert cost.usd > 0
+    assert cost.price_assumed is not priced
     if name.startswith("anthropic"):
         assert "cache_control" in json.dumps(model.requests[0])
 
@@ -363,4 +401,69 @@ def test_a_ground_is_needed_and_a_quotation_is_checked_against_the_file(investig
 def test_a_control_that_asserts_nothing_is_sent_back(investigate):
     test = TEST.replace("assert Basket().copy().items == []", "Basket().copy()")
     _, model = investigate([*write_and_run(test), *submit()], GIVE_UP)
-    assert "asserts nothing" in model.told()[-1]
+    assert all("asserts nothing" in told for told in model.told()[-2:])
+
+
+def test_every_problem_of_the_findings_is_sent_back_at_once(investigate):
+    nowhere = [{"path": CORE, "start_line": 90, "end_line": 99, "reason": "Here."}]
+    wrong = submit(locations=nowhere, ground=None, quote="it deletes my files")
+    _, model = investigate([*write_and_run(), *wrong], GIVE_UP)
+    for reason in ("do not exist at the base", "needs a `ground`", "does not say"):
+        assert reason in model.told()[-1]
+
+
+def test_a_test_is_edited_in_place(investigate):
+    draft = call("write_test", path=TEST_PATH, content=TEST.replace('"tea"', '"rum"'))
+    edits = [call("edit_test", path=TEST_PATH, old=old, new="tea") for old in ("cola", "rum")]
+    run = call("run_test", path=TEST_PATH, only=["test_bug"])
+    found, model = investigate([draft, *edits, run], submit())
+
+    _, missed, _, ran = model.told()[2:]
+    assert "occurs 0 times" in missed
+    assert '.add("rum")' in missed
+    assert ran.endswith("There is no objection to this file.")
+    assert found.candidates[0].files == {TEST_PATH: TEST}
+
+
+def test_another_symptom_of_the_cause_and_a_long_summary_stay_off_the_first_screen(investigate):
+    lead, detail = "A copy shares its list.", f"It {'really ' * 60}does."
+    more = {"summary": f"{lead} {detail}", "reproduction": {"same_cause": ["Totals are wrong."]}}
+    found, model = investigate([*write_and_run(), *submit(**more, locations=[])], submit(**more))
+
+    assert "`same_cause` needs a cause" in model.told()[-1]
+    assert found.candidates[0].untested == found.candidates[0].caveats == ()
+    (claim,) = found.explanation.claims
+    assert (claim.text, claim.status) == ("Totals are wrong.", "unverified")
+    assert found.explanation.summary == lead
+    assert found.explanation.cause.startswith(detail)
+
+
+def test_a_prompt_that_the_server_cut_is_reported_with_what_to_set(investigate):
+    found, _ = investigate(GIVE_UP, count=lambda request: 2048)
+    assert "cut a prompt to 2,048 tokens" in found.tried[-1]
+    assert "OLLAMA_CONTEXT_LENGTH" in found.tried[-1]
+
+
+def test_a_conversation_goes_on_after_a_restart_and_is_counted_once(investigate, tmp_path):
+    stop, stopped = threading.Event(), threading.Event()
+
+    def restart(request):
+        stop.set()
+        return stopped
+
+    each_answer = (1000 * 5 + 50 * 25) / 1e6
+    with connected(Settings(data_dir=tmp_path)) as engine:
+        work = ModelWork(engine, 1, "job")
+        with pytest.raises(CancelledError):
+            investigate(write_and_run(), [call("read", path=CORE)], restart, stop=stop, work=work)
+        stopped.set()
+        (base,) = work.unfinished()
+        assert earlier_usd(work, base) == 2 * each_answer
+
+        found, model = investigate(submit(), work=work)
+
+        assert (earlier_usd(work, base), earlier_usd(work, "newer")) == (0, found.cost.usd)
+    assert len(model.requests) == 1
+    assert "other.items = self.items" in model.told()[-1]
+    assert found.candidates[0].files == {TEST_PATH: TEST}
+    assert (found.cost.model_requests, found.cost.usd) == (3, pytest.approx(3 * each_answer))

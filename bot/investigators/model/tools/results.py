@@ -1,0 +1,56 @@
+"""What all tools have in common: errors, a limit on size, and saying so whenever text is cut."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from bot.llm.budget import Budget
+from bot.workspace.checkout import REPO
+
+PAGE_CHARACTERS = 18_000  # What a tool that can be asked for the next page gives at once.
+_RESULT_CHARACTERS = 20_000
+_WRAP_UP_AT = 0.85  # Of any limit.
+
+
+class ToolError(Exception):
+    """The call can't be done. The message tells the model what to do instead."""
+
+
+def bounded(tool: Callable[..., str], budget: Budget) -> Callable[..., str]:
+    @functools.wraps(tool)
+    def call(*arguments: Any, **keywords: Any) -> str:
+        try:
+            result = tool(*arguments, **keywords)
+        except ToolError as error:
+            result = f"Error: {error}"
+        if len(result) > _RESULT_CHARACTERS:
+            advice = "Ask for less: a narrower `path`, or a command that ends in `grep` or `sed -n`"
+            result = without_middle(result, 14_000, lambda _: advice)
+        limit, used = budget.scarcest()
+        if used >= _WRAP_UP_AT:
+            result += f"\n\n[The limit on {limit} is near. Call `submit` now with what you have.]"
+        return result
+
+    return call
+
+
+def without_middle(text: str, limit: int, advice: Callable[[int], str]) -> str:
+    """Keep the start and the end. `advice` says how to read on from the offset that it is given."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    gap = f"[{len(text) - 2 * half} characters left out. {advice(half)}.]"
+    return f"{text[:half]}\n{gap}\n{text[-half:]}"
+
+
+def tidy(path: str) -> str:
+    """A path as the repository lists it."""
+    return path.removeprefix(REPO).removeprefix("./").strip("/").removesuffix(".")
+
+
+def replace_once(path: str, text: str, old: str, new: str) -> str:
+    newline = "\r\n" if "\r\n" in text and "\r" not in old else "\n"
+    old, new = (part.replace("\n", newline) for part in (old, new))
+    if (count := text.count(old)) != 1:
+        raise ToolError(f"`old` occurs {count} times in `{path}`, and must occur once.")
+    return text.replace(old, new)
