@@ -14,7 +14,7 @@ from tests.fake_github.deployment import Deployment, leaked
 from tests.fake_github.server import private_key_pem
 from tests.support import basket
 from tests.support.repos import Repo
-from tests.support.scripted_model import ScriptedModel
+from tests.support.scripted_model import ScriptedModel, call
 
 pytestmark = pytest.mark.slow
 
@@ -57,7 +57,8 @@ def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
     repository.private, repository.code = True, repo.path
     issue = repository.add_issue(basket.ISSUE.title, basket.ISSUE.body, labels=["needs-info"])
     comment = issue.add_comment(github.bot, marker(Verdict.INCONCLUSIVE))
-    with ScriptedModel(*basket.honest()) as model:
+    classify = [call("classify", issue_type="bug", type_reason="A copy changes the original.")]
+    with ScriptedModel(classify, *basket.honest()) as model:
         environment = github.environment() | {
             "VERDICT_GITHUB_GIT_URL": github.url,
             "VERDICT_MODEL": "scripted",
