@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.config.options import ToolchainConfig
+from bot.config.settings import Settings
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
@@ -40,10 +40,11 @@ def attempt(repo: Path, near: str) -> tuple[bool, str]:
     """With empty caches, as on a worker that has never seen the repository."""
     with (
         tempfile.TemporaryDirectory() as data,
-        open_workspace(Path(data), Origin.local(repo)) as space,
+        open_workspace(Settings(data_dir=Path(data)), Origin.local(repo)) as space,
     ):
         try:
-            bench = space.install(space.base.commit, ToolchainConfig())
+            bench = space.bench(space.base.commit)
+            _ = bench.installation
         except InstallError as error:
             return False, f"{error.problem}\n{error.output}"
         path = bench.place_test("new", near if near in bench.tree else None)

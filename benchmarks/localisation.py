@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bot.config.settings import Settings
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.cause.locate import locate_cause
@@ -27,7 +28,7 @@ def places(issue: IssueSnapshot, repo: Path) -> tuple[list[str], float]:
     """The files that the report would show, and the seconds that it took to rank them."""
     with (
         tempfile.TemporaryDirectory() as data,
-        open_workspace(Path(data), Origin.local(repo)) as space,
+        open_workspace(Settings(data_dir=Path(data)), Origin.local(repo)) as space,
     ):
         started = time.monotonic()
         cause = locate_cause(space, read(issue), Conclusion(), History())

@@ -80,9 +80,13 @@ def make_bench(tmp_path_factory):
             folder = tmp_path_factory.mktemp("bench")
             repo = Repo(folder / "repo")
             repo.commit(files)
-            space = stack.enter_context(open_workspace(folder / "data", Origin.local(repo.path)))
+            space = stack.enter_context(
+                open_workspace(Settings(data_dir=folder / "data"), Origin.local(repo.path))
+            )
             config = RepositoryConfig.parse(space.base.read(".github/verdict.yml"))
-            return space.install(space.base.commit, config.toolchain)
+            bench = space.bench(space.base.commit, config)
+            assert bench.installation
+            return bench
 
         yield make
 

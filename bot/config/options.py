@@ -104,6 +104,32 @@ class ToolchainConfig(_Options):
         return self
 
 
+def _folder(path: str) -> str:
+    path = path.strip().removesuffix("/")
+    if path not in ("", ".") and not is_plain_path(path.removeprefix("./")):
+        raise ValueError("it must be the path of a folder, relative to the repository's root")
+    return "" if path == "." else path.removeprefix("./")
+
+
+class ProjectConfig(_Options):
+    """A part of the repository that is installed and tested by itself."""
+
+    path: Annotated[str, AfterValidator(_folder)] = Field(description="Its folder.")
+    language: Literal["python", "javascript", "go", "rust", "other"] | None = None
+    toolchain: ToolchainConfig = Field(
+        ToolchainConfig(), description="Its commands and paths start from that folder."
+    )
+
+
+_Project = Annotated[
+    ProjectConfig,
+    BeforeValidator(
+        lambda entry: {"path": entry} if isinstance(entry, str) else entry,
+        json_schema_input_type=str | ProjectConfig,
+    ),
+]
+
+
 class Budgets(_Options):
     """The daily ones can lower the deployment's caps, and never raise them."""
 
@@ -172,6 +198,18 @@ class RepositoryConfig(_Options):
     budgets: Budgets = Budgets()
     instructions: str = Field("", description="Notes for the model, if there is one.")
     toolchain: ToolchainConfig = ToolchainConfig()
+    projects: list[_Project] = Field([], description="Replaces detection. The main one is first.")
+
+    @model_validator(mode="after")
+    def _commands_in_one_place(self) -> Self:
+        if self.projects and self.toolchain != ToolchainConfig():
+            raise ValueError("with `projects`, `toolchain` belongs to one of them")
+        return self
+
+    @property
+    def for_installs(self) -> str:
+        """The options that an installation depends on."""
+        return self.model_dump_json(include={"toolchain", "projects"})
 
     @classmethod
     def parse(cls, text: str | None) -> Self:

@@ -52,7 +52,9 @@ class Settings(BaseSettings):
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
         default_factory=_default_data_dir
     )
-    disk_budget: ByteSize = DEFAULT_DISK_BUDGET  # For mirrors and download caches.
+    disk_budget: ByteSize = DEFAULT_DISK_BUDGET  # For mirrors, caches, runtimes and environments.
+    runtime_channel: str = "conda-forge"  # Or the URL of a mirror of it.
+    runtime_downloads: bool = True
     sandbox: Annotated[str, AfterValidator(_engine_and_image)] | None = None  # None: bubblewrap.
     database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
     host: str = "0.0.0.0"

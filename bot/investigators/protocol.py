@@ -61,12 +61,12 @@ class Checkpoint:
 class Brief:
     issue: IssueSnapshot
     reading: Reading
-    bench: Bench  # The base commit, installed.
+    bench: Bench  # The base commit, and the project that the report seems to be about.
     config: RepositoryConfig
     conditions: Conditions = field(default_factory=Conditions)
     hint: str = ""  # What followed `/triage`. As untrusted as the issue.
     earlier: Investigation | None = None  # What the investigator before this one found.
-    # Tag to a function that installs it, newest first. The function raises `InstallError`.
+    # By tag, newest first. A bench that is used may raise `InstallError`.
     releases: Mapping[str, Callable[[], Bench]] = field(default_factory=dict)
     resume_from: Checkpoint | None = None
     save: Callable[[Checkpoint], None] | None = None  # Each replaces the one before.

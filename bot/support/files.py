@@ -83,27 +83,30 @@ def write_inside(root: Path, path: str, text: str) -> None:
         file.write(text.encode(errors="replace"))
 
 
-def stamps(root: Path, folders: frozenset[str]) -> dict[str, tuple[int, int]]:
-    """Inode and change time, which no program can set, of all but folders.
+def entries(root: Path, folders: frozenset[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """All but folders, with their paths from `root`.
 
     Only `root` and the named folders below it are listed, so the cost is bounded by what the host
     knows to be there.
     """
-    found = {}
     pending = [""]
     while pending:
         prefix = pending.pop()
         if (root / prefix).is_symlink():
             continue
-        with suppress(OSError), os.scandir(root / prefix) as entries:
-            for entry in entries:
+        with suppress(OSError), os.scandir(root / prefix) as listed:
+            for entry in listed:
                 path = prefix + entry.name
                 if not entry.is_dir(follow_symlinks=False):
-                    status = entry.stat(follow_symlinks=False)
-                    found[path] = (status.st_ino, status.st_ctime_ns)
+                    yield path, entry
                 elif path in folders:
                     pending.append(f"{path}/")
-    return found
+
+
+def stamps(root: Path, folders: frozenset[str]) -> dict[str, tuple[int, int]]:
+    """The inode and the change time of `entries`, which no program can set."""
+    found = ((path, entry.stat(follow_symlinks=False)) for path, entry in entries(root, folders))
+    return {path: (status.st_ino, status.st_ctime_ns) for path, status in found}
 
 
 # The system's own tools below cope with any depth, where Python's recursive ones do not.
@@ -117,7 +120,7 @@ def disk_usage(folders: Sequence[Path]) -> int:
 
 
 def copy_tree(source: Path, target: Path) -> None:
-    subprocess.run(["cp", "-a", source, target], check=True, capture_output=True)
+    subprocess.run(["cp", "-a", "--reflink=auto", source, target], check=True, capture_output=True)
 
 
 def remove_tree(folder: Path) -> None:

@@ -43,7 +43,7 @@ def investigate(
     brief = Brief(
         context.issue,
         context.reading,
-        installed.first,
+        installed.base,
         context.options,
         context.conditions,
         hint,
@@ -72,10 +72,11 @@ def _from_the_past(context: TriageContext, brief: Brief, today: Investigation) -
         return None
     context.stages.begin("Searching history")
     try:
-        bench = context.installed.at(before.commit)
+        then = _ask(
+            BuiltinInvestigator(), replace(brief, bench=context.installed.at(before.commit))
+        )
     except InstallError:
         return None
-    then = _ask(BuiltinInvestigator(), replace(brief, bench=bench))
     evidence = proof_of_fix(context, then.candidates, before)
     found = replace(today, candidates=then.candidates, tried=then.tried)
     return Conclusion(found, evidence) if evidence else None
@@ -85,7 +86,7 @@ def _ask(investigator: Investigator, brief: Brief) -> Investigation:
     """An investigator's own fault must not cost the maintainer the rest of the report."""
     try:
         return investigator.investigate(brief)
-    except (CancelledError, VerdictError):
+    except (CancelledError, InstallError, VerdictError):
         raise
     except Exception as error:
         _log.exception("An investigator failed")

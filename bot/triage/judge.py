@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from bot.investigators.protocol import Investigation
 from bot.issue.reading import Reading
@@ -53,7 +52,7 @@ def proof_of_fix(
     for candidate in _usable(candidates, context.base):
         evidence = _evidence(context, candidate, {})
         if is_gone_at_base(evidence):
-            runs = run_at(partial(context.installed.at, before.commit), evidence.candidate)
+            runs = run_at(context.installed.at(before.commit), evidence.candidate)
             evidence = replace(evidence, earlier=(replace(before, runs=runs),))
             if decide(evidence).verdict is Verdict.ALREADY_FIXED:
                 return evidence
@@ -69,7 +68,7 @@ def _at_base(context: TriageContext, investigation: Investigation) -> Iterator[E
 
 def _evidence(context: TriageContext, proposed: Candidate, fix: Mapping[str, str]) -> Evidence:
     """All that the base can say of a test."""
-    bench, reading = context.installed.first, context.reading
+    bench, reading = context.installed.base.for_path(proposed.path), context.reading
     candidate, trials = verify(context.installed, proposed)
     is_gone = is_gone_at_base(Evidence(candidate, trials))
     if is_gone and not candidate.intermittent and uses_chance(trials[0], context.base):

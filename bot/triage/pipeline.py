@@ -14,6 +14,7 @@ from bot.issue.reading import Reading, read
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.cause.locate import locate_cause, run_nearby_tests
 from bot.triage.cause.simple_fix import offer_fix
+from bot.triage.choosing import choose_project
 from bot.triage.citations import check_citations
 from bot.triage.context import TriageContext
 from bot.triage.history.origins import CommitTester, bisect_history, can_bisect, landed_history
@@ -24,8 +25,10 @@ from bot.triage.stages import Stages
 from bot.triage.writeup.compose import compose, logs
 from bot.verify.installations import Installations
 from bot.workspace.git import GitError
+from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Project
 from bot.workspace.mirror import Origin
+from bot.workspace.projects import find_projects
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.workspace import Workspace, open_workspace
 from report_formats.model import Base, Claim, IssueType, Report
@@ -73,18 +76,7 @@ def triage(
     )
     for may_start_over in (True, False):
         stages.begin("Fetching the repository")
-        with (
-            open_workspace(
-                settings.data_dir,
-                origin,
-                stop,
-                image=settings.sandbox,
-                budget=settings.disk_budget,
-                job_memory=settings.job_memory,
-                job_disk=settings.job_disk,
-            ) as space,
-            ThreadPoolExecutor(2) as pool,
-        ):
+        with open_workspace(settings, origin, stop) as space, ThreadPoolExecutor(2) as pool:
             try:
                 ending: Ending | None = (
                     _examine(request, space, pool, model and remember(model), may_start_over)
@@ -130,19 +122,34 @@ def _examine(
     may_start_over: bool,
 ) -> Blocked | Examined | None:
     """None if the default branch gained a fix meanwhile, so that the work is out of date."""
-    issue, reading, stages = request.issue, request.reading, request.stages
-    stages.begin("Installing")
     try:
-        options = RepositoryConfig.parse(space.base.read(PATH))
-        sandbox = space.sandbox.description
-        conditions = read_conditions(reading, space.optional_features(options.toolchain))
-        installed = Installations(space, options.toolchain, conditions, pool)
+        context = _context(request, space, pool)
+        if model:  # It reads meanwhile.
+            pool.submit(lambda: context.installed.base.installation)
+        return _investigate(request, context, model, may_start_over)
     except (ConfigError, SandboxError, InstallError) as error:
         return _blocked(request, space, error)
-    project, install_log = installed.first.project, "\n".join(installed.first.checkout.log)
-    past, citations = _study(request, space, project)
-    context = TriageContext(issue, reading, conditions, options, installed, past, stages)
 
+
+def _context(request: _TriageInputs, space: Workspace, pool: Executor) -> TriageContext:
+    reading, base = request.reading, space.base
+    options = RepositoryConfig.parse(base.read(PATH))
+    root = choose_project(base, find_projects(base, options), reading)
+    toolchain = detect(base, root)
+    conditions = read_conditions(reading, toolchain.optional_features())
+    installed = Installations(space, options, root, conditions, pool, request.stages.during)
+    past = _past(request, space, installed.base.declared)
+    return TriageContext(
+        request.issue, reading, conditions, options, installed, past, request.stages
+    )
+
+
+def _investigate(
+    request: _TriageInputs, context: TriageContext, model: Investigator | None, may_start_over: bool
+) -> Examined | None:
+    space, reading, stages = context.installed.space, request.reading, request.stages
+    sandbox = space.sandbox.description
+    citations = _citations(request, space, context.past)
     conclusion = fixed_since(context, request.earlier) or replace(
         investigate(context, model, request.hint, request.earlier), model=request.settings.model
     )
@@ -155,11 +162,12 @@ def _examine(
             return None
         history = History(notes=notes)
     offer = offer_fix(context, conclusion, nearby, asked=request.fix)
-    found = Examined(
-        project, sandbox, install_log, citations, conclusion, cause, nearby, history, offer
-    )
+    evidence, bench = conclusion.evidence, context.installed.base
+    used = (bench.for_path(evidence.candidate.path) if evidence else bench).installed
+    found = Examined(used, sandbox, citations, conclusion, cause, nearby, history, offer)
 
-    minutes = max(options.budgets.bisect_minutes, _ASKED_BISECT_MINUTES if request.bisect else 0)
+    budgets = context.options.budgets
+    minutes = max(budgets.bisect_minutes, _ASKED_BISECT_MINUTES if request.bisect else 0)
     if not (minutes and can_bisect(context, conclusion, history)):
         return found
     if request.on_verdict:
@@ -174,7 +182,7 @@ def _examine(
 def _blocked(
     request: _TriageInputs, space: Workspace, error: ConfigError | SandboxError | InstallError
 ) -> Blocked:
-    _, citations = _study(request, space, None)
+    citations = _citations(request, space, _past(request, space, None))
     cause = locate_cause(space, request.reading, Conclusion(), History())
     if isinstance(error, InstallError):
         return Blocked(error.problem, error.remedy, error.output, citations, cause)
@@ -182,18 +190,20 @@ def _blocked(
     return Blocked(f"{problem}.", remedy, "", citations, cause)
 
 
-def _study(
-    request: _TriageInputs, space: Workspace, project: Project | None
-) -> tuple[Past, list[Claim]]:
-    """Place the report in the project's history, and check what it says of the code."""
-    issue, reading = request.issue, request.reading
-    request.stages.begin("Checking the report against the code")
+def _past(request: _TriageInputs, space: Workspace, project: Project | None) -> Past:
+    """Place the report in the project's history."""
+    issue = request.issue
     names = [*project.modules, *project.programs] if project else []
     names += (issue.repository or "").split("/")[1:]
-    past = Past(space.mirror, space.base.commit, names, reading.versions(names), issue.created_at)
+    versions = request.reading.versions(names)
+    return Past(space.mirror, space.base.commit, names, versions, issue.created_at)
+
+
+def _citations(request: _TriageInputs, space: Workspace, past: Past) -> list[Claim]:
+    request.stages.begin("Checking the report against the code")
     theirs = past.reporters_release
     reporters = space.mirror.tree(theirs.commit) if theirs else None
-    return past, check_citations(issue, reading, space.base, reporters)
+    return check_citations(request.issue, request.reading, space.base, reporters)
 
 
 def _look_at_newest(

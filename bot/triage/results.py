@@ -9,7 +9,7 @@ from bot.investigators.protocol import Explanation, Investigation
 from bot.verify.evidence import Evidence
 from bot.verify.observation import passes
 from bot.verify.verdict import Decision, decide
-from bot.workspace.languages.protocol import Project
+from bot.workspace.bench import Installation
 from bot.workspace.results import TestRun
 from report_formats.model import Change, Claim, RootCause, Statement, Verdict
 
@@ -93,15 +93,18 @@ class Blocked:
 
 @dataclass(frozen=True)
 class Examined:
-    project: Project
+    installation: Installation | None  # None if there was nothing to run.
     sandbox: str
-    install_log: str
     citations: list[Claim]
     conclusion: Conclusion
     root_cause: RootCause | None
     nearby: NearbyTests | None
     history: History
     fix: FixOffer
+
+    @property
+    def setup(self) -> list[str]:
+        return list(self.installation.project.setup) if self.installation else []
 
 
 Ending = NotABug | Blocked | Examined

@@ -1,61 +1,51 @@
-"""The installations of one triage: the base twice, and earlier commits on demand."""
+"""The installations of one triage: the base and earlier commits, each made when first needed."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
-from bot.config.options import ToolchainConfig
+from bot.config.options import RepositoryConfig
 from bot.issue.conditions import Conditions
 from bot.workspace.bench import Bench
-from bot.workspace.languages.detection import detect
-from bot.workspace.languages.protocol import InstallError, Wanted
+from bot.workspace.languages.protocol import Wanted
+from bot.workspace.projects import ProjectRoot, counterpart
 from bot.workspace.workspace import Workspace
 
 
 class Installations:
     def __init__(
-        self, space: Workspace, config: ToolchainConfig, conditions: Conditions, pool: Executor
+        self,
+        space: Workspace,
+        options: RepositoryConfig,
+        root: ProjectRoot,
+        conditions: Conditions,
+        pool: Executor,
+        during: Callable[[str], AbstractContextManager[None]] = lambda stage: nullcontext(),
     ) -> None:
-        """Install the first checkout, or raise `InstallError`. The second follows behind."""
+        """`during` is told how long anyone waits for the base's install."""
         self.space = space
         self.pool = pool
-        self._earlier: dict[str, Bench | InstallError] = {}
-        self._movable: Bench | None = None
-        wanted = Wanted(conditions.extras, next(iter(conditions.runtimes.values()), None))
-        install = partial(space.install, space.base.commit, config, wanted=wanted)
-        second = pool.submit(install) if detect(space.base, config).locked else None
-        self.first = install()
-        self._second = second or pool.submit(install, pins=self.first.project.pins)
-        # Or a difference between two runtimes could pass for one between two commits.
-        same_runtime = replace(wanted, runtime=self.first.project.runtime)
-        self._install = partial(space.install, config=config, wanted=same_runtime)
-
-    def second(self) -> Bench:
-        """Raises `InstallError`."""
-        return self._second.result()
+        self._options = options
+        self._conditions = conditions
+        base = space.bench(space.base.commit, options, like=root, wanted=self._reporters)
+        self.base = replace(base, waiting=partial(during, "Installing"))
+        self._benches = {space.base.commit: self.base}
 
     def at(self, commit: str) -> Bench:
-        """An installation of a trusted commit, made once. Raises `InstallError`."""
-        if commit == self.space.base.commit:
-            return self.first
-        if commit not in self._earlier:
-            try:
-                self._earlier[commit] = self._install(commit)
-            except InstallError as error:
-                self._earlier[commit] = error
-        found = self._earlier[commit]
-        if isinstance(found, InstallError):
-            raise found
-        return found
+        """The same project at a trusted commit."""
+        if commit not in self._benches:
+            self._benches[commit] = self.space.bench(
+                commit, self._options, like=self.base.root, wanted=self._as_at_base
+            )
+        return self._benches[commit]
 
-    def moved_to(self, commit: str) -> Bench:
-        """One installation that is moved from commit to commit. Raises `InstallError`.
+    def _reporters(self, root: ProjectRoot) -> Wanted:
+        runtime = root.support.runtime_name if root.support else ""
+        return Wanted(self._conditions.extras, self._conditions.runtimes.get(runtime))
 
-        It is installed anew only when the files that decide the dependencies have changed.
-        """
-        bench, self._movable = self._movable, None
-        if bench and not bench.move_to(self.space.mirror.tree(commit)):
-            bench.checkout.remove()
-            bench = None
-        self._movable = bench or self._install(commit)
-        return self._movable
+    def _as_at_base(self, root: ProjectRoot) -> Wanted:
+        """Or a difference between two runtimes could pass for one between two commits."""
+        today = self.base.switched_to(counterpart(self.base.projects, root))
+        return replace(self._reporters(root), runtime=today.project.runtime, outweighs_pin=True)

@@ -1,6 +1,6 @@
 """Runs a candidate in two clean checkouts of the base and records what happened."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.support.files import is_plain_path
@@ -39,14 +39,13 @@ def run_once(bench: Bench, candidate: Candidate, over: Mapping[str, str] | None 
 
 
 def run_at(
-    install: Callable[[], Bench], candidate: Candidate, over: Mapping[str, str] | None = None
+    bench: Bench, candidate: Candidate, over: Mapping[str, str] | None = None
 ) -> tuple[TestRun, ...]:
     """The runs for one `Trial`: none if the install fails, several if the bug is intermittent."""
     try:
-        bench = install()
+        runs = [run_once(bench, candidate, over)]
     except InstallError:
         return ()
-    runs = [run_once(bench, candidate, over)]
     while candidate.intermittent and _needs_more(runs):
         runs.append(run_once(bench, candidate, over))
     return tuple(runs)
@@ -55,15 +54,17 @@ def run_at(
 def verify(installed: Installations, candidate: Candidate) -> tuple[Candidate, tuple[Trial, ...]]:
     """Return the trials, and the candidate, marked intermittent if the checkouts disagreed."""
 
-    def trial(name: str, install: Callable[[], Bench]) -> Trial:
-        runs, control = run_at(install, candidate), None
+    def trial(name: str) -> Trial:
+        runs, control = run_at(bench, candidate), None
         if candidate.control_file and _has_failure(runs):
             files = {**candidate.files, **candidate.control_file}
-            control = run_tests(install(), TestRequest(next(iter(candidate.control_file)), files))
-        return Trial(name, installed.space.base.commit, runs, control)
+            control = run_tests(bench, TestRequest(next(iter(candidate.control_file)), files))
+        return Trial(name, bench.tree.commit, runs, control)
 
-    second = installed.pool.submit(trial, "second checkout", installed.second)
-    trials = (trial("first checkout", lambda: installed.first), second.result())
+    bench = installed.base.for_path(candidate.path)
+    _ = bench.installation  # If that fails, nothing can be said.
+    second = installed.pool.submit(trial, "second checkout")
+    trials = (trial("first checkout"), second.result())
     disagree = any(
         {type(observe(candidate, check, one.runs)) for one in trials} == {Shown, Absent}
         for check in candidate.checks

@@ -1,43 +1,94 @@
-"""An installed checkout: what investigators and the verifier run things on."""
+"""A project at one commit: what investigators and the verifier run things on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from bot.workspace.checkout import Checkout
-from bot.workspace.languages.protocol import Project, TestRequest, Toolchain
+from bot.workspace.checkout import REPO, Checkout
+from bot.workspace.languages.detection import detect
+from bot.workspace.languages.protocol import InstallError, Project, TestRequest, Toolchain
+from bot.workspace.projects import ProjectRoot, owner
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Nothing that is run here lasts, so each run starts from the clean installation."""
-
+class Installation:
     checkout: Checkout
     toolchain: Toolchain
     project: Project
+    is_reused: bool  # An earlier job, or another commit, installed it.
+
+
+@dataclass(frozen=True)
+class Bench:
+    """It is installed when that is first needed, so all but its fields may raise `InstallError`.
+
+    Each run is a fresh tree over the sealed installation, and nothing of it lasts.
+    """
+
+    tree: Tree
+    root: ProjectRoot
+    projects: Sequence[ProjectRoot]  # All of this commit's. A test runs in the one that holds it.
+    _install: Callable[[ProjectRoot], Installation]
+    waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # Surrounds an install.
+    _outcomes: dict[ProjectRoot, Installation | InstallError] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
-    def tree(self) -> Tree:
-        return self.checkout.tree
+    def installation(self) -> Installation:
+        if self.root not in self._outcomes:
+            with self.waiting(), self._lock:
+                try:
+                    self._outcomes[self.root] = self._outcomes.get(self.root) or self._install(
+                        self.root
+                    )
+                except InstallError as error:
+                    self._outcomes[self.root] = error
+        if isinstance(outcome := self._outcomes[self.root], InstallError):
+            raise outcome
+        return outcome
 
-    def move_to(self, tree: Tree) -> bool:
-        """Switch to another trusted commit. False if that needs a new installation."""
-        changed = tree.differences(self.tree)
-        if not changed:
-            return True
-        return self.checkout.move_to(tree) and self.toolchain.follow(self.checkout, changed)
+    @property
+    def installed(self) -> Installation | None:
+        """Without installing."""
+        outcome = self._outcomes.get(self.root)
+        return outcome if isinstance(outcome, Installation) else None
+
+    @cached_property
+    def declared(self) -> Project:
+        """What the manifests say, without installing."""
+        return replace(detect(self.tree, self.root).declared(), folder=self.root.folder)
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.installation.checkout
+
+    @property
+    def project(self) -> Project:
+        return self.installation.project
+
+    def switched_to(self, root: ProjectRoot) -> "Bench":
+        return self if root == self.root else replace(self, root=root)
+
+    def for_path(self, path: str) -> "Bench":
+        """The bench of the project that a file belongs to, or else this one."""
+        return self.switched_to(owner([self.root, *self.projects], path) or self.root)
 
     def place_test(self, stem: str, near: str | None = None) -> str:
-        return self.toolchain.place_test(stem, near)
+        bench = self.for_path(near) if near else self
+        return bench.installation.toolchain.place_test(stem, near)
 
     def run_tests(self, request: TestRequest) -> TestRun:
-        return self.toolchain.run_tests(self.checkout, request)
+        installation = self.for_path(request.path).installation
+        return installation.toolchain.run_tests(installation.checkout, request)
 
     def run(
         self, argv: Sequence[str], files: Mapping[str, str] | None = None, *, seconds: float = 60
     ) -> Completed:
         """Run any command at the repository's root, with the project's tools on PATH."""
         with self.checkout.scratch(files) as scratch:
-            return scratch.run(argv, seconds=seconds)
+            return scratch.run(argv, cwd=REPO, seconds=seconds)

@@ -1,24 +1,27 @@
-"""A clean checkout of one commit, and the two ways to run code in it.
+"""A checkout of one commit, and the ways to run code in it.
 
-`Checkout.setup` runs trusted commands, with the network and the download cache, and its changes
-stay. `Checkout.scratch` runs everything else, with neither, on a layer that is thrown away. So a
+Until it is sealed, `setup`, `build` and `inspect` run trusted commands, whose changes stay. Only
+`setup` has the network. `scratch` runs everything else, on a layer that is thrown away. So a
 checkout stays clean however many tests it runs, and nothing from an issue ever meets the network.
 """
 
 import os
+import posixpath
 import shlex
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
+from bot.workspace.downloads import Downloads
 from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
+from bot.workspace.traces import ReadWatch, listing, outermost, shows_reads
 from bot.workspace.tree import Tree
 
 # Paths inside the sandbox. They are the same for every checkout, so outputs can be compared.
@@ -26,9 +29,11 @@ WORK = "/work"
 REPO = "/work/repo"
 ENV = "/work/env"  # For what a toolchain installs outside the repository.
 OUT = "/work/out"  # For results that the host reads back.
-CACHE = "/cache"  # Downloads. There only during `setup`.
+WARM = "/work/warm"  # For runners' caches that go by a file's content. Other commits inherit them.
+CACHE = "/cache"  # Downloads. Never there in a scratch layer.
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _OBJECTS = "/mirror/objects"
+_WARMED = "/verdict/warmed"
 
 _SETUP_LIMITS = Limits(seconds=1200, memory_bytes=8 * GIB, processes=2048, disk_bytes=20 * GIB)
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -39,6 +44,14 @@ _REGISTRY_VARIABLES = (
     "npm_config_prefer_offline",
     "GOPROXY",
 )
+_FIRST_ENV = {
+    "PATH": f"{ENV}/bin:{SYSTEM_PATH}",
+    "HOME": f"{WORK}/home",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "CI": "true",
+    "NO_COLOR": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -47,34 +60,69 @@ class JobResources:
 
     sandbox: Sandbox
     mirror: Mirror
+    downloads: Downloads
     cache: Path
+    folder: Path  # For the job's own files.
     stop: threading.Event
     caps: JobCaps | None = None
 
 
-class Checkout:
-    def __init__(self, resources: JobResources, tree: Tree, folder: Path) -> None:
+@dataclass(frozen=True)
+class BuildStep:
+    argv: tuple[str, ...]
+    cwd: str
+    env: Mapping[str, str]
+
+
+@dataclass(kw_only=True)
+class InstallRecord:
+    """All that is known of an installation besides its files. It is sealed with them."""
+
+    root: str = ""  # The project's folder in the repository. "" is the repository's own.
+    cwd: str = REPO  # Where commands run, unless they say otherwise.
+    # A toolchain adds to these two. They hold for every command in the checkout.
+    tools: list[Mount] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=lambda: dict(_FIRST_ENV))
+    launcher: list[str] = field(default_factory=list)  # Put before commands in a scratch layer.
+    log: list[str] = field(default_factory=list)  # Each trusted command, then its output.
+    notes: list[str] = field(default_factory=list)  # For the report.
+    has_wanted_runtime: bool = False  # In place of the one that the project would have got.
+    is_provisional: bool = False  # A download failed, so a later install may turn out better.
+    builds: list[BuildStep] = field(default_factory=list)
+    install_reads: set[str] = field(default_factory=set)
+    build_reads: set[str] = field(default_factory=set)
+    build_outputs: set[str] = field(default_factory=set)
+
+
+class Checkout(InstallRecord):
+    def __init__(
+        self, resources: JobResources, tree: Tree, layers: Sequence[Path], record: InstallRecord
+    ) -> None:
+        """`layers` are folders, lowest first. Trusted commands change only the last."""
+        super().__init__(**vars(record))
         self.tree = tree
-        self.log: list[str] = []  # Each set-up command, then its output.
-        # A toolchain adds to these two. They hold for every command in the checkout.
-        self.tools = [Mount(resources.mirror.folder / "objects", _OBJECTS)]
-        self.env = {
-            "PATH": f"{ENV}/bin:{SYSTEM_PATH}",
-            "HOME": f"{WORK}/home",
-            "LANG": "C.UTF-8",
-            "TZ": "UTC",
-            "CI": "true",
-            "NO_COLOR": "1",
-        }
+        self.layers = list(layers)
+        self.downloads = resources.downloads
         self.in_image = resources.sandbox.has_image  # Then the host's tools are of no use.
-        self.has_reporters_runtime = False  # In place of the one that Verdict would have chosen.
+        self.is_sealed = False
         self._resources = resources
-        self._folder = folder
-        self._work = folder / "work"
-        for name in ("env", "home", "out"):
-            (self._work / name).mkdir(parents=True)
-        resources.mirror.check_out(tree.commit, self._work / "repo", objects_at=_OBJECTS)
-        resources.sandbox.adopt(self._work)
+        self._watch: ReadWatch | None = None
+        self._is_warming = False
+
+    @classmethod
+    def new(cls, resources: JobResources, tree: Tree, folder: Path, root: str = "") -> "Checkout":
+        """Check `tree` out into `folder`, which must not exist yet."""
+        for name in ("env", "home", "out", "warm"):
+            (folder / name).mkdir(parents=True)
+        record = InstallRecord(root=root, cwd=inside(root))
+        checkout = cls(resources, tree, [folder], record)
+        with resources.mirror.checked_out(tree.commit, folder / "repo", objects_at=_OBJECTS):
+            checkout._watch = ReadWatch(folder / "repo", tree)
+        checkout._watch.take()
+        if not shows_reads(resources.folder):
+            checkout.install_reads, checkout.build_reads = set(tree.paths), set(tree.paths)
+        resources.sandbox.adopt(folder)
+        return checkout
 
     def provide(self, programs: str, mounts: Sequence[Mount] = ()) -> None:
         """Put a folder of programs on PATH, ahead of all but those that installs add."""
@@ -87,67 +135,135 @@ class Checkout:
         argv: Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
-        cwd: str = REPO,
+        cwd: str | None = None,
         network: bool = True,
     ) -> Completed:
-        """Run a trusted command, such as an install or a build. Never anything from an issue."""
-        mounts = [Mount(self._work, WORK, writable=True)]
-        passed_on: dict[str, str] = {}
-        if network:
-            certificates, passed_on = _download_settings()
-            mounts += [Mount(self._resources.cache, CACHE, writable=True), *certificates]
-        command = SandboxCommand(
-            argv, cwd, {**passed_on, **(env or {})}, mounts, network, _SETUP_LIMITS
-        )
-        done = self._run(command)
-        self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
+        """Run a step of the install. A commit that changes a file that it read installs anew."""
+        done = self._run_trusted(argv, env, cwd, network=network)
+        self.install_reads |= self._reads()
+        self.is_provisional |= network and not done.ok
         return done
 
-    def move_to(self, tree: Tree) -> bool:
-        """Switch to another trusted commit, keeping what is installed. Tells whether it worked."""
-        self.tree = tree
-        command = ["git", "checkout", "--quiet", "--force", "--detach", tree.commit]
-        return self.setup(command, network=False).ok
+    def build(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, cwd: str | None = None
+    ) -> Completed:
+        """Run a step whose results belong to one commit, with no network.
 
-    def remove(self) -> None:
-        remove_tree(self._folder)
+        If a commit changes a file that any such step read, what they added to the repository is
+        removed and those that worked are repeated. So they are for a throwaway fix.
+        """
+        repo = self.layers[-1] / "repo"
+        before = listing(repo)
+        done = self._run_trusted(argv, env, cwd, network=False, has_cache=False)
+        self.build_reads |= self._reads()
+        self.build_outputs |= set(outermost(listing(repo) - before))
+        if done.ok:
+            self.builds.append(BuildStep(tuple(argv), cwd or self.cwd, dict(env or {})))
+        return done
+
+    def inspect(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, cwd: str | None = None
+    ) -> Completed:
+        """Run a step that holds for other commits too, whatever it reads. It has no network."""
+        done = self._run_trusted(argv, env, cwd, network=False)
+        self._reads()
+        return done
+
+    @contextmanager
+    def leaving_only(self, name: str) -> Iterator[None]:
+        """Remove what the block adds to the repository, but for folders with this name."""
+        before = listing(self.layers[-1] / "repo")
+        yield
+        added = outermost(listing(self.layers[-1] / "repo") - before)
+        if unwanted := [path for path in added if name not in path.split("/")]:
+            self.inspect(["rm", "-rf", "--", *unwanted], cwd=REPO)
+
+    @contextmanager
+    def warming(self) -> Iterator[None]:
+        """Keep what scratch layers write to `WARM`. It is only for the project's own tests."""
+        self._is_warming = True
+        try:
+            yield
+        finally:
+            self._is_warming = False
 
     def read(self, path: str) -> str | None:
-        """Read a file that set-up made, by its path in the sandbox."""
-        return read_inside(self._work, path.removeprefix(f"{WORK}/"))
+        """Read a file that a trusted command made, by its path in the sandbox."""
+        texts = (read_inside(each, path.removeprefix(f"{WORK}/")) for each in self.layers[::-1])
+        return next((text for text in texts if text is not None), None)
 
     def write(self, path: str, text: str) -> None:
-        """Add a trusted file for set-up to read, by its path in the sandbox."""
-        write_inside(self._work, path.removeprefix(f"{WORK}/"), text)
+        """Add a trusted file, by its path in the sandbox."""
+        assert not self.is_sealed
+        write_inside(self.layers[-1], path.removeprefix(f"{WORK}/"), text)
 
     @contextmanager
     def scratch(self, files: Mapping[str, str] | None = None) -> Iterator["Scratch"]:
-        """The checkout with `files` put in its repository, until the block ends.
+        """A fresh tree over the installation, with `files` put in it, until the block ends.
 
         A path may also be one below `OUT`, for a file that is no part of the repository.
         """
-        layer = Path(tempfile.mkdtemp(prefix="layer-", dir=self._folder))
+        layer = Path(tempfile.mkdtemp(prefix="layer-", dir=self._resources.folder))
         upper = layer / "upper"
         try:
             if self._resources.sandbox.has_layers:
                 (upper / "repo").mkdir(parents=True)
-                mount = Mount(self._work, WORK, layer=layer)
+                mount = Mount(self.layers[0], WORK, layer=layer, between=tuple(self.layers[1:]))
             else:
-                copy_tree(self._work, upper)
+                copy_tree(self.layers[0], upper)
                 mount = Mount(upper, WORK, writable=True)
             for path, text in (files or {}).items():
                 outside = path.startswith(f"{OUT}/")
                 write_inside(upper, path[len(WORK) + 1 :] if outside else f"repo/{path}", text)
             self._resources.sandbox.adopt(upper)
             yield Scratch(self, mount, upper)
+            if self._is_warming:
+                self._keep_warm(mount, layer / "warmed")
         finally:
             remove_tree(layer)
 
+    def _keep_warm(self, mount: Mount, folder: Path) -> None:
+        assert not self.is_sealed
+        folder.mkdir()
+        self._resources.sandbox.adopt(folder)
+        mounts = [mount, Mount(folder, _WARMED, writable=True)]
+        copy = ["cp", "-a", f"{WARM}/.", _WARMED]
+        if self._run(SandboxCommand(copy, mounts=mounts, limits=_SETUP_LIMITS)).ok:
+            remove_tree(self.layers[-1] / "warm")
+            folder.rename(self.layers[-1] / "warm")
+
+    def _reads(self) -> set[str]:
+        return self._watch.take() if self._watch else set()
+
+    def _run_trusted(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None,
+        cwd: str | None,
+        *,
+        network: bool,
+        has_cache: bool = True,
+    ) -> Completed:
+        assert not self.is_sealed
+        lowest, top = self.layers[0], self.layers[-1]
+        own = Mount(top, WORK, writable=True)
+        mounts = [own if top == lowest else Mount(lowest, WORK, layer=top.parent)]
+        mounts += [Mount(self._resources.cache, CACHE, writable=True)] if has_cache else []
+        certificates, passed_on = _download_settings() if network else ([], {})
+        whole_env = {**passed_on, **(env or {})}
+        command = SandboxCommand(
+            argv, cwd or self.cwd, whole_env, mounts + certificates, network, _SETUP_LIMITS
+        )
+        done = self._run(command)
+        self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
+        return done
+
     def _run(self, command: SandboxCommand) -> Completed:
+        objects = Mount(self._resources.mirror.folder / "objects", _OBJECTS)
         whole = replace(
             command,
             env={**self.env, **command.env},
-            mounts=[*self.tools, *command.mounts],
+            mounts=[objects, *self.tools, *command.mounts],
             job=self._resources.caps,
         )
         return self._resources.sandbox.run(whole, self._resources.stop)
@@ -165,13 +281,17 @@ class Scratch:
         argv: Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
-        cwd: str = REPO,
+        cwd: str | None = None,
         seconds: float = Limits.seconds,
+        launched: bool = True,
     ) -> Completed:
-        command = SandboxCommand(
-            argv, cwd, env or {}, [self._mount], limits=Limits(seconds=seconds)
+        """`launched`: through the checkout's `launcher`, which starts what tests need."""
+        checkout = self._checkout
+        whole = [*(checkout.launcher if launched else ()), *argv]
+        limits = Limits(seconds=seconds)
+        return checkout._run(
+            SandboxCommand(whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits)
         )
-        return self._checkout._run(command)
 
     def read(self, path: str) -> str | None:
         """Read a file that a command here wrote, by its path in the sandbox."""
@@ -183,12 +303,17 @@ class Scratch:
         touched = {path for path in before | after if before.get(path) != after.get(path)}
         if "repo" in touched:
             return (".",)
-        inside = {path.removeprefix("repo/") for path in touched if path.startswith("repo/")}
-        return tuple(sorted(path for path in inside if path in tree or path in tree.folders))
+        in_repo = {path.removeprefix("repo/") for path in touched if path.startswith("repo/")}
+        return tuple(sorted(path for path in in_repo if path in tree or path in tree.folders))
 
     def _stamps(self) -> dict[str, tuple[int, int]]:
         folders = {"repo", *(f"repo/{folder}" for folder in self._checkout.tree.folders)}
         return stamps(self._written, frozenset(folders))
+
+
+def inside(path: str) -> str:
+    """Where the sandbox sees a path of the repository."""
+    return posixpath.normpath(posixpath.join(REPO, path))
 
 
 def _download_settings() -> tuple[list[Mount], dict[str, str]]:

@@ -4,6 +4,8 @@ import base64
 import fcntl
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -109,6 +111,16 @@ class Mirror:
     def tree(self, commit: str) -> Tree:
         return Tree(self.folder, commit)
 
+    def packs(self) -> set[Path]:
+        return set(self.folder.glob("objects/pack/*.pack"))
+
+    def has(self, commit: str) -> bool:
+        return bool(git_text(self.folder, "cat-file", "-t", commit, allow=(0, 128)))
+
+    def last_tag(self, commit: str) -> str:
+        """The nearest in the commit's history, if there is one."""
+        return git_text(self.folder, "describe", "--tags", "--abbrev=0", commit, allow=(0, 128))
+
     def tags(self, *, within: str | None = None, containing: str | None = None) -> list[Tag]:
         """Tags of commits, newest first: all, those `within` a commit's history, or after one."""
         fields = "%(refname:strip=2) %(objecttype)%(*objecttype) %(objectname) %(*objectname)"
@@ -149,10 +161,11 @@ class Mirror:
         options = ["--format=", "--unified=0", "--no-renames", "--diff-merges=first-parent"]
         return git_text(self.folder, "show", *options, commit, "--")
 
-    def check_out(self, commit: str, target: Path, *, objects_at: str) -> None:
+    @contextmanager
+    def checked_out(self, commit: str, target: Path, *, objects_at: str) -> Iterator[None]:
         """Make a new clone at `commit`, which finds the mirror's objects at `objects_at`.
 
-        After this the host must not run git in `target`.
+        The block may change its files' times. After it the host must not run git in `target`.
         """
         target.mkdir()
         git(target, "init", "--quiet", "--template=")
@@ -164,4 +177,9 @@ class Mirror:
         tags = git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         (target / ".git/packed-refs").write_bytes(tags)
         git(target, "checkout", "--quiet", "--detach", commit, seconds=_FETCH_SECONDS)
+        yield
+        # So that git inside has no cause to read a file that an install did not ask for.
+        with (target / ".git/config").open("a") as config:
+            config.write("[core]\ntrustctime = false\ncheckStat = minimal\n")
+        git(target, "update-index", "-q", "--refresh", allow=(0, 1), seconds=_FETCH_SECONDS)
         alternates.write_text(f"{objects_at}\n")

@@ -1,33 +1,42 @@
 """Shares the data folder among processes, and keeps it within the disk budget.
 
 Whatever is in use is locked. The kernel releases the locks of a killed process, so what it left
-behind can be told from what another is still working on.
+behind can be told from what another is still working on. A folder comes and goes by one rename, so
+nothing is ever half there.
 """
 
 import fcntl
 import hashlib
 import os
 import tempfile
+import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from bot.support.errors import CancelledError
 from bot.support.files import disk_usage, make_data_dir, remove_tree
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
-_SIZE = "size"  # A repository's bytes, kept so that only one that was used is measured again.
+_SIZE = "size"  # A folder's bytes, kept so that only one that has grown is measured again.
+_USED = "used"  # Its time of change is that of the folder's last use.
+_TURN_POLL_SECONDS = 0.05
 
 
 class Storage:
     def __init__(self, data_dir: Path) -> None:
+        self.runtimes = data_dir / "runtimes"
+        self.environments = data_dir / "environments"  # Each name starts as its repository's.
         self._checkouts = data_dir / "checkouts"
         self._repositories = data_dir / "repositories"
-        for folder in (data_dir, self._checkouts, self._repositories):
+        self._kept_in = (self._repositories, self.environments, self.runtimes)
+        for folder in (data_dir, self._checkouts, *self._kept_in):
             make_data_dir(folder)
 
     @contextmanager
     def job(self) -> Iterator[Path]:
-        """A new folder for checkouts, until the block ends."""
+        """A new folder for unfinished work, until the block ends."""
         with ExitStack() as stack:
             with _locked(self._checkouts, fcntl.LOCK_SH):  # Or it could look abandoned.
                 folder = Path(tempfile.mkdtemp(dir=self._checkouts))
@@ -39,17 +48,13 @@ class Storage:
     def repository(self, key: str) -> Iterator[Path]:
         """The folder for a repository's mirror and cache. It is kept while the block lasts."""
         home = self._home(key)
-        _lock_file(home).touch()
-        with _locked(_lock_file(home), fcntl.LOCK_SH):
-            home.mkdir(exist_ok=True)
-            _mark_used(home)
-            try:
-                yield home
-            finally:
-                _mark_used(home)
+        with ExitStack() as stack:
+            while not hold(home, stack):
+                home.mkdir(exist_ok=True)
+            yield home
 
     def remove_abandoned(self) -> None:
-        """Remove the checkouts of processes that were killed."""
+        """Remove the unfinished work of processes that were killed."""
         with _locked(self._checkouts, fcntl.LOCK_EX):
             folders = list(self._checkouts.iterdir())
         for folder in folders:
@@ -57,63 +62,105 @@ class Storage:
                 remove_tree(folder)
 
     def used(self) -> int:
-        return sum(map(_size, self._homes()))
+        return sum(map(_size, self._kept()))
 
     def trim(self, budget: int) -> None:
-        """Remove idle repositories, least recently used first, until the rest fit in `budget`."""
+        """Remove what is idle, least recently used first, until the rest fits in `budget`."""
         with _locked(self._repositories, fcntl.LOCK_EX):
             excess = self.used() - budget
-            for home in sorted(self._homes(), key=lambda home: _lock_file(home).stat().st_mtime_ns):
+            for folder in sorted(self._kept(), key=_last_use):
                 if excess <= 0:
                     break
-                size = _size(home)
-                if self._remove_if_idle(home):
+                size = _size(folder)
+                if self.discard(folder):
                     excess -= size
 
     def remove(self, key: str) -> bool:
-        """Remove a repository's mirror and cache. Return False if they are in use."""
-        with _locked(self._repositories, fcntl.LOCK_EX):
-            home = self._home(key)
-            return not home.is_dir() or self._remove_if_idle(home)
+        """Remove all that is kept of a repository. Return False if some of it is in use."""
+        home = self._home(key)
+        left = [f for f in (home, *self.environments.glob(f"{home.name}-*")) if not self.discard(f)]
+        return not left
 
-    def _remove_if_idle(self, home: Path) -> bool:
-        with suppress(BlockingIOError), _locked(_lock_file(home), _IF_FREE), self.job() as to:
-            home.rename(to / home.name)  # At once: half a mirror would be a corrupt one.
+    def discard(self, folder: Path) -> bool:
+        """Return False if it is in use. It is gone at once, and deleted in the background."""
+        bin_ = self._checkouts / uuid.uuid4().hex
+        try:
+            with _locked(folder, _IF_FREE):
+                folder.rename(bin_)
+        except BlockingIOError:
+            return False
+        except FileNotFoundError:
             return True
-        return False
+        threading.Thread(target=_delete, args=[bin_], daemon=True).start()
+        return True
 
     def _home(self, key: str) -> Path:
         return self._repositories / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:24]
 
-    def _homes(self) -> list[Path]:
-        homes = (lock.with_suffix("") for lock in self._repositories.glob("*.lock"))
-        return [home for home in homes if home.is_dir()]
+    def _kept(self) -> list[Path]:
+        return [each for area in self._kept_in for each in area.iterdir() if each.is_dir()]
 
 
-def _lock_file(home: Path) -> Path:
-    """Beside the folder and never removed, so that all processes lock the same file."""
-    return home.with_suffix(".lock")
+def hold(folder: Path, until: ExitStack) -> bool:
+    """Keep a folder from being discarded. Return False if it is not there."""
+    with ExitStack() as stack, suppress(FileNotFoundError):
+        descriptor = stack.enter_context(_locked(folder, fcntl.LOCK_SH))
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            (folder / _USED).touch()
+            until.enter_context(stack.pop_all())
+            return True
+    return False
 
 
-def _mark_used(home: Path) -> None:
-    _lock_file(home).touch()
-    (home / _SIZE).unlink(missing_ok=True)
+def keep(draft: Path, folder: Path, until: ExitStack) -> None:
+    """Move finished work to where other jobs find it, and hold it there."""
+    hold(draft, until)
+    draft.rename(folder)
 
 
-def _size(home: Path) -> int:
+def has_grown(folder: Path) -> None:
+    (folder / _SIZE).unlink(missing_ok=True)
+
+
+@contextmanager
+def turn(lock: Path, stop: threading.Event) -> Iterator[None]:
+    """Wait until no other thread or process is in such a block. Raises `CancelledError`."""
+    lock.touch()
+    with ExitStack() as stack:
+        while True:
+            with suppress(BlockingIOError):
+                stack.enter_context(_locked(lock, _IF_FREE))
+                break
+            if stop.wait(_TURN_POLL_SECONDS):
+                raise CancelledError
+        yield
+
+
+def _delete(folder: Path) -> None:
+    with suppress(BlockingIOError, FileNotFoundError), _locked(folder, _IF_FREE):
+        remove_tree(folder)
+
+
+def _last_use(folder: Path) -> int:
+    with suppress(OSError):
+        return (folder / _USED).stat().st_mtime_ns
+    return 0
+
+
+def _size(folder: Path) -> int:
     with suppress(OSError, ValueError):
-        return int((home / _SIZE).read_text())
-    size = disk_usage([home])
+        return int((folder / _SIZE).read_text())
+    size = disk_usage([folder])
     with suppress(OSError):  # A full disk is when trimming matters most.
-        (home / _SIZE).write_text(str(size))
+        (folder / _SIZE).write_text(str(size))
     return size
 
 
 @contextmanager
-def _locked(path: Path, mode: int) -> Iterator[None]:
+def _locked(path: Path, mode: int) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -33,6 +34,20 @@ class Tree:
 
     def __contains__(self, path: str) -> bool:
         return path in self._blobs
+
+    def blob(self, path: str) -> str:
+        """A name for the file's content."""
+        return self._blobs[path][0]
+
+    def below(self, folder: str) -> "Tree":
+        """A view for reading one folder's files by their paths within it."""
+        if not folder:
+            return self
+        view, start = copy(self), len(folder) + 1
+        vars(view).pop("folders", None)
+        view._blobs = {p[start:]: b for p, b in self._blobs.items() if p.startswith(f"{folder}/")}
+        view.paths = tuple(view._blobs)
+        return view
 
     @cached_property
     def folders(self) -> frozenset[str]:

@@ -1,101 +1,102 @@
-"""One job's share of the data folder: the repository's mirror and cache, and its own checkouts."""
+"""One job's share of the data folder: the repository's mirror, cache and environments."""
 
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from bot.config.options import ToolchainConfig
-from bot.config.settings import DEFAULT_DISK_BUDGET, DEFAULT_JOB_DISK, DEFAULT_JOB_MEMORY
-from bot.workspace.bench import Bench
-from bot.workspace.checkout import Checkout, JobResources
-from bot.workspace.languages.detection import detect
-from bot.workspace.languages.protocol import NOTHING_WANTED, Features, InstallError, Wanted
+from bot.config.options import RepositoryConfig
+from bot.config.settings import Settings
+from bot.workspace.bench import Bench, Installation
+from bot.workspace.checkout import JobResources
+from bot.workspace.downloads import Downloads
+from bot.workspace.environments.shelf import Shelf
+from bot.workspace.languages.protocol import NOTHING_WANTED, Wanted
 from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.projects import ProjectRoot, counterpart, find_projects
 from bot.workspace.sandbox import Sandbox, probe
 from bot.workspace.sandbox.caps import JobCaps
-from bot.workspace.storage import Storage
+from bot.workspace.storage import Storage, has_grown
 from bot.workspace.tree import Tree
+
+_NO_OPTIONS = RepositoryConfig()
 
 
 @dataclass
 class Workspace:
     mirror: Mirror
     base: Tree
+    home: Path  # Kept for the repository's later jobs.
+    _settings: Settings
     _job: Path
-    _find_sandbox: Callable[[], Sandbox]
+    _held: ExitStack
     _stop: threading.Event
-    _caps: JobCaps
 
     @cached_property
     def sandbox(self) -> Sandbox:
         """Raises `SandboxError` if there is none that works."""
-        return self._find_sandbox()
+        return probe(self._settings.data_dir, self._settings.sandbox)
 
-    def optional_features(self, config: ToolchainConfig) -> Features:
-        """What the base commit declares. Nothing is installed or run. Raises `InstallError`."""
-        return detect(self.base, config).optional_features()
-
-    def install(
+    def bench(
         self,
         commit: str,
-        config: ToolchainConfig,
+        options: RepositoryConfig = _NO_OPTIONS,
         *,
-        pins: str | None = None,
-        wanted: Wanted = NOTHING_WANTED,
+        like: ProjectRoot | None = None,
+        wanted: Callable[[ProjectRoot], Wanted] = lambda root: NOTHING_WANTED,
     ) -> Bench:
-        """Check a trusted commit out anew and install it. Raises `InstallError`."""
+        """A trusted commit's main project, or the one `like` another. It is not yet installed."""
         tree = self.base if commit == self.base.commit else self.mirror.tree(commit)
-        toolchain = detect(tree, config)
-        checkout = Checkout(self._resources, tree, Path(tempfile.mkdtemp(dir=self._job)))
-        try:
-            return Bench(checkout, toolchain, toolchain.install(checkout, pins, wanted))
-        except InstallError:
-            if not checkout.has_reporters_runtime:
-                raise
-        # The project's test tools may need a newer runtime than its users do.
-        checkout.remove()
-        return self.install(commit, config, pins=pins, wanted=replace(wanted, runtime=None))
+        projects = find_projects(tree, options)
+
+        def install(root: ProjectRoot) -> Installation:
+            return self._shelf.installation(tree, root, options, wanted(root))
+
+        return Bench(tree, counterpart(projects, like) if like else projects[0], projects, install)
 
     @property
     def download_cache(self) -> Path:
-        return self.mirror.folder.with_name("cache")
+        return self.home / "cache"
 
     @cached_property
-    def _resources(self) -> JobResources:
-        cache = self.download_cache
+    def _shelf(self) -> Shelf:
+        settings, cache, storage = self._settings, self.download_cache, self._storage
         cache.mkdir(exist_ok=True)
         if not any(cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
             self.sandbox.adopt(cache)
-        return JobResources(self.sandbox, self.mirror, cache, self._stop, self._caps)
+        channel = settings.runtime_channel if settings.runtime_downloads else None
+        resources = JobResources(
+            self.sandbox,
+            self.mirror,
+            Downloads(storage, channel, self._held, self._stop),
+            cache,
+            self._job,
+            self._stop,
+            JobCaps(self._job, memory_bytes=settings.job_memory, disk_bytes=settings.job_disk),
+        )
+        return Shelf(storage, self.home, resources, self._held)
+
+    @property
+    def _storage(self) -> Storage:
+        return Storage(self._settings.data_dir)
 
 
 @contextmanager
 def open_workspace(
-    data_dir: Path,
-    origin: Origin,
-    stop: threading.Event | None = None,
-    *,
-    image: str | None = None,
-    budget: int = DEFAULT_DISK_BUDGET,
-    job_memory: int = DEFAULT_JOB_MEMORY,
-    job_disk: int = DEFAULT_JOB_DISK,
+    settings: Settings, origin: Origin, stop: threading.Event | None = None
 ) -> Iterator[Workspace]:
-    """Fetch the repository and pin its base commit. Checkouts are removed on the way out.
-
-    `image` chooses the sandbox, as for `probe`. `budget` is in bytes, for mirrors and caches.
-    """
-    storage = Storage(data_dir)
+    """Fetch the repository and pin its base commit. What the job uses stays while it lasts."""
+    storage = Storage(settings.data_dir)
     storage.remove_abandoned()
     try:
-        with storage.repository(origin.key) as home, storage.job() as job:
-            find_sandbox = partial(probe, data_dir, image)
-            caps = JobCaps(job, memory_bytes=job_memory, disk_bytes=job_disk)
+        with storage.repository(origin.key) as home, storage.job() as job, ExitStack() as held:
             mirror = Mirror(home / "mirror.git")
+            before = mirror.packs()
             base = mirror.tree(mirror.sync(origin))
-            yield Workspace(mirror, base, job, find_sandbox, stop or threading.Event(), caps)
+            if mirror.packs() != before:
+                has_grown(home)
+            yield Workspace(mirror, base, home, settings, job, held, stop or threading.Event())
     finally:
-        storage.trim(budget)
+        storage.trim(settings.disk_budget)

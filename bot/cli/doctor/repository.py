@@ -18,21 +18,20 @@ _TRIES = 3  # One file may need a network or a service that the others don't.
 
 
 def examine(settings: Settings, origin: Origin, stop: threading.Event) -> Iterator[Diagnosis]:
-    with open_workspace(
-        settings.data_dir, origin, stop, image=settings.sandbox, budget=settings.disk_budget
-    ) as space:
+    with open_workspace(settings, origin, stop) as space:
         yield Diagnosis(
             "ok", "Commit", f"{space.base.commit[:12]} (uncommitted changes are unseen)"
         )
         try:
             options = config.RepositoryConfig.parse(space.base.read(config.PATH))
-            bench = space.install(space.base.commit, options.toolchain)
+            bench = space.bench(space.base.commit, options)
+            project = bench.project
         except config.ConfigError as error:
             yield Diagnosis("FAIL", "Options", str(error))
         except InstallError as error:
             yield Diagnosis("FAIL", "Install", f"{error.problem} {error.remedy}", error.output)
         else:
-            yield from _installation(bench.project)
+            yield from _installation(project)
             yield _existing_test(bench)
             yield Diagnosis("ok", "New tests", f"go in {bench.place_test('issue', None)}")
 

@@ -121,9 +121,7 @@ def _remember(reports: Reports, repository: Repository) -> StoredRepository:
 def _prepare(settings: Settings, origin: Origin) -> str:
     """Return the base commit, or raise now for what would spoil every issue's report."""
     model_investigator(settings, threading.Event())
-    with open_workspace(
-        settings.data_dir, origin, image=settings.sandbox, budget=settings.disk_budget
-    ) as space:
+    with open_workspace(settings, origin) as space:
         _ = space.sandbox
         return space.base.commit
 

@@ -41,7 +41,7 @@ class BuiltinInvestigator:
 def _from_quotations(brief: Brief) -> list[Investigation]:
     if not brief.config.quoted_calls:
         return [Investigation(tried=(f"Quoted code was not used, as `{PATH}` asks.",))]
-    make = _LANGUAGES.get(brief.bench.project.language)
+    make = _LANGUAGES.get(brief.bench.declared.language)
     if make is None:
         note = "The built-in investigator does not read code in this project's language."
         return [Investigation(tried=(note,))]

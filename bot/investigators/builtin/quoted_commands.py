@@ -42,7 +42,10 @@ class _CommandScenario:
 
 
 def investigate_commands(brief: Brief, runner: PlanRunner, writer: TestWriter) -> Investigation:
-    reading, programs = brief.reading, brief.bench.project.programs
+    reading = brief.reading
+    if not read_commands(reading, brief.bench.declared.programs):
+        return Investigation()  # With no install.
+    programs = brief.bench.project.programs
     quoted = read_commands(reading, programs)
     quoted = [q for q in quoted if not _ENQUIRIES.intersection(q.invocation.arguments)]
     suspects = [q for q in quoted if not q.works][:_MAX_COMMANDS]

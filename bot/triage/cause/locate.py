@@ -58,7 +58,7 @@ def run_nearby_tests(context: TriageContext, cause: RootCause | None) -> NearbyT
         return None
     context.stages.begin("Running the nearest existing tests")
     request = TestRequest(paths[0], seconds=_NEARBY_SECONDS, needs_lines=False)
-    return NearbyTests(paths[0], context.installed.first.run_tests(request))
+    return NearbyTests(paths[0], context.installed.base.run_tests(request))
 
 
 def _proven(base: Tree, account: Explanation) -> list[Location]:

@@ -59,7 +59,7 @@ def _failed_conditions(
         yield "no nearby existing tests could be run to show that nothing else breaks"
         return
     request = TestRequest(nearby.path, account.fixed_files, needs_lines=False)
-    after = context.installed.first.run_tests(request)
+    after = context.installed.base.run_tests(request)
     if after.problem or not _passing(nearby.run) <= _passing(after):
         yield f"the fix makes `{nearby.path}` worse ({after.tally})"
 

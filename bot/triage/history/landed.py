@@ -6,7 +6,6 @@ This needs no code in the report, so it settles prose-only reports too.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 from bot.issue.reading import Reading
 from bot.issue.snapshot import IssueSnapshot
@@ -59,7 +58,7 @@ def regression_tests(context: TriageContext, spans: list[FixSpan]) -> Iterator[E
             old, new = before.read(path) or "", after.read(path) or ""
             names = [
                 case.name
-                for case in context.installed.first.run_tests(TestRequest(path)).cases
+                for case in context.installed.base.run_tests(TestRequest(path)).cases
                 if source_of_test(path, new, case.name) != source_of_test(path, old, case.name)
             ]
             if names and (found := _try(context, span, TestRequest(path, tests, names))):
@@ -69,7 +68,7 @@ def regression_tests(context: TriageContext, spans: list[FixSpan]) -> Iterator[E
 def _try(context: TriageContext, span: FixSpan, tests: TestRequest) -> Evidence | None:
     expected = f"The regression tests of {span.fix.name} pass."
     candidate = Candidate(tests.path, {}, (), None, expected, only=tuple(tests.only))
-    old_runs = run_at(partial(context.installed.at, span.before), candidate, tests.files)
+    old_runs = run_at(context.installed.at(span.before), candidate, tests.files)
     kinds = dict.fromkeys(tests.only, "AssertionError")
     if old_runs:
         kinds = {

@@ -44,7 +44,7 @@ class CommitTester:
             if time.monotonic() > self.deadline:
                 raise OutOfTimeError
             try:
-                run = run_once(self.installed.moved_to(commit), evidence.candidate, evidence.tests)
+                run = run_once(self.installed.at(commit), evidence.candidate, evidence.tests)
             except InstallError:
                 return None
             seen = observe(evidence.candidate, decision.findings[0].check, [run], elsewhere=True)

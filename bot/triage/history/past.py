@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TypeVar
 
 from bot.triage.history.releases import Release, parse_version, releases
@@ -113,7 +113,7 @@ def search(installed: Installations, past: Past, evidence: Evidence) -> Evidence
     for planned in past.worth_trying(candidate.failed_at):
         if any(trial.commit == planned.commit for trial in evidence.earlier):
             continue
-        runs = run_at(partial(installed.at, planned.commit), candidate)
+        runs = run_at(installed.at(planned.commit), candidate)
         evidence = replace(evidence, earlier=(*evidence.earlier, replace(planned, runs=runs)))
         verdict = decide(evidence).verdict
         seen = observe(candidate, candidate.checks[0], runs, elsewhere=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from bot.search.locations import locate, source_lines
 from bot.triage.context import TriageContext
@@ -41,7 +40,7 @@ def with_regression(context: TriageContext, evidence: Evidence) -> Evidence:
     failing: Release | None = None
     for release in growing_steps(context.past.ancestors)[:_MAX_RELEASES]:
         context.stages.begin("Searching history")
-        runs = run_at(partial(context.installed.moved_to, release.commit), candidate)
+        runs = run_at(context.installed.at(release.commit), candidate)
         trial = replace(at_release(release), runs=runs)
         evidence = replace(evidence, earlier=(*evidence.earlier, trial))
         seen = observe(candidate, check, runs, elsewhere=True)

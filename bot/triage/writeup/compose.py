@@ -106,7 +106,8 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
 def logs(end: Ending) -> dict[str, str]:
     named = {"install.log": end.output} if isinstance(end, Blocked) else {}
     if isinstance(end, Examined):
-        named = {"install.log": end.install_log, "bisection.log": end.history.log}
+        install = "\n".join(end.installation.checkout.log) if end.installation else ""
+        named = {"install.log": install, "bisection.log": end.history.log}
         named |= end.conclusion.investigation.logs
         for name, _, run in _named_runs(end):
             named[_log_name(name)] = f"$ {shlex.join(run.command)}\n{run.output}" if run else ""
@@ -141,8 +142,10 @@ def _shorten(output: str, *, head: int = _OUTPUT_LINES // 3) -> str:
     return "\n".join(lines)
 
 
-def _environment(found: Examined) -> Environment:
-    project = found.project
+def _environment(found: Examined) -> Environment | None:
+    if not found.installation:
+        return None
+    project = found.installation.project
     return Environment(
         system=f"Linux {platform.machine()}",
         sandbox=found.sandbox,
@@ -165,7 +168,7 @@ def _reproduction(found: Examined) -> Reproduction | None:
     return Reproduction(
         files=dict(candidate.files),
         command=list(run.command),
-        setup=list(found.project.setup),
+        setup=found.setup,
         expected=candidate.expected,
         actual=_shorten(run.output),
         inputs_from_issue=candidate.inputs_from_issue,
@@ -190,7 +193,10 @@ def _verification(found: Examined) -> Verification | None:
         else Run(name=name, commit=commit, result="could not be installed")
         for name, commit, run in _named_runs(found)
     ]
-    text = "Each checkout was made and installed anew, and each run had the same test bytes."
+    text = (
+        "Both checkouts were fresh trees over one installed environment, which no test can "
+        "change, and each run had the same test bytes."
+    )
     if found.conclusion.verdict.shows_behaviour:
         text += " The failing test reached the project's code, and no production file changed."
         control = evidence.candidate.control
@@ -203,4 +209,4 @@ def _verification(found: Examined) -> Verification | None:
 
 def _commands(base: Base, found: Examined) -> list[str]:
     runs = {shlex.join(run.command): None for *_, run in _named_runs(found) if run}
-    return [f"git checkout --detach {base.commit}", *found.project.setup, *runs]
+    return [f"git checkout --detach {base.commit}", *found.setup, *runs]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bot.config.options import PATH
 from bot.workspace import layout
-from bot.workspace.checkout import OUT, Checkout, Scratch
+from bot.workspace.checkout import OUT, Checkout, Scratch, inside
 from bot.workspace.languages.protocol import InstallError, Recorded, TestRequest
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
@@ -39,7 +39,8 @@ def run_configured(
     env: Mapping[str, str] | None = None,
 ) -> None:
     """Only an install has the network. Raises `InstallError`."""
-    if not (done := checkout.setup(shell(script), env=env, network=key == "install")).ok:
+    run = checkout.setup if key == "install" else checkout.build
+    if not (done := run(shell(script), env=env, cwd=inside(checkout.root))).ok:
         remedy = f"Correct `toolchain.{key}` in `{PATH}`."
         raise InstallError(f"The {key} command failed.", remedy, useful_end(done.output))
 
@@ -50,23 +51,26 @@ def numbered(name: str, separator: str) -> Iterator[str]:
     yield from (f"{name}{separator}{number}" for number in itertools.count(2))
 
 
-def build_again(checkout: Checkout, builds: Sequence[Sequence[str]]) -> bool:
-    return all(checkout.setup(command, network=False).ok for command in builds)
+def from_root(folder: str, argv: Sequence[str]) -> tuple[str, ...]:
+    """What a maintainer types at the repository's root to run `argv` in `folder`."""
+    return ("env", "-C", folder, *argv) if folder else tuple(argv)
 
 
 def run_built(
     checkout: Checkout,
     request: TestRequest,
     command: tuple[str, ...],
-    builds: Sequence[Sequence[str]],
     run: Callable[[Scratch], TestRun],
 ) -> TestRun:
-    """Call `run` in a scratch layer, after a build if the request changes the project's files."""
+    """Call `run` in a scratch layer, after a build if the request changes what that reads."""
     with checkout.scratch(request.files) as scratch:
-        if any(path in checkout.tree and not layout.is_test(path) for path in request.files):
-            for build in builds:
-                if not (done := scratch.run(build, seconds=_REBUILD_SECONDS)).ok:
-                    return TestRun(command, (), done.output, done.seconds, _UNBUILDABLE)
+        changed = [path for path in request.files if not layout.is_test(path)]
+        for step in checkout.builds if checkout.build_reads.intersection(changed) else ():
+            done = scratch.run(
+                step.argv, env=step.env, cwd=step.cwd, seconds=_REBUILD_SECONDS, launched=False
+            )
+            if not done.ok:
+                return TestRun(command, (), done.output, done.seconds, _UNBUILDABLE)
         built = scratch.changed()
         result = run(scratch)
         return replace(result, changed=tuple(p for p in scratch.changed() if p not in built))

@@ -1,7 +1,7 @@
 """All that differs from one language to the next."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from bot.config.options import ToolchainConfig
@@ -37,13 +37,21 @@ class TraceFormat:
 @dataclass(frozen=True)
 class LanguageSupport:
     name: str  # As in `Project.language`.
-    manifests: tuple[str, ...]  # Any of these files at the root marks a project.
+    runtime_name: str  # As in `Conditions.runtimes`.
+    manifests: tuple[str, ...]  # Any of these files marks a project.
+    lockfiles: tuple[str, ...]
+    inputs: re.Pattern[
+        str
+    ]  # Paths that decide an install, even where no install command reads them.
+    programs: re.Pattern[str]  # Finds a call of its tools in a shell line.
     suffixes: tuple[str, ...]  # Of its source files.
     grammars: Mapping[str, Grammar]  # By suffix.
     test_files: str  # A pattern for the paths of files that hold tests.
     test_helpers: str  # A pattern for the paths of other files that only tests use.
     test_names: Patterns  # How a report names a test, with the groups `path` and `name`.
     traces: TraceFormat
-    toolchain: Callable[[Tree, ToolchainConfig], LanguageToolchain]
+    toolchain: Callable[[Tree, str, ToolchainConfig], LanguageToolchain]  # For a project's folder.
+    # The folders that the project in a folder takes in, and that are so no projects themselves.
+    members: Callable[[Tree, str], Iterable[str]]
     # Puts its tools on PATH for another language's `verdict.yml`. Raises `MissingRuntimeError`.
     lend_tools: Callable[[Checkout], object] | None = None

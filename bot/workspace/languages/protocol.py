@@ -1,6 +1,5 @@
 """What Verdict needs of an ecosystem: install, place a test, run it, and say what it did."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -9,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from bot.workspace.checkout import Checkout
 from bot.workspace.results import CaseResult, TestRun
+from bot.workspace.versions import Numbers, numbers_in
 
 # Each extra that a project declares, and the packages that it brings.
 Features = Mapping[str, tuple[str, ...]]
@@ -36,6 +36,7 @@ class Wanted:
 
     extras: tuple[str, ...] = ()  # Names of extras, or of the optional packages in them.
     runtime: str | None = None  # "3.9", "18"
+    outweighs_pin: bool = False  # The runtime is the base's, which an earlier commit should share.
 
     def among(self, declared: Features) -> list[str]:
         """The extras to install, as the project spells them. A package gets its smallest extra."""
@@ -47,9 +48,8 @@ class Wanted:
         return sorted({names[name] for name in wanted if name in names})
 
     @property
-    def version(self) -> tuple[int, ...]:
-        found = re.search(r"\d{1,4}(\.\d{1,4})*", self.runtime or "")
-        return tuple(map(int, found[0].split("."))) if found else ()
+    def version(self) -> Numbers:
+        return numbers_in(self.runtime or "")
 
 
 NOTHING_WANTED = Wanted()
@@ -63,12 +63,13 @@ class Project:
     runtime: str  # "Python 3.11.7"
     runner: str  # "pytest", "unittest", "django", "vitest", "jest", "mocha", "node", "custom"
     runner_version: str = ""
-    setup: tuple[str, ...] = ()  # Shell lines with which a maintainer gets the same installation.
+    setup: tuple[str, ...] = ()  # Shell lines that a maintainer types in its folder to get it.
     modules: tuple[str, ...] = ()  # The names by which the project's own code is imported.
     programs: Mapping[str, str] = field(default_factory=dict)  # Declared entry point to target.
     lockfile: str | None = None
     dependencies: Mapping[str, str] = field(default_factory=dict)  # Name to installed version.
-    pins: str | None = None  # Makes another install of this commit resolve the same versions.
+    is_locked: bool = False  # The same inputs will always give the same versions.
+    folder: str = ""  # In the repository.
     notes: tuple[str, ...] = ()  # For the report, such as a wanted runtime that is missing.
     extras: tuple[str, ...] = ()  # The wanted ones that were installed, as keys of `Features`.
 
@@ -93,18 +94,26 @@ class Recorder:
 
 
 class Toolchain(Protocol):
-    """Serves one checkout."""
+    """Serves one project at one commit. Every path is relative to the repository's root.
 
-    locked: bool  # A lockfile fixes the versions, so that a second install needs no pins.
+    An installation outlives its process, so `install` keeps nothing in the toolchain. All that
+    tests need is in the `Project`, the checkout's record or its files, where `attach` finds it.
+    """
+
+    def declared(self) -> Project:
+        """As much as the manifests say, with nothing installed or run. It has no runtime."""
 
     def optional_features(self) -> Features:
-        """Read from the manifests, with nothing installed or run."""
+        """Also from the manifests."""
 
-    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
+    def install(self, checkout: Checkout, wanted: Wanted) -> Project:
         """Install and build, or raise `InstallError`."""
 
-    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
-        """Rebuild after the checkout moved to another commit. False if it needs a new install."""
+    def attach(self, checkout: Checkout, project: Project) -> None:
+        """Take up an installation, which may have been made at another commit."""
+
+    def warm_up(self, checkout: Checkout) -> None:
+        """Fill the runner's caches from the project's own tests, just before the seal."""
 
     def place_test(self, stem: str, near: str | None) -> str:
         """An unused path for a test called `stem` (snake case) of the code in the file `near`."""

@@ -51,7 +51,10 @@ class Bubblewrap:
         self._user = SandboxUser()
         self._can_disable_userns = "--disable-userns" in self._ask("--help")
         self.description = self._ask("--version").strip()
-        self.has_layers = self._layers_work()
+        programs = [Path(folder) for folder in ("/usr/bin", "/usr/local/bin")]
+        changed = [folder.stat().st_mtime_ns for folder in programs if folder.exists()]
+        self.identity = f"{self.description} {self._user.uid} {changed}"
+        self.has_layers = self.stacks_layers = self._layers_work()
         if not self.has_layers and not (trial := self.run(SandboxCommand(["true"]))).ok:
             raise SandboxError(_remedy(trial.output))
 
@@ -139,7 +142,8 @@ def _bind(mount: Mount) -> tuple[str, ...]:
     if mount.layer:
         upper, work = mount.layer / "upper", mount.layer / "work"
         work.mkdir(exist_ok=True)
-        return ("--overlay-src", source, "--overlay", str(upper), str(work), mount.target)
+        lower = (word for each in (source, *mount.between) for word in ("--overlay-src", str(each)))
+        return (*lower, "--overlay", str(upper), str(work), mount.target)
     return ("--bind" if mount.writable else "--ro-bind", source, mount.target)
 
 

@@ -10,6 +10,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from bot.workspace.sandbox.protocol import Completed, Limits, Mount, SandboxCommand, SandboxError
@@ -30,6 +31,7 @@ class Container:
     """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
 
     has_image = True
+    stacks_layers = False
 
     def __init__(self, data_dir: Path, setting: str) -> None:
         """`setting` is "podman:IMAGE" or "docker:IMAGE"."""
@@ -51,6 +53,11 @@ class Container:
                 f"{self.engine} can't run `{self._image}` as a sandbox ({problem}). "
                 "Start the engine and build the image (see docs/deployment.md), or use a Linux VM."
             )
+
+    @cached_property
+    def identity(self) -> str:
+        question = [*self._client, "image", "inspect", "--format={{.Id}}", self._image]
+        return subprocess.run(question, capture_output=True, text=True).stdout
 
     def adopt(self, folder: Path) -> None:
         self._user.adopt(folder)

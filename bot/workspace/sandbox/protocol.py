@@ -33,6 +33,7 @@ class Mount:
     writable: bool = False
     # Writes land in `layer/upper` and leave `source` as it is. Needs `Sandbox.has_layers`.
     layer: Path | None = None
+    between: tuple[Path, ...] = ()  # Read-only layers over `source`. Needs `stacks_layers`.
 
     @property
     def written_folder(self) -> Path | None:
@@ -67,7 +68,12 @@ class Completed:
 class Sandbox(Protocol):
     description: str  # Name and version, for the report.
     has_layers: bool  # Whether a mount may have a `layer`.
+    stacks_layers: bool  # Whether it may have layers `between` too.
     has_image: bool  # Whether an image supplies the tools, and not the host.
+
+    @property
+    def identity(self) -> str:
+        """Changes when the programs that the sandbox offers do."""
 
     def adopt(self, folder: Path) -> None:
         """Make a folder that the host has just filled writable from inside."""

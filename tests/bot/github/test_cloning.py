@@ -22,7 +22,7 @@ async def test_the_token_authenticates_and_is_in_no_file(
 ):
     token = await app.clone_token(github.installation_id, repository.id)
     assert origin_with(token).url == f"{github.url}/acme/widgets.git"
-    with open_workspace(settings.data_dir, origin_with(token)) as space:
+    with open_workspace(settings, origin_with(token)) as space:
         assert space.base.read("README.md") == "Private"
         assert [tag.name for tag in space.mirror.tags()] == ["v1"]
         space.mirror.check_out(space.base.commit, settings.data_dir / "checkout", objects_at="/")
@@ -36,7 +36,7 @@ async def test_a_token_for_another_repository_is_refused_and_never_shown(
     token = await app.clone_token(github.installation_id, github.add_repository("acme/other").id)
     with (
         pytest.raises(GitError, match="Check its address and your access") as caught,
-        open_workspace(settings.data_dir, origin_with(token)),
+        open_workspace(settings, origin_with(token)),
     ):
         pass
     assert token not in str(caught.value)

@@ -127,7 +127,9 @@ def repo(tmp_path_factory):
 def conclude(repo, tmp_path_factory):
     options = RepositoryConfig()
     with (
-        open_workspace(tmp_path_factory.mktemp("data"), Origin.local(repo.path)) as space,
+        open_workspace(
+            Settings(data_dir=tmp_path_factory.mktemp("data")), Origin.local(repo.path)
+        ) as space,
         ThreadPoolExecutor(2) as pool,
     ):
         installed = Installations(space, options.toolchain, Conditions(), pool)

@@ -32,7 +32,9 @@ def test_a_python_project_runs_on_the_images_tools(image, tmp_path):
     source = "def total():\n    return 1 / 0\n"
     repo.commit({"pyproject.toml": pyproject("shop"), "src/shop/__init__.py": source})
     test = {"test_new.py": "import shop\ndef test_new():\n    shop.total()\n"}
-    with open_workspace(tmp_path / "data", Origin.local(repo.path), image=image) as space:
+    with open_workspace(
+        Settings(data_dir=tmp_path / "data", sandbox=image), Origin.local(repo.path)
+    ) as space:
         bench = space.install(space.base.commit, ToolchainConfig())
         case = bench.run_tests(TestRequest("test_new.py", test)).case("test_new")
     assert (case.failure.kind, case.lines) == ("ZeroDivisionError", {"src/shop/__init__.py": {2}})

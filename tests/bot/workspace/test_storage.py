@@ -1,10 +1,12 @@
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from bot.config.settings import Settings
 from bot.workspace.mirror import Origin
-from bot.workspace.storage import Storage
+from bot.workspace.storage import Storage, has_grown
 from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.repos import Repo
 
@@ -41,6 +43,7 @@ def holder(tmp_path):
 def use(storage, key, size=MB):
     with storage.repository(key) as home:
         (home / "cache").write_bytes(b"x" * size)
+        has_grown(home)
     return home
 
 
@@ -72,10 +75,15 @@ def test_what_a_killed_process_left_is_removed_by_the_next_job(holder, tmp_path)
     repo.commit({"README": "text"})
     holder.kill()
     holder.wait()
-    with open_workspace(tmp_path / "data", Origin.local(repo.path), budget=MB // 2) as space:
+    with open_workspace(
+        Settings(data_dir=tmp_path / "data", disk_budget=MB // 2), Origin.local(repo.path)
+    ) as space:
         assert not holder.job.exists()
     assert not holder.home.exists()
     assert space.mirror.folder.exists()
+    for thread in threading.enumerate():
+        if "_delete" in thread.name:
+            thread.join()
     assert list((tmp_path / "data/checkouts").iterdir()) == []
 
 
@@ -85,7 +93,7 @@ def test_each_repository_has_a_download_cache_of_its_own(tmp_path, monkeypatch):
     for name in ("one", "other"):
         repo = Repo(tmp_path / name)
         repo.commit({})
-        with open_workspace(tmp_path / "data", Origin.local(repo.path)) as space:
+        with open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path)) as space:
             assert space.download_cache.parent == space.mirror.folder.parent
             homes.add(space.download_cache)
     assert len(homes) == 2

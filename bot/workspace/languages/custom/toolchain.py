@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,6 +35,7 @@ class CustomToolchain:
     def __init__(
         self,
         tree: Tree,
+        folder: str,
         config: ToolchainConfig,
         installer: LanguageToolchain | None = None,
         *,
@@ -43,17 +43,18 @@ class CustomToolchain:
     ) -> None:
         """`is_own`: the `installer`'s language is the project's, not just that of its tools."""
         self._tree = tree
+        self._folder = folder
         self._config = config
         self._installer = installer
         self._own = installer if is_own else None
-        self._builds = [commands.shell(config.build)] if config.build else []
-        # Verdict can't pin what an unknown command installs.
-        self.locked = not installer or config.is_complete or installer.locked
+
+    def declared(self) -> Project:
+        return self._own.declared() if self._own else Project("other", "", "custom")
 
     def optional_features(self) -> Features:
         return self._own.optional_features() if self._own else {}
 
-    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
+    def install(self, checkout: Checkout, wanted: Wanted) -> Project:
         for language in registered():
             with suppress(MissingRuntimeError):  # Most projects need no other language's tools.
                 if language.lend_tools:
@@ -61,7 +62,7 @@ class CustomToolchain:
         found = compilers.provide(checkout)
         if self._installer:
             try:
-                project = self._installer.install(checkout, pins, wanted)
+                project = self._installer.install(checkout, wanted)
             except MissingRuntimeError:
                 if not self._config.install:  # An install command may bring its own runtime.
                     raise
@@ -83,16 +84,14 @@ class CustomToolchain:
             lockfile=next((each.lockfile for each in used if each.lockfile in self._tree), None),
         )
 
-    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
-        sources = {*layout.source_files(self._tree), *layout.source_files(checkout.tree)}
-        self._tree = checkout.tree
-        # Any other file could be one that the install command reads.
-        is_code = all(p in sources or layout.is_test(p) or p.endswith(".md") for p in changed)
-        if not is_code and (self._config.install or not self._installer):
-            return False
-        if self._installer:
-            return self._installer.follow(checkout, changed)
-        return commands.build_again(checkout, self._builds)
+    def attach(self, checkout: Checkout, project: Project) -> None:
+        if project.language == "other":
+            self._own = None
+        elif self._own:
+            self._own.attach(checkout, project)
+
+    def warm_up(self, checkout: Checkout) -> None:
+        """Nothing is known of this runner's caches."""
 
     def place_test(self, stem: str, near: str | None) -> str:
         if self._own and not self._config.new_test:
@@ -128,7 +127,7 @@ class CustomToolchain:
                 run = replace(run, cases=tuple(cases))
             return run
 
-        run = commands.run_built(checkout, whole, self._command(request), self._builds, run_all)
+        run = commands.run_built(checkout, whole, self._command(request), run_all)
         expected = (self._config.junit, self._config.coverage)
         return replace(run, changed=tuple(path for path in run.changed if path not in expected))
 
@@ -149,7 +148,9 @@ class CustomToolchain:
         self, scratch: Scratch, request: TestRequest, recorder: Recorder | None = None
     ) -> TestRun:
         config, command = self._config, self._command(request)
-        scratch.run(["rm", "-f", "--", *filter(None, [config.junit, config.coverage])])
+        scratch.run(
+            ["rm", "-f", "--", *filter(None, [config.junit, config.coverage])], launched=False
+        )
         done = scratch.run(command, env=recorder.env if recorder else None, seconds=request.seconds)
         cases, problem = (
             recorder.read(scratch.read(commands.RECORDS) or "") if recorder else ((), None)

@@ -5,7 +5,7 @@ import re
 from bot.workspace.languages.javascript import runtimes
 from bot.workspace.languages.javascript.context import TestContext, context_of
 from bot.workspace.languages.javascript.grammar import GRAMMARS
-from bot.workspace.languages.javascript.packages import PackageJson
+from bot.workspace.languages.javascript.packages import PackageJson, Packages
 from bot.workspace.languages.javascript.toolchain import NodeToolchain
 from bot.workspace.languages.language import LanguageSupport, TraceFormat, patterns
 
@@ -25,7 +25,14 @@ def _modernise(message: str) -> str:
 
 LANGUAGE = LanguageSupport(
     name="javascript",
+    runtime_name="node",
     manifests=("package.json",),
+    lockfiles=("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"),
+    inputs=re.compile(
+        r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock"
+        r"|\.(npmrc|nvmrc|node-version|yarnrc(\.yml)?|pnpmfile\.cjs))$"
+    ),
+    programs=re.compile(r"\b(np[mx]|pnpm|yarn|bunx?|node|jest|vitest|mocha)\b"),
     suffixes=(*GRAMMARS, ".vue", ".svelte"),
     grammars=GRAMMARS,
     test_files=r"(^|/)tests?\.[cm]?[jt]s$|[.-](test|spec)\.[cm]?[jt]sx?$",
@@ -42,5 +49,6 @@ LANGUAGE = LanguageSupport(
         modernise=_modernise,
     ),
     toolchain=NodeToolchain,
+    members=lambda tree, folder: [package.folder for package in Packages(tree).members],
     lend_tools=lambda checkout: runtimes.provide(checkout, PackageJson()),
 )

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.options import PATH, ToolchainConfig
-from bot.workspace.checkout import CACHE, ENV, OUT, REPO, Checkout
-from bot.workspace.languages.commands import run_configured, shell, useful_end
+from bot.workspace.checkout import CACHE, ENV, OUT, Checkout
+from bot.workspace.languages.commands import run_configured, useful_end
 from bot.workspace.languages.javascript import build, versions
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
@@ -35,6 +35,11 @@ _STALE_LOCKFILE = (
 _SCRIPT_FAILED = ("command failed", "lifecycle", "yn0009", "err_pnpm_ignored_builds")
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
+_SURVEYED = f"{OUT}/survey.json"
+
+
+def read_survey(checkout: Checkout) -> dict[str, dict[str, str]]:
+    return _SURVEY.validate_json(checkout.read(_SURVEYED) or "")
 
 
 @dataclass
@@ -78,19 +83,12 @@ class NodeInstaller:
                 f"so {manager.name} {version} was used."
             )
 
-    def install(self, config: ToolchainConfig, pins: str | None) -> str | None:
-        """Install the dependencies, and return the pins if the repository has no lockfile."""
-        lockfile = f"{REPO}/{self.manager.new_lockfile}"
-        if pins and not self.manager.lockfile:
-            # A copy belongs to the sandbox's user, so the manager may rewrite it.
-            self.checkout.write(f"{OUT}/pins", pins)
-            self.checkout.setup(["cp", f"{OUT}/pins", lockfile], network=False)
+    def install(self, config: ToolchainConfig) -> None:
         if config.install:
             run_configured(self.checkout, "install", config.install, self._environment())
             self.setup.append(config.install.strip())
         elif self.packages.members or self.packages.root.manifest.requirements:
             self._run(self.manager.install_command())
-        return None if self.manager.lockfile else self.checkout.read(lockfile)
 
     def add_peers(self, names: list[str]) -> None:
         """Add optional peer dependencies to each package that lacks them."""
@@ -104,30 +102,25 @@ class NodeInstaller:
             except InstallError:
                 self.notes += [f"The optional peer `{name}` would not install." for name in lacking]
 
-    def build(self, config: ToolchainConfig) -> list[list[str]]:
-        """Build the project, and return the steps that worked."""
+    def build(self, config: ToolchainConfig) -> None:
         checkout, tree = self.checkout, self.checkout.tree
         checkout.env["TURBO_TELEMETRY_DISABLED"] = "1"
         if config.build:
             run_configured(checkout, "build", config.build)
             self.setup.append(config.build)
-            return [shell(config.build)]
-        if config.is_complete:
-            return []
+        if config.build or config.is_complete:
+            return
         wanted = [package for package in self.packages.all if build.is_built(tree, package)]
         checks = [["ls", "--", *build.entry_files(tree, package)[:1]] for package in wanted]
-        worked = []
         for command in build.commands(tree, self.packages, wanted, self.manager):
             line = shlex.join(command)
-            if (done := checkout.setup(command, network=False)).ok:
-                worked.append(command)
+            if (done := checkout.build(command)).ok:
                 self.setup.append(line)
-            elif any(checkout.setup(check, network=False).ok for check in checks):
+            elif any(checkout.inspect(check).ok for check in checks):
                 self.notes.append(f"`{line}` failed, so built files may be old or missing.")
             else:
                 remedy = f"Give a command that works offline as `toolchain.build` in `{PATH}`."
                 raise InstallError(f"`{line}` failed.", remedy, useful_end(done.output))
-        return worked
 
     def _run(self, command: list[str]) -> None:
         while not (done := self.checkout.setup(command, env=self._environment())).ok:
@@ -163,12 +156,11 @@ class NodeInstaller:
 
     def survey(self) -> dict[str, dict[str, str]]:
         """For each package's folder, the installed version of each of its dependencies."""
-        path = f"{OUT}/survey.json"
         node = ["yarn", "node"] if self.manager.is_berry else ["node"]
         folders = [package.folder for package in self.packages.all]
-        done = self.checkout.setup([*node, f"{HELPERS}/survey.cjs", path, *folders], network=False)
+        done = self.checkout.inspect([*node, f"{HELPERS}/survey.cjs", _SURVEYED, *folders])
         try:
-            return _SURVEY.validate_json(self.checkout.read(path) or "")
+            return read_survey(self.checkout)
         except ValidationError:
             raise InstallError(
                 "Node can't read the installed project.",

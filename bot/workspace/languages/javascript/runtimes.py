@@ -80,7 +80,7 @@ def provide(
     if set(wishes) <= {"engines"} and node.version[:1] != wanted.version[:1]:
         allowed = (each for each in available if not any(misfit(each)[0]))
         if reporters := next((n for n in allowed if n.version[:1] == wanted.version[:1]), None):
-            node, checkout.has_reporters_runtime = reporters, True
+            node, checkout.has_wanted_runtime = reporters, True
     if node.prefix:
         _mount(checkout, node.prefix)
     return node, [

@@ -2,16 +2,15 @@
 
 import json
 import posixpath
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import REPO, Checkout, Scratch
-from bot.workspace.languages.commands import RECORDS, build_again, finished, run_built, source_of
+from bot.workspace.languages.commands import RECORDS, finished, run_built, source_of
 from bot.workspace.languages.javascript import managers, placement, runners, runtimes, versions
 from bot.workspace.languages.javascript.helpers import HELPERS, MOUNT
-from bot.workspace.languages.javascript.installation import NodeInstaller
+from bot.workspace.languages.javascript.installation import NodeInstaller, read_survey
 from bot.workspace.languages.javascript.module_mocks import mocked_modules
 from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.languages.protocol import Features, Project, Recorder, TestRequest, Wanted
@@ -20,11 +19,6 @@ from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
 
-_SHAPES_INSTALLATION = re.compile(
-    r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock"
-    r"|\.(npmrc|nvmrc|node-version|tool-versions|yarnrc(\.yml)?|pnpmfile\.cjs))$"
-    r"|^(patches|\.yarn)/|\.(gyp|c|cc|cpp|h)$"
-)
 # vitest must load this itself, from inside the project, for "vitest" to mean the running one.
 _VITEST_SETUP = """\
 import {{ createRequire }} from "node:module";
@@ -36,59 +30,60 @@ _VITEST_WITH_RUNNER_CLASS = (4, 1)
 
 
 class NodeToolchain:
-    def __init__(self, tree: Tree, config: ToolchainConfig) -> None:
+    def __init__(self, tree: Tree, folder: str, config: ToolchainConfig) -> None:
         self._tree = tree
         self._config = config
         self._packages = Packages(tree)
         self._manager = managers.choose(tree, self._packages.root.manifest)
-        self._builds: list[list[str]] = []
         self._installed: dict[str, dict[str, str]] = {}
-        self._peers: list[str] = []
-        self.locked = self._manager.lockfile is not None
         # False under a `toolchain.test` that can't be seen to start a known runner.
         root = self._packages.root
         self._is_known = not config.test or bool(runners.started_by(tree, root, config.test))
 
+    def declared(self) -> Project:
+        packages = self._packages.all
+        return Project(
+            language="javascript",
+            runtime="",
+            runner=self._runner(self._main_package()).name if self._is_known else "custom",
+            modules=tuple(package.name for package in packages if package.name),
+            programs={name: path for p in packages for name, path in p.programs.items()},
+            lockfile=self._manager.lockfile,
+            is_locked=self._manager.lockfile is not None,
+        )
+
     def optional_features(self) -> Features:
         return {name: (name,) for p in self._packages.all for name in p.manifest.optional_peers}
 
-    def install(self, checkout: Checkout, pins: str | None, wanted: Wanted) -> Project:
+    def install(self, checkout: Checkout, wanted: Wanted) -> Project:
         packages = self._packages
         node, notes = runtimes.provide(checkout, packages.root.manifest, wanted)
         checkout.tools.append(MOUNT)
         installation = NodeInstaller(checkout, packages, self._manager)
         installation.provide_manager(node)
-        pins = installation.install(self._config, pins)
-        self._peers = wanted.among(self.optional_features())
-        installation.add_peers(self._peers)
-        self._builds = installation.build(self._config)
+        installation.install(self._config)
+        peers = wanted.among(self.optional_features())
+        installation.add_peers(peers)
+        installation.build(self._config)
         self._installed = installation.survey()
 
-        runner = self._runner(self._main_package())
-        modules = tuple(package.name for package in packages.all if package.name)
+        project, runner = self.declared(), self._runner(self._main_package())
         installed = {n: v for table in reversed(self._installed.values()) for n, v in table.items()}
-        return Project(
-            language="javascript",
+        return replace(
+            project,
             runtime=str(node),
-            runner=runner.name if self._is_known else "custom",
             runner_version=self._version(runner) if self._is_known else "",
             setup=tuple(installation.setup),
-            modules=modules,
-            programs={name: path for p in packages.all for name, path in p.programs.items()},
-            lockfile=self._manager.lockfile,
-            dependencies={name: installed[name] for name in installed if name not in modules},
-            pins=pins,
+            dependencies={n: installed[n] for n in installed if n not in project.modules},
             notes=(*notes, *installation.notes),
-            extras=tuple(name for name in self._peers if name in installed),
+            extras=tuple(name for name in peers if name in installed),
         )
 
-    def follow(self, checkout: Checkout, changed: Sequence[str]) -> bool:
-        # The move has undone the edits that added peers, and Plug'n'Play goes by the manifests.
-        lost_peers = self._peers and self._manager.is_berry
-        if lost_peers or any(map(_SHAPES_INSTALLATION.search, changed)):
-            return False
-        self._tree = checkout.tree
-        return build_again(checkout, self._builds)
+    def attach(self, checkout: Checkout, project: Project) -> None:
+        self._installed = read_survey(checkout)
+
+    def warm_up(self, checkout: Checkout) -> None:
+        """Each run compiles what it imports."""
 
     def place_test(self, stem: str, near: str | None) -> str:
         near = near or self._main_package().path("package.json")
@@ -118,7 +113,7 @@ class NodeToolchain:
             return finished(command, done, (chosen, problem or _unexplained(done, cases)))
 
         whole = replace(request, files={**request.files, **recorder.files})
-        return run_built(checkout, whole, command, self._builds, run)
+        return run_built(checkout, whole, command, run)
 
     def _recorder(self, runner: runners.NodeRunner, request: TestRequest) -> Recorder:
         """The runner needs its `recording_options` too."""

@@ -1,12 +1,23 @@
 """Python."""
 
+import re
+
 from bot.workspace.languages.language import LanguageSupport, TraceFormat, patterns
+from bot.workspace.languages.python.folders import PROGRAMS, members
 from bot.workspace.languages.python.grammar import PythonGrammar
+from bot.workspace.languages.python.manifest import LOCKFILES, MANIFESTS
 from bot.workspace.languages.python.toolchain import PythonToolchain
 
 LANGUAGE = LanguageSupport(
     name="python",
-    manifests=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py"),
+    runtime_name="python",
+    manifests=MANIFESTS,
+    lockfiles=LOCKFILES,
+    inputs=re.compile(
+        r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|\.python-version|(uv|poetry|pdm)\.lock)$"
+        r"|requirements.*\.txt$"
+    ),
+    programs=PROGRAMS,
     suffixes=(".py", ".pyx"),
     grammars=dict.fromkeys((".py", ".pyi"), PythonGrammar()),
     test_files=r"(^|/)((unit)?test_[^/]*|tests?)\.py$",
@@ -32,4 +43,5 @@ LANGUAGE = LanguageSupport(
         ),
     ),
     toolchain=PythonToolchain,
+    members=members,
 )

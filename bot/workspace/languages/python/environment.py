@@ -1,6 +1,7 @@
 """The virtual environment in a checkout, and the programs that fill it."""
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from bot.config.options import PATH
-from bot.workspace.checkout import CACHE, ENV, REPO, Checkout
+from bot.workspace.checkout import CACHE, ENV, Checkout, inside
 from bot.workspace.languages.commands import useful_end
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.interpreters import Interpreter
@@ -46,19 +47,18 @@ _REMEDIES = {
 class VirtualEnvironment:
     """Each method raises `InstallError`, or adds to `lines` what a maintainer would type."""
 
-    def __init__(self, checkout: Checkout, python: Interpreter, *, repeat: bool) -> None:
-        """`repeat`: the same was just installed, so the cache should hold all of it."""
+    def __init__(self, checkout: Checkout, python: Interpreter) -> None:
         self.python = python
-        self.lines = [f"python3.{python.minor} -m venv .venv && . .venv/bin/activate"]
+        self.lines = [f"python3.{python.version.minor} -m venv .venv && . .venv/bin/activate"]
         self._checkout = checkout
-        self._repeat = repeat
         self._has_pip = False
         self._stopped: Completed | None = None
-        checkout.tools += [*python.mounts, Mount(Path(__file__).with_name("sandboxed"), HELPERS)]
+        checkout.tools.append(Mount(Path(__file__).with_name("sandboxed"), HELPERS))
         if not checkout.in_image:
             checkout.provide(_TOOLS, [Mount(Path(find_uv_bin()), f"{_TOOLS}/uv")])
         checkout.env |= {"VIRTUAL_ENV": ENV, "UV_PROJECT_ENVIRONMENT": ENV, "PYTHONPATH": HELPERS}
-        self.run("uv", "venv", "--no-config", "--no-project", "--python", str(python.program), ENV)
+        checkout.env["UV_PYTHON"] = f"{ENV}/bin/python"  # Whatever `.python-version` says.
+        self.run("uv", "venv", "--no-config", "--no-project", "--python", python.program, ENV)
 
     def run(self, *argv: str, shown: Sequence[str] = ()) -> None:
         if not (done := self._attempt(argv)).ok:
@@ -68,8 +68,7 @@ class VirtualEnvironment:
     def install(self, *arguments: str, show: bool = True) -> None:
         """Install with uv, or else with pip, which builds old projects that uv can't."""
         command = ["uv", "pip", "install", *arguments]
-        from_cache = self._repeat and self._attempt([*command, "--offline"]).ok
-        if not from_cache and not (done := self._attempt(command)).ok:
+        if not (done := self._attempt(command)).ok:
             self.add_pip()
             if not self._attempt(["python", "-m", "pip", "install", *arguments]).ok:
                 raise _failure(done)  # uv's account is the shorter and the clearer.
@@ -83,9 +82,11 @@ class VirtualEnvironment:
         """Switch to the environment that a configured install made for itself, if it made one."""
         checkout = self._checkout
         for name in (".venv", "venv", "env"):
-            if name not in checkout.tree.folders and checkout.read(f"{REPO}/{name}/pyvenv.cfg"):
-                checkout.env["PATH"] = f"{REPO}/{name}/bin:{checkout.env['PATH']}"
-                checkout.env["VIRTUAL_ENV"] = f"{REPO}/{name}"
+            path = posixpath.join(checkout.root, name)
+            if path not in checkout.tree.folders and checkout.read(f"{inside(path)}/pyvenv.cfg"):
+                checkout.env["PATH"] = f"{inside(path)}/bin:{checkout.env['PATH']}"
+                checkout.env["VIRTUAL_ENV"] = inside(path)
+                checkout.env["UV_PYTHON"] = f"{inside(path)}/bin/python"
                 self.lines.append(f". {name}/bin/activate")
                 return
 
@@ -96,10 +97,8 @@ class VirtualEnvironment:
 
     def add_bundled(self, package: str, otherwise: str) -> None:
         """Add what `python -m venv` adds and uv leaves out."""
-        wheel = next(wheels.glob(f"{package}-*"), None) if (wheels := self.python.wheels) else None
-        source = (
-            ["--no-index", "--find-links", str(wheel.parent), package] if wheel else [otherwise]
-        )
+        bundled = ["--no-index", "--find-links", self.python.wheels, package]
+        source = bundled if package in self.python.bundled else [otherwise]
         self.run("uv", "pip", "install", "--no-config", *source)
 
     def _attempt(self, argv: Sequence[str]) -> Completed:

@@ -1,21 +1,26 @@
 """Decides what goes into the environment, in which order, and what to do when a step fails."""
 
+import re
 from contextlib import suppress
 
 from bot.config.options import ToolchainConfig
-from bot.workspace.checkout import OUT, REPO, Checkout
+from bot.workspace.checkout import Checkout, inside
 from bot.workspace.languages.commands import shell
 from bot.workspace.languages.protocol import InstallError, Project, Wanted
 from bot.workspace.languages.python import extras, interpreters, requirements
 from bot.workspace.languages.python.environment import VirtualEnvironment
-from bot.workspace.languages.python.locked import install_locked, lockable
+from bot.workspace.languages.python.locked import install_locked, install_relocked, lockable
 from bot.workspace.languages.python.manifest import PythonManifest
-from bot.workspace.languages.python.runners import configured_runner, own_runner
+from bot.workspace.languages.python.runners import runner_of
 from bot.workspace.languages.python.survey import Survey, take_survey
 
 # From this minor version on, `python -m venv` leaves setuptools out too.
 _WITHOUT_SETUPTOOLS = 12
 _SETUPTOOLS = "setuptools<80"  # The last to have pkg_resources, with no warning at each import.
+_GONE_FROM_REGISTRY = re.compile(
+    r"\b(404|410)\b.{0,30}(Not Found|Gone)"
+    r"|Unable to find installation candidates|No candidate is found"
+)
 
 
 class Installer:
@@ -24,51 +29,39 @@ class Installer:
         checkout: Checkout,
         manifest: PythonManifest,
         config: ToolchainConfig,
-        pins: str | None,
         wanted: Wanted,
     ) -> None:
-        self._pins = pins
         self._checkout = checkout
         self._manifest = manifest
         self._config = config
         self._lockfile = None if config.install else manifest.lockfile
-        python, self._notes = interpreters.choose(manifest, checkout, wanted)
-        self._environment = VirtualEnvironment(checkout, python, repeat=bool(pins))
+        self._notes = checkout.notes
+        python = interpreters.choose(manifest, checkout, wanted)
+        self._environment = VirtualEnvironment(checkout, python)
 
-    def install(self, wanted_extras: list[str]) -> tuple[Project, Survey]:
-        environment, config, pins = self._environment, self._config, self._pins
-        if not self._lockfile and environment.python.minor < _WITHOUT_SETUPTOOLS:
+    def install(self, wanted_extras: list[str], start: str) -> Project:
+        """`start` is the folder in which most tests start."""
+        environment, config = self._environment, self._config
+        if not self._lockfile and environment.python.version.minor < _WITHOUT_SETUPTOOLS:
             environment.add_bundled("setuptools", _SETUPTOOLS)
-        if pins and not self._lockfile:
-            # pip and uv keep an installed version that fits, so the steps below change nothing.
-            self._checkout.write(f"{OUT}/pins.txt", pins)
-            with suppress(InstallError):  # Some may be on an index that only those steps name.
-                environment.install("--no-deps", "-r", f"{OUT}/pins.txt", show=False)
         if config.install:
             self._run_configured(config.install)
             environment.adopt_own()
         elif self._lockfile:
-            install_locked(environment, self._manifest)
+            self._install_locked()
         else:
             self._install_unlocked()
         added = self._add_extras(wanted_extras) if wanted_extras else []
         if config.build:
-            self._run_configured(config.build)
+            self._build_configured(config.build)
         # Under any runner, since a test that is a plain function needs it.
         if not config.is_complete and not environment.has("pytest"):
             environment.install("pytest")
-        survey = self._complete()
-        runner = (
-            configured_runner(config.test) if config.test else own_runner(self._manifest, survey)
-        )
-        if missed := sorted(set((pins or "").split()) - set(survey.pins.split())):
-            raise InstallError(
-                f"A second install did not get `{missed[0]}`, as the first did.",
-                "Try again, or commit a lockfile.",
-            )
+        survey = self._complete(inside(start))
+        runner = runner_of(self._checkout.tree, start, config, survey.dependencies | survey.own)
         if survey.import_error:
             self._notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
-        project = Project(
+        return Project(
             language="python",
             runtime=f"Python {environment.python.version}",
             runner=runner,
@@ -78,15 +71,34 @@ class Installer:
             programs=survey.programs,
             lockfile=self._lockfile,
             dependencies=survey.dependencies,
-            pins=survey.pins,
-            notes=tuple(self._notes),
+            is_locked=self._lockfile is not None,
             extras=tuple(added),
         )
-        return project, survey
+
+    def _install_locked(self) -> None:
+        try:
+            install_locked(self._environment, self._manifest)
+        except InstallError as error:
+            if not _GONE_FROM_REGISTRY.search(error.output):
+                raise
+            self._notes.append(
+                f"A package in `{self._lockfile}` has left its registry, so the versions were "
+                "resolved again."
+            )
+            install_relocked(self._environment, self._manifest)
+            self._lockfile = None
 
     def _run_configured(self, script: str) -> None:
         self._environment.add_pip()
         self._environment.run(*shell(script), shown=script.strip().splitlines())
+
+    def _build_configured(self, script: str) -> None:
+        """One that needs the registry, as `pip install .` does, is a part of the install."""
+        self._environment.add_pip()
+        if self._checkout.build(shell(script)).ok:
+            self._environment.lines += script.strip().splitlines()
+        else:
+            self._run_configured(script)
 
     def _add_extras(self, names: list[str]) -> list[str]:
         """Return those that were installed. The project is of use without them."""
@@ -132,7 +144,7 @@ class Installer:
         if wanted:
             environment.install(*wanted)
         if "src" in manifest.tree.folders:
-            self._checkout.env["PYTHONPATH"] += f":{REPO}/src"
+            self._checkout.env["PYTHONPATH"] += f":{inside(self._checkout.root)}/src"
             environment.lines.append('export PYTHONPATH="$PWD/src"')
 
     def _build(self, target: str) -> None:
@@ -148,11 +160,11 @@ class Installer:
                 return
         self._environment.install(target)
 
-    def _complete(self) -> Survey:
+    def _complete(self, start: str) -> Survey:
         """Add what the project takes for granted, and describe the result."""
         environment, manifest = self._environment, self._manifest
         detected = not (self._lockfile or self._config.install)
-        survey = take_survey(self._checkout)
+        survey = take_survey(self._checkout, start)
         wanted: list[tuple[str, ...]] = []
         if detected and survey.missing and requirements.RUNTIME_FILE in manifest.tree:
             wanted.append(("-r", requirements.RUNTIME_FILE))
@@ -161,4 +173,4 @@ class Installer:
         for arguments in wanted:
             with suppress(InstallError):  # The note on the failed import says enough.
                 environment.install(*arguments)
-        return take_survey(self._checkout) if wanted else survey
+        return take_survey(self._checkout, start) if wanted else survey

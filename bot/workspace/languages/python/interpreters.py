@@ -1,4 +1,4 @@
-"""Finds the Python that a project asks for, on this machine or in the sandbox's image."""
+"""Finds the Python that a project asks for, on this machine, in an image or as a download."""
 
 import os
 import re
@@ -7,12 +7,16 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
+from bot.workspace import runtimes
 from bot.workspace.checkout import SYSTEM_PATH, Checkout
-from bot.workspace.languages.protocol import MissingRuntimeError, Wanted
+from bot.workspace.languages.protocol import Wanted
 from bot.workspace.languages.python.manifest import PythonManifest
+from bot.workspace.runtimes import Allowed, Runtime, RuntimeKind
 from bot.workspace.sandbox.protocol import Mount
 
-_OLDEST = 8
+_PYTHON = RuntimeKind("Python", "python", ("python",), (".python-version",), oldest=(3, 8))
 _LIST = """for folder; do for program in "$folder"/python3.? "$folder"/python3.??; do
     [ -x "$program" ] && echo "$program $("$program" -V)"
 done; done"""
@@ -20,49 +24,38 @@ done; done"""
 
 @dataclass(frozen=True)
 class Interpreter:
-    program: Path
-    version: str  # "3.11.7"
-    mounts: tuple[Mount, ...] = ()  # What the sandbox needs of the host to run it.
-    wheels: Path | None = None  # The folder from which `python -m venv` installs pip.
-
-    @property
-    def minor(self) -> int:
-        return int(self.version.split(".")[1])
+    program: str
+    version: Version
+    wheels: str  # The folder from which `python -m venv` installs pip.
+    bundled: tuple[str, ...]  # The packages that are there.
 
 
-def choose(
-    manifest: PythonManifest, checkout: Checkout, wanted: Wanted
-) -> tuple[Interpreter, list[str]]:
-    """The allowed one nearest to the pin, with a note if they differ, or else the reporter's."""
-    pinned, required = manifest.pinned_python, manifest.required_python
-    own = sys.version_info.minor
-    # Old code tends to break on a Python that is newer than any it knew.
-    usual = pinned or min(own, manifest.newest_python or own)
-    available = _in_image(checkout) if checkout.in_image else installed()
-    allowed = [each for each in available if each.minor >= _OLDEST and each.version in required]
-    if not allowed:
-        where = "in the sandbox's image" if checkout.in_image else "on the worker"
-        raise MissingRuntimeError(
-            f"The project needs Python `{required or f'>=3.{_OLDEST}'}`, which is not {where}.",
-            f"Install such a version {where}.",
-        )
-    python = min(allowed, key=lambda python: abs(python.minor - usual))
-    reporters = next((each for each in allowed if wanted.version[:2] == (3, each.minor)), python)
-    if not pinned and reporters != python:
-        python, checkout.has_reporters_runtime = reporters, True
-    note = (
-        f"`.python-version` asks for Python 3.{pinned}. No such version that the project allows "
-        f"is installed, so {python.version} was used."
+def choose(manifest: PythonManifest, checkout: Checkout, wanted: Wanted) -> Interpreter:
+    """Raises `MissingRuntimeError`."""
+    own, required = sys.version_info.minor, manifest.required_python
+    runtime = runtimes.choose(
+        checkout,
+        _PYTHON,
+        _in_image(checkout) if checkout.in_image else installed(),
+        allowed=Allowed(str(required), required.contains),
+        # Old code tends to break on a Python that is newer than any it knew.
+        usual=(3, min(own, manifest.newest_python or own)),
+        wanted=wanted,
     )
-    return python, [] if pinned in (None, python.minor) else [note]
+    name = f"python3.{runtime.version.minor}"
+    wheels = f"{runtime.prefix}/lib/{name}/ensurepip/_bundled"
+    bundled = re.findall(r"(?m)^(\w+)-\d", checkout.inspect(["ls", wheels]).output)
+    return Interpreter(f"{runtime.prefix}/bin/{name}", runtime.version, wheels, tuple(bundled))
 
 
-def installed() -> list[Interpreter]:
-    """Verdict's own interpreter, then PATH's, pyenv's and uv's."""
+def installed() -> list[Runtime]:
+    """Verdict's own interpreter, then PATH's, pyenv's, uv's and those of GitHub Actions."""
     pyenv = os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv"
     uv = os.environ.get("UV_PYTHON_INSTALL_DIR") or Path.home() / ".local/share/uv/python"
     folders = [f"{sys.base_prefix}/bin", *os.get_exec_path(), "/usr/bin"]
+    actions = os.environ.get("RUNNER_TOOL_CACHE") or "/opt/hostedtoolcache"
     searches = [(folder, "") for folder in folders] + [(pyenv, "versions/*/bin/"), (uv, "*/bin/")]
+    searches.append((actions, "Python/*/*/bin/"))
     programs = dict.fromkeys(
         program.resolve()
         for folder, below in searches
@@ -72,7 +65,7 @@ def installed() -> list[Interpreter]:
     return [python for program in programs if (python := _on_host(program))]
 
 
-def _on_host(program: Path) -> Interpreter | None:
+def _on_host(program: Path) -> Runtime | None:
     prefix = program.parent.parent
     # A shim has no library beside it, and neither has `python3.11-config`.
     library = next(prefix.glob(f"lib*/{program.name}/os.py"), None)
@@ -85,11 +78,10 @@ def _on_host(program: Path) -> Interpreter | None:
     folders = [prefix / name for name in ("bin", "lib", "lib64", "include")]
     is_system = prefix in (Path("/usr"), Path("/usr/local"))
     mounts = tuple(Mount(each, str(each)) for each in folders if each.is_dir() and not is_system)
-    wheels = library.parent / "ensurepip/_bundled"
-    return Interpreter(program, version[0], mounts, wheels if wheels.is_dir() else None)
+    return Runtime(Version(version[0]), str(prefix), mounts)
 
 
-def _in_image(checkout: Checkout) -> list[Interpreter]:
-    done = checkout.setup(["sh", "-c", _LIST, "list", *SYSTEM_PATH.split(":")], network=False)
-    found = re.findall(r"^(\S+) Python (3\.\d+\.\d+)", done.output, re.MULTILINE)
-    return [Interpreter(Path(program), version) for program, version in found]
+def _in_image(checkout: Checkout) -> list[Runtime]:
+    done = checkout.inspect(["sh", "-c", _LIST, "list", *SYSTEM_PATH.split(":")])
+    found = re.findall(r"^(\S*)/bin/\S+ Python (3\.\d+\.\d+)", done.output, re.MULTILINE)
+    return [Runtime(Version(version), prefix) for prefix, version in found]

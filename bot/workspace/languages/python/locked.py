@@ -15,7 +15,23 @@ def install_locked(
     environment: VirtualEnvironment, manifest: PythonManifest, wanted: Sequence[str] = ()
 ) -> None:
     """The tool's default groups, the group and extra for tests, and the `wanted` extras."""
-    launcher: tuple[str, ...] = (*_TOOL, "--python", str(environment.python.program))
+    launcher, command = _command(environment, manifest, wanted)
+    environment.run(*launcher, *command, shown=[shlex.join(command)])
+
+
+def install_relocked(environment: VirtualEnvironment, manifest: PythonManifest) -> None:
+    """Resolve every version again, with the same tool."""
+    launcher, command = _command(environment, manifest, ())
+    relock = {"uv": ["lock", "--upgrade"], "poetry": ["lock", "--regenerate"], "pdm": ["lock"]}
+    for step in ([command[0], *relock[command[0]]], command):
+        environment.run(*launcher, *step, shown=[shlex.join(step)])
+
+
+def _command(
+    environment: VirtualEnvironment, manifest: PythonManifest, wanted: Sequence[str]
+) -> tuple[tuple[str, ...], list[str]]:
+    """What starts the tool in the sandbox, and the command as a maintainer would type it."""
+    launcher: tuple[str, ...] = (*_TOOL, "--python", environment.python.program)
     extras = manifest.table("project", "optional-dependencies")
     groups = manifest.table("dependency-groups")
     match manifest.lockfile:
@@ -34,7 +50,7 @@ def install_locked(
         case _:
             command = ["pdm", "sync", *_first("--group", lockable(manifest, TEST_NAMES), wanted)]
             launcher += ("--from", "pdm[locked]")  # Its own dependencies, as it was tested.
-    environment.run(*launcher, *command, shown=[shlex.join(command)])
+    return launcher, command
 
 
 def lockable(manifest: PythonManifest, names: Sequence[str]) -> list[str]:

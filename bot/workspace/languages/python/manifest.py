@@ -12,14 +12,17 @@ from packaging.utils import canonicalize_name
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.tree import Tree
 
-_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", ".python-version")
-_LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock")
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
+_ENTRY_POINT = re.compile(r"""([\w.-]{1,100})["']?\s*=\s*["']?([\w.]{1,200}:[\w.]{1,200})""")
+LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock")
 
 
 class PythonManifest:
     """A value of the wrong type reads as missing: the installer has a better message for it."""
 
     def __init__(self, tree: Tree) -> None:
+        """`tree` is the project's own folder."""
         self.tree = tree
         self._texts = tree.read_many(_FILES)
         try:
@@ -68,7 +71,7 @@ class PythonManifest:
 
     @property
     def lockfile(self) -> str | None:
-        return next((name for name in _LOCKFILES if name in self.tree and self._pyproject), None)
+        return next((name for name in LOCKFILES if name in self.tree and self._pyproject), None)
 
     @property
     def has_build(self) -> bool:
@@ -81,10 +84,9 @@ class PythonManifest:
         )
 
     @property
-    def pinned_python(self) -> int | None:
-        """The minor version in `.python-version`."""
-        found = re.search(r"^[^#\d\n]*3\.(\d{1,3})", self.text(".python-version"), re.MULTILINE)
-        return int(found[1]) if found else None
+    def entry_points(self) -> dict[str, str]:
+        """All that is written like one, in any of the manifests."""
+        return dict(_ENTRY_POINT.findall("\n".join(self._texts.values())))
 
     @property
     def required_python(self) -> SpecifierSet:

@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
+from bot.config.options import ToolchainConfig
 from bot.workspace import layout
 from bot.workspace.languages.python import requirements
 from bot.workspace.languages.python.grammar import parse
 from bot.workspace.languages.python.manifest import PythonManifest
-from bot.workspace.languages.python.survey import Survey
+from bot.workspace.tree import Tree
 
 Start = tuple[str, ...]  # A runner's command, up to the names of the tests.
 
@@ -28,11 +29,14 @@ _SIGNS = {
 }
 
 
-def own_runner(manifest: PythonManifest, survey: Survey) -> str:
-    """The runner of the project's own tests: pytest, unless there is a sign of another."""
-    tree = manifest.tree
-    if "manage.py" in tree and survey.version("django"):
-        return "pytest" if survey.version("pytest-django") else "django"
+def runner_of(whole: Tree, start: str, config: ToolchainConfig, installed: Container[str]) -> str:
+    """The runner of the tests that start in a folder: pytest, unless there is a sign of another."""
+    if config.test:
+        return configured_runner(config.test)
+    tree = whole.below(start)
+    manifest = PythonManifest(tree)
+    if "manage.py" in tree and "django" in installed:
+        return "pytest" if "pytest-django" in installed else "django"
     if any(path.endswith(("conftest.py", "pytest.ini")) for path in tree.paths):
         return "pytest"
     if (declared := requirements.for_tests(manifest)) and declared.names_pytest:

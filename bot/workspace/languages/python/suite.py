@@ -1,17 +1,20 @@
 """Runs tests in an installed checkout, with as much of the project's configuration as works."""
 
+import posixpath
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from bot.workspace.checkout import Checkout
-from bot.workspace.languages.commands import RECORDS, finished, source_of
+from bot.workspace.checkout import Checkout, Scratch, inside
+from bot.workspace.languages.commands import RECORDS, finished, from_root, run_built, source_of
 from bot.workspace.languages.protocol import Recorder, TestRequest
 from bot.workspace.languages.python import placement
+from bot.workspace.languages.python.folders import start_folder
 from bot.workspace.languages.python.runners import Start, arguments, is_unittest_style, variants
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.languages.records import read_records
 from bot.workspace.results import TestRun
+from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
 
 _SHORT_OUTPUT = {"PYTEST_ADDOPTS": "--tb=short --color=no -q"}
@@ -78,16 +81,25 @@ class Suite:
     def _run(self, name: str, start: Start, request: TestRequest) -> tuple[TestRun, bool]:
         """Also tells whether the tests alone explain the runner's exit status."""
         tree = self.checkout.tree
-        command = (*start, *arguments(name, request.path, source_of(tree, request), request.only))
-        recording = recorder(tree, request, name)
-        with self.checkout.scratch(request.files) as scratch:
+        folder = start_folder(tree, self.checkout.root, request.path)
+        path = posixpath.relpath(request.path, folder or ".")
+        argv = (*start, *arguments(name, path, source_of(tree, request), request.only))
+        command, recording = from_root(folder, argv), recorder(tree, request, name)
+
+        ended: list[Completed] = []  # Stays empty if a build fails.
+
+        def run_in(scratch: Scratch) -> TestRun:
             env = {**recording.env, **_SHORT_OUTPUT}
-            done = scratch.run(command, env=env, seconds=request.seconds)
-            run = finished(command, done, recording.read(scratch.read(RECORDS) or ""))
-            run = replace(run, changed=scratch.changed())
+            ended.append(scratch.run(argv, env=env, cwd=inside(folder), seconds=request.seconds))
+            return finished(command, ended[0], recording.read(scratch.read(RECORDS) or ""))
+
+        run = run_built(self.checkout, request, command, run_in)
         outcomes = {case.outcome for case in run.cases}
-        explained = "failed" in outcomes or (done.ok and "passed" in outcomes)
-        return run, bool(done.exceeded) or (explained and not run.problem)
+        if not ended or ended[0].exceeded:
+            return run, True
+        return run, not run.problem and (
+            "failed" in outcomes or (ended[0].ok and "passed" in outcomes)
+        )
 
 
 def _is_written_in(source: str, name: str) -> bool:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 
 from bot.config.options import PATH
 from bot.workspace import layout
-from bot.workspace.checkout import OUT, Checkout
+from bot.workspace.checkout import OUT, Checkout, inside
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.environment import HELPERS, INSTALL_ENV
 
@@ -19,7 +19,6 @@ class Survey(BaseModel):
 
     own: dict[str, str]  # The distributions that were built from the repository, with versions.
     dependencies: dict[str, str]
-    pins: str
     programs: dict[str, str]
     modules: tuple[str, ...]  # The main one first.
     copied: bool  # Installed as a copy, which the sources at the repository's root would hide.
@@ -30,13 +29,20 @@ class Survey(BaseModel):
         return (self.dependencies | self.own).get(distribution, "")
 
 
-def take_survey(checkout: Checkout) -> Survey:
-    sources = [path for path in layout.source_files(checkout.tree) if path.endswith(".py")]
+def read_survey(checkout: Checkout) -> Survey:
+    return Survey.model_validate_json(checkout.read(_ANSWER) or "")
+
+
+def take_survey(checkout: Checkout, cwd: str) -> Survey:
+    """`cwd` is where the tests start."""
+    own = (path for path in layout.source_files(checkout.tree) if path.endswith(".py"))
+    sources = [path for path in own if inside(path).startswith(f"{inside(checkout.root)}/")]
     checkout.write(_SOURCES, json.dumps(sources))
     command = ["python", f"{HELPERS}/verdict_survey.py", _SOURCES, _ANSWER]
-    done = checkout.setup(command, env=INSTALL_ENV)
+    with checkout.leaving_only("__pycache__"):  # An import may generate files from the sources.
+        done = checkout.inspect(command, env=INSTALL_ENV, cwd=cwd)
     try:
-        return Survey.model_validate_json(checkout.read(_ANSWER) or "")
+        return read_survey(checkout)
     except ValidationError:
         raise InstallError(
             "Python does not work in the environment that the install left.",

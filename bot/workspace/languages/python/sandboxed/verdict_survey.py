@@ -75,7 +75,7 @@ def _is_regular(name: str, sources: list[str]) -> bool | None:
 def _modules(own: list[metadata.Distribution], sources: list[str]) -> list[str]:
     named = [_name(distribution).replace("-", "_") for distribution in own]
     declared = {name for each in own for name in (each.read_text("top_level.txt") or "").split()}
-    parts = {part for path in sources for part in path[: -len(".py")].split("/")[:4]}
+    parts = {part for path in sources for part in path[: -len(".py")].split("/")[:6]}
     candidates = (name for name in parts | declared if name.isidentifier() and name[:2] != "__")
     kinds = {name: _is_regular(name, sources) for name in candidates}
     found = {name for name, kind in kinds.items() if kind is not None}
@@ -94,14 +94,11 @@ def _describe(sources: list[str]) -> dict[str, Any]:
     others = {name: others[name] for name in sorted(others) if name != "pip"}
     copied = _link_copies(own, sources)
     if not own:
-        sys.path.append(REPO)
+        sys.path.append(str(Path.cwd()))
     scripts = [entry for each in own for entry in each.entry_points]
     return {
         "own": versions,
         "dependencies": {name: each.version for name, each in others.items()},
-        "pins": "".join(
-            f"{n}=={each.version}\n" for n, each in others.items() if not _source(each)
-        ),
         "programs": {each.name: each.value for each in scripts if each.group == "console_scripts"},
         "modules": _modules(own, sources),
         "copied": copied,

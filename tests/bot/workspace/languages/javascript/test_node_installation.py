@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from bot.config.options import ToolchainConfig
+from bot.config.settings import Settings
 from bot.workspace.languages.javascript import versions
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.mirror import Origin
@@ -49,7 +50,9 @@ def install(tmp_path):
 
     def commit_and_install(files, pins=None, wanted=(), runtime=None, **commands):
         repo.commit(files)
-        space = stack.enter_context(open_workspace(tmp_path / "data", Origin.local(repo.path)))
+        space = stack.enter_context(
+            open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
+        )
         return space.install(
             space.base.commit,
             ToolchainConfig(**commands),

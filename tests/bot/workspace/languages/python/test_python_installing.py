@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from bot.config.options import ToolchainConfig
+from bot.config.settings import Settings
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.languages.python.interpreters import installed
 from bot.workspace.mirror import Origin
@@ -41,7 +42,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def opened(repo, tmp_path):
-    return lambda: open_workspace(tmp_path / "data", Origin.local(repo.path))
+    return lambda: open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
 
 
 def run_body(bench, body, files=None):
@@ -97,7 +98,7 @@ def shop(tmp_path_factory):
     first = repo.commit({"pyproject.toml": manifest, **PACKAGE})
     repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})
     repo.commit({"requirements-dev.txt": "six\n"})
-    with open_workspace(folder / "data", Origin.local(repo.path)) as space:
+    with open_workspace(Settings(data_dir=folder / "data"), Origin.local(repo.path)) as space:
         yield space, space.install(first, DETECTED, pins="six==1.14.0\n", wanted=WANTED)
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from bot.config.options import ToolchainConfig
+from bot.config.settings import Settings
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.languages.python import placement, requirements
@@ -22,7 +23,9 @@ def space_of(tmp_path):
         def make(files):
             repo = Repo(tmp_path / "repo")
             repo.commit(files)
-            return stack.enter_context(open_workspace(tmp_path / "data", Origin.local(repo.path)))
+            return stack.enter_context(
+                open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
+            )
 
         yield make
 

@@ -1,0 +1,1 @@
+"""Sealed environments: a project is installed once for each set of inputs, and then only read."""

@@ -1,0 +1,141 @@
+"""Finds the sealed environment for a commit, and makes it if there is none."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.config.options import RepositoryConfig
+from bot.support.files import copy_tree, remove_tree
+from bot.workspace.bench import Installation
+from bot.workspace.checkout import Checkout, JobResources
+from bot.workspace.environments import inputs
+from bot.workspace.environments.installing import install
+from bot.workspace.environments.moving import move
+from bot.workspace.environments.seal import FILES, Seal, record_of
+from bot.workspace.languages.detection import detect
+from bot.workspace.languages.protocol import InstallError, Wanted
+from bot.workspace.projects import ProjectRoot
+from bot.workspace.storage import Storage, has_grown, hold, keep, turn
+from bot.workspace.traces import would_read
+from bot.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    folder: Path
+    seal: Seal
+    layers: tuple[Path, ...]
+
+
+class Shelf:
+    """One repository's environments. An installed one is named REPOSITORY-KEY-ID.
+
+    A layer that brings it to another commit has that name, a dot and the commit.
+    """
+
+    def __init__(
+        self, storage: Storage, home: Path, resources: JobResources, held: ExitStack
+    ) -> None:
+        self._storage = storage
+        self._home = home
+        self._resources = resources
+        self._held = held
+
+    def installation(
+        self, tree: Tree, root: ProjectRoot, options: RepositoryConfig, wanted: Wanted
+    ) -> Installation:
+        """Raises `InstallError`."""
+        toolchain = detect(tree, root)
+        extras = wanted.among(toolchain.optional_features())
+        name = f"{self._home.name}-{inputs.key(self._resources, tree, root, options, extras)}"
+        # Two jobs that want the same one must not both build it.
+        with turn(self._home / f"{name[-2:]}.turn", self._resources.stop):
+            found = self._find(name, tree, wanted)
+            sealed = found or self._install(name, tree, root, options, wanted)
+        checkout = Checkout(self._resources, tree, sealed.layers, deepcopy(sealed.seal.record))
+        checkout.is_sealed = True
+        toolchain.attach(checkout, sealed.seal.project)
+        return Installation(checkout, toolchain, sealed.seal.project, is_reused=bool(found))
+
+    def _find(self, name: str, tree: Tree, wanted: Wanted) -> _Sealed | None:
+        folders = [f for f in self._storage.environments.glob(f"{name}-*") if not f.suffix]
+        seals = [(folder, seal) for folder in folders if (seal := self._usable(folder))]
+        for folder, seal in sorted(seals, key=lambda pair: pair[1].commit != tree.commit):
+            if not seal.suits(wanted):
+                continue
+            installed = (
+                tree if seal.commit == tree.commit else self._resources.mirror.tree(seal.commit)
+            )
+            if would_read(seal.record.install_reads, installed, tree.differences(installed)):
+                continue
+            tools = seal.record.tools
+            if hold(folder, self._held) and all(map(self._resources.downloads.hold, tools)):
+                sealed = _Sealed(folder, seal, (folder / FILES,))
+                return sealed if installed is tree else self._moved(sealed, installed, tree)
+        return None
+
+    def _usable(self, folder: Path) -> Seal | None:
+        """Discards it if it is damaged or out of date."""
+        seal = Seal.read(folder)
+        is_whole = seal and (folder / FILES / "repo").is_dir()
+        if seal and is_whole and seal.is_current and self._resources.mirror.has(seal.commit):
+            return seal
+        for each in (folder, *folder.parent.glob(f"{folder.name}.*")):
+            self._storage.discard(each)
+        return None
+
+    def _moved(self, below: _Sealed, installed: Tree, tree: Tree) -> _Sealed | None:
+        sandbox = self._resources.sandbox
+        folder = below.folder.with_suffix(f".{tree.commit}")
+        lower = below.layers if sandbox.stacks_layers else ()
+        if (seal := self._usable(folder)) and hold(folder, self._held):
+            return _Sealed(folder, seal, (*lower, folder / FILES))
+        with self._draft() as draft:
+            if lower:
+                for name in ("repo", "out"):
+                    (draft / FILES / name).mkdir(parents=True)
+                sandbox.adopt(draft / FILES)
+            else:
+                copy_tree(below.layers[0], draft / FILES)
+            record = deepcopy(below.seal.record)
+            checkout = Checkout(self._resources, tree, (*lower, draft / FILES), record)
+            if not move(checkout, installed):
+                return None  # A new install tells better what is wrong.
+            update = {"commit": tree.commit, "record": record_of(checkout)}
+            seal = below.seal.model_copy(update=update)
+            seal.write(draft)
+            keep(draft, folder, self._held)
+        return _Sealed(folder, seal, (*lower, folder / FILES))
+
+    def _install(
+        self, name: str, tree: Tree, root: ProjectRoot, options: RepositoryConfig, wanted: Wanted
+    ) -> _Sealed:
+        for attempt in (wanted, replace(wanted, runtime=None)):
+            with self._draft() as draft:
+                checkout = Checkout.new(self._resources, tree, draft / FILES, root.folder)
+                try:
+                    project = install(checkout, root, options, attempt)
+                except InstallError:
+                    if checkout.has_wanted_runtime:
+                        continue  # The project's test tools may need a newer one than its users.
+                    raise
+                finally:
+                    has_grown(self._home)
+                seal = Seal.of(checkout, project, wanted)
+                seal.write(draft)
+                folder = self._storage.environments / f"{name}-{draft.name}"
+                keep(draft, folder, self._held)
+                return _Sealed(folder, seal, (folder / FILES,))
+        raise AssertionError("The second attempt wants no runtime.")
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
+        folder = Path(tempfile.mkdtemp(prefix="", dir=self._resources.folder))
+        try:
+            yield folder
+        finally:
+            if folder.exists():
+                remove_tree(folder)
