@@ -17,6 +17,7 @@ from bot.triage.stages import Stages
 from bot.triage.writeup import summary
 from bot.verify.installations import Installations
 from bot.workspace.mirror import Origin
+from bot.workspace.projects import ProjectRoot
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Base, Verdict
 from tests.support.repos import Repo, pyproject
@@ -132,7 +133,7 @@ def conclude(repo, tmp_path_factory):
         ) as space,
         ThreadPoolExecutor(2) as pool,
     ):
-        installed = Installations(space, options.toolchain, Conditions(), pool)
+        installed = Installations(space, options, ProjectRoot("", "python"), Conditions(), pool)
 
         def run(title, code, prose=""):
             issue = report(title, code, prose)

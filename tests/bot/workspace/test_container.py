@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from bot.config.options import ToolchainConfig
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
 from bot.workspace.languages.protocol import TestRequest
@@ -35,11 +34,10 @@ def test_a_python_project_runs_on_the_images_tools(image, tmp_path):
     with open_workspace(
         Settings(data_dir=tmp_path / "data", sandbox=image), Origin.local(repo.path)
     ) as space:
-        bench = space.install(space.base.commit, ToolchainConfig())
+        bench = space.bench(space.base.commit)
         case = bench.run_tests(TestRequest("test_new.py", test)).case("test_new")
     assert (case.failure.kind, case.lines) == ("ZeroDivisionError", {"src/shop/__init__.py": {2}})
     assert [mount.target for mount in bench.checkout.tools] == [
-        "/mirror/objects",
         "/verdict/python",
     ]
 

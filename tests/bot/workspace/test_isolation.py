@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from bot.support.errors import CancelledError
+from bot.support.files import remove_tree
 from bot.workspace.checkout import CACHE, OUT, Checkout, JobResources
+from bot.workspace.environments.moving import move
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
@@ -31,19 +33,19 @@ def site(request, tmp_path):
         data, request.getfixturevalue("image") if request.param == "container" else None
     )
     if request.param == "copies":  # As on a host without overlays.
-        sandbox.has_layers = False
+        sandbox.has_layers = sandbox.stacks_layers = False
     (data / "secret").write_text(SECRET)
     (data / "cache").mkdir()
     sandbox.adopt(data / "cache")
     mirror = Mirror(data / "mirror.git")
     mirror.sync(Origin.local(repo.path))
-    return JobResources(sandbox, mirror, data / "cache", threading.Event())
+    return JobResources(sandbox, mirror, None, data / "cache", data, threading.Event())
 
 
 @pytest.fixture
 def checkout(site, tmp_path):
     tree = site.mirror.tree(site.mirror.sync(Origin.local(tmp_path / "repo")))
-    return Checkout(site, tree, tmp_path / "data/checkout")
+    return Checkout.new(site, tree, tmp_path / "data/checkout/work")
 
 
 def shell(checkout, script, **options):
@@ -189,7 +191,7 @@ def test_the_host_runs_no_git_hook_or_setting_of_a_checkout(checkout, site, tmp_
     with checkout.scratch({"test_x.py": ""}) as scratch:
         scratch.run(["true"])
         scratch.changed()
-    checkout.move_to(checkout.tree)
+    move(checkout, checkout.tree)
     assert checkout.tree.read("README") == "Hello\n"
     assert not proof.exists()
 
@@ -219,6 +221,6 @@ def test_the_host_follows_no_link_out_of_a_checkout(checkout, tmp_path):
     assert checkout.setup(["ln", "-s", str(outside), "/work/repo/link"], network=False).ok
     with pytest.raises(OSError, match="Not a directory"):
         checkout.write("/work/repo/link/new", "text")
-    checkout.remove()
+    remove_tree(checkout.layers[0])
     assert [path.name for path in outside.iterdir()] == ["file"]
     assert (outside / "file").stat().st_uid == os.geteuid()

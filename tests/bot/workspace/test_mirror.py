@@ -53,7 +53,8 @@ def test_a_shallow_clone_can_be_checked_out(repo, mirror, tmp_path):
     )
 
     assert mirror.sync(Origin.local(tmp_path / "shallow")) == head
-    mirror.check_out(head, tmp_path / "checkout", objects_at="/mirror/objects")
+    with mirror.checked_out(head, tmp_path / "checkout", objects_at="/mirror/objects"):
+        pass
     assert (tmp_path / "checkout/a").read_text() == "2"
     assert mirror.commit(head).parents == ()
 

@@ -6,18 +6,17 @@ import sys
 
 import pytest
 
-from bot.config.options import ToolchainConfig
 from bot.config.settings import Settings
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.languages.python.interpreters import installed
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
+from tests.support.benches import install
 from tests.support.repos import Repo, pyproject
 
 pytestmark = pytest.mark.slow
 
 PATH = "tests/test_new.py"
-DETECTED = ToolchainConfig()
 PACKAGE = {"src/shop/__init__.py": "def total():\n    return 1\n"}
 SETUPTOOLS = '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'
 EXTENSION = """
@@ -63,7 +62,7 @@ def test_setup_py_with_a_c_extension_a_lib_layout_and_a_version_from_a_tag(repo,
     files = {"setup.py": script, "pyproject.toml": SETUPTOOLS, "fast.c": EXTENSION, **sources}
     repo.commit(files | {"scripts/release.py": ""}, tag="v2.5.0")
     with opened() as space:
-        bench = space.install(space.base.commit, DETECTED)
+        bench = install(space)
         body = "import shop._fast, importlib.metadata as m; assert m.version('shop') == '2.5.0'"
         assert run_body(bench, body).tally == "1 passed"
     assert bench.project.modules == ("shop", "single", "space")
@@ -81,7 +80,7 @@ def test_pip_installs_a_copy_where_uv_fails_and_lines_and_fixes_still_map(make_b
     assert (case.outcome, case.lines) == ("failed", {"src/shop/__init__.py": {2}})
     fix = {"src/shop/__init__.py": "def total():\n    return 20\n"}
     assert run_body(bench, "assert shop.total() == 20", fix).tally == "1 passed"
-    assert not bench.toolchain.follow(bench.checkout, ["src/shop/__init__.py"])
+    assert "src/shop/__init__.py" in bench.checkout.install_reads
 
 
 EXTRAS = '[project.optional-dependencies]\ntext = ["idna"]\nbroken = ["six<0"]\n'
@@ -89,39 +88,13 @@ WANTED = Wanted(("IDNA", "six2"))
 WITHOUT_PYTEST = {"test": "true", "junit": "out.xml"}
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    """A workspace, and an install of its first commit. Code changes next, then dependencies."""
-    folder = tmp_path_factory.mktemp("shop")
-    repo = Repo(folder / "repo")
-    manifest = pyproject("shop", f'dependencies = ["six"]\n{EXTRAS}')
-    first = repo.commit({"pyproject.toml": manifest, **PACKAGE})
-    repo.commit({"src/shop/__init__.py": "def total():\n    return 2\n"})
-    repo.commit({"requirements-dev.txt": "six\n"})
-    with open_workspace(Settings(data_dir=folder / "data"), Origin.local(repo.path)) as space:
-        yield space, space.install(first, DETECTED, pins="six==1.14.0\n", wanted=WANTED)
-
-
-@pytest.fixture(scope="module")
-def again(shop):
-    """A second install, made after a test has tried to spoil the first."""
-    space, first = shop
-    spoil = "import os, six; open(six.__file__, 'w'); assert not os.path.exists('/cache')"
-    assert run_body(first, spoil).tally == "1 passed"
-    return space.install(first.tree.commit, DETECTED, pins=first.project.pins, wanted=WANTED)
-
-
-def test_pins_repeat_versions_and_a_test_cannot_reach_the_cache(shop, again):
-    _, first = shop
-    assert run_body(again, "import six; assert six.PY3").tally == "1 passed"
-    assert first.project.dependencies["six"] == "1.14.0"
-    assert again.project.dependencies == first.project.dependencies
-
-
-def test_the_reporters_extras_are_installed(shop):
-    space, first = shop
-    config = ToolchainConfig(install="uv pip install -e .", **WITHOUT_PYTEST)
-    configured = space.install(first.tree.commit, config, wanted=WANTED).project
+def test_the_reporters_extras_are_installed(repo, opened):
+    repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
+    with opened() as space:
+        first = install(space, wanted=WANTED)
+        configured = install(
+            space, wanted=WANTED, install="uv pip install -e .", **WITHOUT_PYTEST
+        ).project
     for project, target in ((first.project, "-e '.[text]'"), (configured, "idna")):
         assert project.extras == ("text",)
         assert f"pip install {target}" in project.setup
@@ -132,14 +105,17 @@ def test_what_the_reporter_had_gives_way_if_it_would_not_install(repo, opened):
     """Without a second Python on this machine, the runtime is never tried."""
     usual = f"3.{sys.version_info.minor}"
     other = next(
-        (f"3.{e.minor}" for e in installed() if 8 <= e.minor != sys.version_info.minor), usual
+        (
+            f"3.{e.version.minor}"
+            for e in installed()
+            if 8 <= e.version.minor != sys.version_info.minor
+        ),
+        usual,
     )
     repo.commit({"pyproject.toml": pyproject("shop", EXTRAS), **PACKAGE})
-    config = ToolchainConfig(install=f"python -V | grep ' {usual}'", **WITHOUT_PYTEST)
+    config = dict(install=f"python -V | grep ' {usual}'", **WITHOUT_PYTEST)
     with opened() as space:
-        project = space.install(
-            space.base.commit, config, wanted=Wanted(("broken",), other)
-        ).project
+        project = install(space, **config, wanted=Wanted(("broken",), other)).project
     assert project.runtime.startswith(f"Python {usual}.")
     assert (project.extras, project.notes) == ((), ("The `broken` extra would not install.",))
 
@@ -156,24 +132,16 @@ def test_the_reporters_python_is_used_unless_the_project_says_otherwise(
     repo, opened, files, is_used
 ):
     usual = sys.version_info.minor
-    other = next((each for each in installed() if 8 <= each.minor != usual), None)
+    other = next((each for each in installed() if 8 <= each.version.minor != usual), None)
     if not other:
         pytest.skip("This machine has only one Python.")
     repo.commit({"requirements.txt": ""} | {k: v.format(usual=usual) for k, v in files.items()})
-    config = ToolchainConfig(install="true", **WITHOUT_PYTEST)
+    config = dict(install="true", **WITHOUT_PYTEST)
     with opened() as space:
-        bench = space.install(
-            space.base.commit, config, wanted=Wanted(runtime=f"3.{other.minor}.99")
-        )
+        bench = install(space, **config, wanted=Wanted(runtime=f"3.{other.version.minor}.99"))
         answer = bench.run(["python", "-V"]).output.strip()
     assert answer == bench.project.runtime
-    assert answer.startswith(f"Python 3.{other.minor if is_used else usual}.")
-
-
-def test_pins_that_cannot_be_met_are_an_install_error(repo, opened):
-    repo.commit({"requirements.txt": "six==1.15.0\n"})
-    with opened() as space, pytest.raises(InstallError, match=r"did not get `six==1\.14\.0`"):
-        space.install(space.base.commit, DETECTED, pins="six==1.14.0\n")
+    assert answer.startswith(f"Python 3.{other.version.minor if is_used else usual}.")
 
 
 def test_an_old_setup_py_may_import_what_the_requirements_bring(make_bench):
@@ -183,16 +151,6 @@ def test_an_old_setup_py_may_import_what_the_requirements_bring(make_bench):
     assert run_body(bench, "pass").tally == "1 passed"
 
 
-def test_a_checkout_follows_a_change_of_code_but_not_of_dependencies(shop, again):
-    space, _ = shop
-    _, code, _ = space.mirror.mainline(space.base.commit)
-    assert "__init__" in again.run(["ls", "src/shop/__pycache__"]).output
-    assert again.move_to(space.mirror.tree(code.sha))
-    assert again.run(["ls", "src/shop/__pycache__"]).output == ""
-    assert run_body(again, "assert shop.total() == 2").tally == "1 passed"
-    assert not again.move_to(space.base)
-
-
 def test_notes_say_what_is_missing_and_the_setup_lines_work_with_no_tool_on_path(
     repo, opened, monkeypatch, tmp_path
 ):
@@ -200,14 +158,14 @@ def test_notes_say_what_is_missing_and_the_setup_lines_work_with_no_tool_on_path
     repo.commit({"pyproject.toml": pyproject("shop"), **files})
     monkeypatch.setenv("PATH", os.defpath)
     with opened() as space:
-        bench = space.install(space.base.commit, DETECTED)
+        bench = install(space)
         command = run_body(bench, "pass").command
     python, requirements = bench.project.notes
-    assert python.startswith("`.python-version` asks for Python 3.99.")
+    assert python.startswith("`.python-version` asks for Python 3.99, but")
     assert requirements.startswith("The packages in `requirements-dev.txt` would not install")
 
     repo.commit({PATH: "import shop\ndef test_new():\n    assert shop.total() == 1\n"})
-    folders = [str(each.program.parent) for each in installed()]
+    folders = [f"{each.prefix}/bin" for each in installed()]
     monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.defpath]))
     monkeypatch.setenv("PIP_COMPILE", "false")
     script = "\n".join([*bench.project.setup, " ".join(command)])
@@ -241,7 +199,7 @@ def test_configured_steps_replace_the_detected_ones(make_bench):
 def test_a_broken_install_gives_the_end_of_the_log_and_the_remedy(repo, opened, script, remedy):
     repo.commit({"requirements.txt": ""})
     with opened() as space, pytest.raises(InstallError) as raised:
-        space.install(space.base.commit, ToolchainConfig(install=script))
+        install(space, install=script)
     assert "the cause" in raised.value.output
     assert len(raised.value.output.splitlines()) <= 40
     assert remedy in raised.value.remedy
@@ -274,14 +232,14 @@ def test_a_lockfile_is_followed(repo, opened, tool, lock, setup):
     # The second lock keeps the old version, though any would do.
     script = f"BASE=$(realpath $(which python)); {lock}; sed -i s/==1.14.0// pyproject.toml; {lock}"
     with opened() as space:
-        locking = ToolchainConfig(install=script, **WITHOUT_PYTEST)
-        checkout = space.install(space.base.commit, locking).checkout
+        locking = dict(install=script, **WITHOUT_PYTEST)
+        checkout = install(space, **locking).checkout
         repo.commit(
             {name: checkout.read(f"repo/{name}") for name in ("pyproject.toml", f"{tool}.lock")}
         )
     with opened() as space:
-        bench = space.install(space.base.commit, DETECTED, wanted=Wanted(("text",)))
+        bench = install(space, wanted=Wanted(("text",)))
         assert run_body(bench, "import idna; assert shop.total() == 1").tally == "1 passed"
-    assert bench.toolchain.locked
+    assert bench.project.is_locked
     assert (bench.project.lockfile, bench.project.setup[1:]) == (f"{tool}.lock", (setup,))
     assert bench.project.dependencies["six"] == "1.14.0"

@@ -5,15 +5,18 @@ from contextlib import ExitStack
 
 import pytest
 
-from bot.config.options import ToolchainConfig
 from bot.config.settings import Settings
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.languages.python import placement, requirements
 from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier
 from bot.workspace.mirror import Origin
+from bot.workspace.projects import ProjectRoot
 from bot.workspace.workspace import open_workspace
+from tests.support.benches import install
 from tests.support.repos import Repo
+
+ROOT = ProjectRoot("", "python")
 
 
 @pytest.fixture
@@ -24,7 +27,10 @@ def space_of(tmp_path):
             repo = Repo(tmp_path / "repo")
             repo.commit(files)
             return stack.enter_context(
-                open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
+                open_workspace(
+                    Settings(data_dir=tmp_path / "data", runtime_downloads=False),
+                    Origin.local(repo.path),
+                )
             )
 
         yield make
@@ -103,7 +109,7 @@ def test_poetry_constraints_are_translated(constraint, standard):
 def test_a_python_that_is_missing_is_named(space_of, files):
     space = space_of(files)
     with pytest.raises(InstallError, match=r"needs Python `<3.*`, which is not on the worker"):
-        space.install(space.base.commit, ToolchainConfig())
+        install(space)
 
 
 SETUP_PY = """
@@ -137,7 +143,7 @@ YAML = {"yaml": ("PyYAML",)}
     ],
 )
 def test_extras_are_listed_with_nothing_installed(space_of, files, features):
-    assert space_of(files).optional_features(ToolchainConfig()) == features
+    assert detect(space_of(files).base, ROOT).optional_features() == features
 
 
 def test_a_reporter_only_chooses_among_the_declared_extras():
@@ -151,7 +157,7 @@ def test_a_reporter_only_chooses_among_the_declared_extras():
 
 def test_invalid_toml_is_an_install_error(space_of):
     with pytest.raises(InstallError, match="not valid TOML") as raised:
-        detect(space_of({"pyproject.toml": "[project"}).base, ToolchainConfig())
+        detect(space_of({"pyproject.toml": "[project"}).base, ROOT)
     assert "end of document" in raised.value.output
 
 

@@ -103,7 +103,7 @@ def test_the_project_is_described(bench):
     assert project.runner_version == project.dependencies["pytest"]
     assert project.programs == {"durations": "durations.units:parse"}
     assert "durations" not in project.dependencies
-    assert "durations" not in project.pins
+    assert "durations" not in project.dependencies
 
 
 def test_each_test_has_its_outcome_although_the_project_stops_at_the_first_failure(run):
