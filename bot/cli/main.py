@@ -101,7 +101,7 @@ def run(
 def doctor(
     repo: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Also install this git repository and run a test file."),
+        typer.Option(metavar="DIR", help="Also install and test its projects."),
     ] = None,
 ) -> None:
     """Check that this machine can triage, and name the remedy for each failure."""

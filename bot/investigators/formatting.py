@@ -45,7 +45,7 @@ def formatted(bench: Bench, files: Mapping[str, str]) -> dict[str, str]:
 
     A fix can change what a test does, so run the result before you trust it.
     """
-    return {path: _formatted(bench, files, path) for path in files}
+    return {path: _formatted(bench.for_path(path), files, path) for path in files}
 
 
 def _formatted(bench: Bench, files: Mapping[str, str], path: str) -> str:

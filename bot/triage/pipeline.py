@@ -146,13 +146,14 @@ def _context(request: _TriageInputs, space: Workspace, pool: Executor) -> Triage
 
 def _investigate(
     request: _TriageInputs, context: TriageContext, model: Investigator | None, may_start_over: bool
-) -> Examined | None:
+) -> Blocked | Examined | None:
     space, reading, stages = context.installed.space, request.reading, request.stages
-    sandbox = space.sandbox.description
     citations = _citations(request, space, context.past)
     conclusion = fixed_since(context, request.earlier) or replace(
         investigate(context, model, request.hint, request.earlier), model=request.settings.model
     )
+    if model and not conclusion.evidence and (error := context.installed.base.failure):
+        return replace(_blocked(request, space, error), spent=conclusion)
     history = landed_history(context, conclusion)
     stages.begin("Locating the cause")
     cause = locate_cause(space, reading, conclusion, history)
@@ -164,7 +165,16 @@ def _investigate(
     offer = offer_fix(context, conclusion, nearby, asked=request.fix)
     evidence, bench = conclusion.evidence, context.installed.base
     used = (bench.for_path(evidence.candidate.path) if evidence else bench).installed
-    found = Examined(used, sandbox, citations, conclusion, cause, nearby, history, offer)
+    found = Examined(
+        used,
+        space.sandbox.description if used else "",
+        citations,
+        conclusion,
+        cause,
+        nearby,
+        history,
+        offer,
+    )
 
     budgets = context.options.budgets
     minutes = max(budgets.bisect_minutes, _ASKED_BISECT_MINUTES if request.bisect else 0)
@@ -228,6 +238,6 @@ def _write_up(request: _TriageInputs, space: Workspace, ending: Ending) -> Triag
     base = Base(commit=space.base.commit, branch=request.origin.branch)
     report = compose(request.issue, request.reading, base, ending, space.mirror, request.stages)
     scrubber = Scrubber.for_settings(request.settings, secrets=filter(None, [request.origin.token]))
-    scrubbed = {path: scrubber.text(text) for path, text in logs(ending).items()}
+    scrubbed = {path: scrubber.text(text) for path, text in logs(ending, space.runs).items()}
     draft = ending.fix.draft if isinstance(ending, Examined) else {}
     return TriageOutcome(scrubber.report(report), scrubbed, draft)

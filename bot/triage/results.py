@@ -89,6 +89,7 @@ class Blocked:
     output: str
     citations: list[Claim]
     root_cause: RootCause | None
+    spent: Conclusion = field(default_factory=Conclusion)  # What a model did during the install.
 
 
 @dataclass(frozen=True)

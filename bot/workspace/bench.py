@@ -20,7 +20,6 @@ class Installation:
     checkout: Checkout
     toolchain: Toolchain
     project: Project
-    is_reused: bool  # An earlier job, or another commit, installed it.
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,11 @@ class Bench:
         """Without installing."""
         outcome = self._outcomes.get(self.root)
         return outcome if isinstance(outcome, Installation) else None
+
+    @property
+    def failure(self) -> InstallError | None:
+        outcome = self._outcomes.get(self.root)
+        return outcome if isinstance(outcome, InstallError) else None
 
     @cached_property
     def declared(self) -> Project:

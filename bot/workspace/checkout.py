@@ -10,6 +10,7 @@ import posixpath
 import shlex
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ CACHE = "/cache"  # Downloads. Never there in a scratch layer.
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _OBJECTS = "/mirror/objects"
 _WARMED = "/verdict/warmed"
+_LOGGED_CHARACTERS = 10_000
 
 _SETUP_LIMITS = Limits(seconds=1200, memory_bytes=8 * GIB, processes=2048, disk_bytes=20 * GIB)
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -65,6 +67,9 @@ class JobResources:
     folder: Path  # For the job's own files.
     stop: threading.Event
     caps: JobCaps | None = None
+    runs: deque[str] = field(
+        default_factory=deque
+    )  # Each command in a scratch layer, and its output.
 
 
 @dataclass(frozen=True)
@@ -289,9 +294,13 @@ class Scratch:
         checkout = self._checkout
         whole = [*(checkout.launcher if launched else ()), *argv]
         limits = Limits(seconds=seconds)
-        return checkout._run(
-            SandboxCommand(whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits)
+        command = SandboxCommand(
+            whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits
         )
+        done = checkout._run(command)
+        heading = f"$ {shlex.join(argv)}  # at {checkout.tree.commit[:7]}, exit {done.exit_code}"
+        checkout._resources.runs.append(f"{heading}\n{done.output[-_LOGGED_CHARACTERS:]}")
+        return done
 
     def read(self, path: str) -> str | None:
         """Read a file that a command here wrote, by its path in the sandbox."""

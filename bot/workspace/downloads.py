@@ -53,7 +53,8 @@ class Downloads:
         async def query(gateway: "Gateway") -> set[str]:
             from rattler import Subdir
 
-            found = await gateway.query([channel], [Subdir.current()], [package], recursive=False)
+            parts = [Subdir.current(), Subdir("noarch")]  # Only the second must exist.
+            found = await gateway.query([channel], parts, [package], recursive=False)
             return {str(record.version) for records in found for record in records}
 
         return [version for text in self._ask(query) if (version := _exactly(text))]

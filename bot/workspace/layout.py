@@ -1,7 +1,7 @@
 """Which of a repository's files are tests, and which are the product."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from bot.workspace.languages.registry import registered
 from bot.workspace.tree import Tree
@@ -25,6 +25,7 @@ _TEST_FILES = r"_test\.\w+$"
 # Below the top level, `test` and `testing` are often a package's public test helpers.
 _TEST_FOLDERS = r"^(test|testing|spec)/|(^|/)(tests|testdata)/"
 _NOT_PRODUCT = re.compile(r"^(docs?|examples?|benchmarks?|\.[^/]+)/|(^|/)node_modules/")
+_PATHS_REMEMBERED = 1 << 16
 
 
 @cache
@@ -34,16 +35,19 @@ def _pattern(*, with_helpers: bool) -> re.Pattern[str]:
     return re.compile("|".join(files + helpers if with_helpers else files))
 
 
+@lru_cache(maxsize=_PATHS_REMEMBERED)
 def is_test(path: str) -> bool:
     """A test, or something that only tests use."""
     return bool(_pattern(with_helpers=True).search(path))
 
 
+@lru_cache(maxsize=_PATHS_REMEMBERED)
 def holds_tests(path: str) -> bool:
     """Whether the name is that of a test file, and not of a fixture or a helper."""
     return bool(_pattern(with_helpers=False).search(path))
 
 
+@lru_cache(maxsize=_PATHS_REMEMBERED)
 def is_production(path: str) -> bool:
     return not (path.startswith(("/", "<")) or is_test(path) or _NOT_PRODUCT.search(path))
 

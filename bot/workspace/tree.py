@@ -24,6 +24,7 @@ class Tree:
     def __init__(self, git_dir: Path, commit: str) -> None:
         self.commit = commit
         self._git_dir = git_dir
+        self.kept_in = git_dir  # A place for what is worked out from the repository's files.
         self._blobs: dict[str, tuple[str, int]] = {}
         for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, _, path = entry.decode(errors="replace").partition("\t")

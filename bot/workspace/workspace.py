@@ -1,9 +1,10 @@
 """One job's share of the data folder: the repository's mirror, cache and environments."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from bot.workspace.storage import Storage, has_grown
 from bot.workspace.tree import Tree
 
 _NO_OPTIONS = RepositoryConfig()
+_RUNS_LOGGED = 200
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Workspace:
     _job: Path
     _held: ExitStack
     _stop: threading.Event
+    runs: deque[str] = field(default_factory=lambda: deque(maxlen=_RUNS_LOGGED))
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -75,6 +78,7 @@ class Workspace:
             self._job,
             self._stop,
             JobCaps(self._job, memory_bytes=settings.job_memory, disk_bytes=settings.job_disk),
+            self.runs,
         )
         return Shelf(storage, self.home, resources, self._held)
 

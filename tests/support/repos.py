@@ -4,6 +4,8 @@ import os
 import subprocess
 import textwrap
 
+from bot.workspace.tree import Tree
+
 
 def pyproject(name, extra=""):
     """A `pyproject.toml` with the quickest build back end: the package goes in `src/<name>`."""
@@ -46,3 +48,8 @@ class Repo:
         if tag:
             self.git("tag", tag)
         return self.git("rev-parse", "HEAD")
+
+
+def tree_of(repo, files):
+    """Commit `files`, and read them as Verdict does."""
+    return Tree(repo.path / ".git", repo.commit(files))

@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.cli.doctor import github, machine, repository, services
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
+from bot.workspace.git import git
 from bot.workspace.mirror import Origin
 
 
@@ -26,5 +27,7 @@ def examine(
         yield services.examine_database(settings)
     if settings.model:
         yield services.examine_model(settings)
-    if origin and all(finding.status == "ok" for finding in host):
-        yield from repository.examine(settings, origin, stop)
+    if repo and origin and all(finding.status != "FAIL" for finding in host):
+        trusted = {"safe.directory": "*"}
+        folder = git(repo, "rev-parse", "--show-prefix", config=trusted).decode().strip("/\n")
+        yield from repository.examine(settings, origin, folder, stop)

@@ -22,6 +22,10 @@ _LANGUAGES: Mapping[str, Callable[[Bench, Mapping[str, str]], PlanLanguage]] = {
 }
 
 
+def reads_code_in(language: str) -> bool:
+    return language in _LANGUAGES
+
+
 class BuiltinInvestigator:
     """Needs no model. It reads quoted code as data, and writes its own test from that."""
 

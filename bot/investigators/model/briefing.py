@@ -48,10 +48,13 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook) -> str:
     tests = nearest_tests(tree, files[0])[:5] if files else []
     built_in = earlier.candidates[0] if earlier.candidates else None
     areas = _test_areas(tree)
+    # The model reads while an install goes on, so nothing here waits for one.
+    is_ready = bench.for_path(files[0]).installed if files else bench.installed
     return render(
         "briefing.md.jinja",
         issue=issue,
-        project=bench.project,
+        project=bench.project if bench.installed else bench.declared,
+        projects=[bench.root, *(root for root in bench.projects if root != bench.root)],
         conditions=brief.conditions,
         releases=[*brief.releases],
         built_in=built_in,
@@ -63,8 +66,8 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook) -> str:
         files=files,
         tests=tests,
         sample=_beginnings(tree, tests[:1], _SAMPLE_CHARACTERS),
-        new_test=bench.place_test(_stem(brief, files), files[0] if files else None),
-        trial=_trial(bench, tests[0]) if tests else "",
+        new_test=is_ready and bench.place_test(_stem(brief, files), files[0] if files else None),
+        trial=_trial(bench, tests[0]) if tests and is_ready else "",
         guides=_beginnings(tree, _GUIDES, _GUIDE_CHARACTERS),
         instructions=brief.config.instructions,
     )

@@ -30,6 +30,7 @@ from bot.llm.failures import retrying, setting_to_correct, what_happened
 from bot.llm.provider import connect
 from bot.llm.window import ContextWindow
 from bot.support.errors import CancelledError, VerdictError
+from bot.workspace.languages.protocol import InstallError
 
 _log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ class ModelInvestigator:
             instructions=instructions,
             # In order, so that one answer can write a test and run it.
             tools=[
-                Tool(bounded(tool, budget), sequential=True)
+                Tool(bounded(tool, budget, brief.bench), sequential=True)
                 for tool in _tools(brief, notebook, issue)
             ],
             output_type=_submit(SubmissionReview(brief, notebook, issue)),
@@ -150,6 +151,8 @@ def _why_it_ended(error: Exception, budget: Budget) -> str:
         limit = budget.scarcest()[0]
         advice = f" {PRICE_ADVICE}" if limit == "money" and budget.cost().price_assumed else ""
         return f"it reached its limit on {limit}.{advice}"
+    if isinstance(error, InstallError):
+        return "the project could not be installed."
     _log.warning("The model's investigation ended early: %s: %.300s", type(error).__name__, error)
     if isinstance(error, exceptions.OutputRetriesExceeded):
         return "its findings did not pass Verdict's checks."

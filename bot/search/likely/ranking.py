@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from bot.issue.reading import Reading
 from bot.search.likely.clues import Clue, ClueSource
+from bot.search.likely.index import terms_of
 from bot.search.likely.mentions import named_definitions, quoted_places
 from bot.search.likely.sections import Section, sections
 from bot.search.likely.sources import is_built, read_sources
@@ -45,7 +46,7 @@ def rank(tree: Tree, reading: Reading, observed: Sequence[Clue] = ()) -> list[Su
             clue for clue in clues if clue.source is not ClueSource.TRACEBACK
         ]  # The same stack.
 
-    files = {path: query.bag(text) for path, text in texts.items()}
+    files = {path: query.among(counted) for path, counted in terms_of(tree, texts).items()}
     paths = {path: query.bag(path.rpartition(".")[0]) for path in texts}
     values = query.values(files)
     by_text, by_path = bm25(files, values), bm25(paths, query.values(paths))

@@ -6,11 +6,13 @@ import string
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from bot.issue.reading import Reading, Role
 
 Key = TypeVar("Key")
+Counted = tuple[dict[str, int], int]  # How often a text has each term, and its number of words.
 
 _K1, _B = 1.2, 0.75  # BM25's customary constants.
 _TITLE_WEIGHT = 3
@@ -39,6 +41,7 @@ def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_TO_SPACES).split()
 
 
+@lru_cache(maxsize=1 << 16)
 def _terms(word: str) -> list[str]:
     """The stems of an identifier's parts, and the whole of it if it is more than a plain word."""
     if len(word) > _MAX_WORD or word[0].isdigit():
@@ -47,6 +50,15 @@ def _terms(word: str) -> list[str]:
     terms = [_ENDING.sub("", part) for part in parts if part[1:] and not _FILLER.fullmatch(part)]
     whole = word.replace("_", "").lower()
     return terms if parts == [whole] or not parts else [*terms, _ENDING.sub("", whole)]
+
+
+def count_terms(text: str) -> Counted:
+    words = _words(text)
+    counts: dict[str, int] = {}
+    for word, count in Counter(words).items():
+        for term in _terms(word.decode()):
+            counts[term] = counts.get(term, 0) + count
+    return counts, len(words)
 
 
 @dataclass(frozen=True)
@@ -73,20 +85,15 @@ class Query:
             term: (1 + math.log(count)) * (_TITLE_WEIGHT if term in self._title else 1)
             for term, count in counts.most_common(_MAX_TERMS)
         }
-        self._seen: set[bytes] = set()
-        self._matching: dict[bytes, list[str]] = {}
 
     def bag(self, text: str) -> Bag:
-        words = _words(text)
-        for word in set(words) - self._seen:
-            self._seen.add(word)
-            if terms := [term for term in _terms(word.decode()) if term in self.weights]:
-                self._matching[word] = terms
-        counts: dict[str, int] = {}
-        for word, count in Counter(filter(self._matching.__contains__, words)).items():
-            for term in self._matching[word]:
-                counts[term] = counts.get(term, 0) + count
-        return Bag(counts, len(words))
+        return self.among(count_terms(text))
+
+    def among(self, counted: Counted) -> Bag:
+        counts, length = counted
+        return Bag(
+            {term: counts[term] for term in sorted(self.weights.keys() & counts.keys())}, length
+        )
 
     def is_met_by(self, terms: Set[str]) -> bool:
         """Whether sharing these terms is more than chance. One of them must be in the title."""

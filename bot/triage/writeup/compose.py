@@ -3,7 +3,7 @@
 import platform
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -41,6 +41,7 @@ def compose(
     issue: IssueSnapshot, reading: Reading, base: Base, end: Ending, mirror: Mirror, stages: Stages
 ) -> Report:
     conclusion = end.conclusion if isinstance(end, Examined) else Conclusion()
+    paid = end.spent if isinstance(end, Blocked) else conclusion
     cause = None if isinstance(end, NotABug) else end.root_cause
     spent = {name: round(seconds, 2) for name, seconds in stages.seconds().items()}
     timing = {"seconds": round(sum(spent.values()), 1), "stage_seconds": spent}
@@ -55,10 +56,10 @@ def compose(
         pull_requests=review_pull_requests(issue, base.commit, mirror, cause, opinions),
         appendix=Appendix(
             investigator="model" if by_model else "built-in",
-            model=conclusion.model,
+            model=paid.model,
             commands=_commands(base, end) if isinstance(end, Examined) else [],
             not_seen=[*issue.not_seen, *reading.cut],
-            cost=conclusion.investigation.cost.model_copy(update=timing),
+            cost=paid.investigation.cost.model_copy(update=timing),
         ),
         suspected_vulnerability=suspects_vulnerability(issue),
         **_findings(issue, base, end),
@@ -103,7 +104,7 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
     }
 
 
-def logs(end: Ending) -> dict[str, str]:
+def logs(end: Ending, runs: Iterable[str]) -> dict[str, str]:
     named = {"install.log": end.output} if isinstance(end, Blocked) else {}
     if isinstance(end, Examined):
         install = "\n".join(end.installation.checkout.log) if end.installation else ""
@@ -111,6 +112,7 @@ def logs(end: Ending) -> dict[str, str]:
         named |= end.conclusion.investigation.logs
         for name, _, run in _named_runs(end):
             named[_log_name(name)] = f"$ {shlex.join(run.command)}\n{run.output}" if run else ""
+    named["every-run.log"] = "\n".join(runs)
     return {f"logs/{name}": text for name, text in named.items() if text}
 
 

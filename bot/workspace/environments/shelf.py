@@ -53,12 +53,12 @@ class Shelf:
         name = f"{self._home.name}-{inputs.key(self._resources, tree, root, options, extras)}"
         # Two jobs that want the same one must not both build it.
         with turn(self._home / f"{name[-2:]}.turn", self._resources.stop):
-            found = self._find(name, tree, wanted)
-            sealed = found or self._install(name, tree, root, options, wanted)
+            sealed = self._find(name, tree, wanted)
+            sealed = sealed or self._install(name, tree, root, options, wanted)
         checkout = Checkout(self._resources, tree, sealed.layers, deepcopy(sealed.seal.record))
         checkout.is_sealed = True
         toolchain.attach(checkout, sealed.seal.project)
-        return Installation(checkout, toolchain, sealed.seal.project, is_reused=bool(found))
+        return Installation(checkout, toolchain, sealed.seal.project)
 
     def _find(self, name: str, tree: Tree, wanted: Wanted) -> _Sealed | None:
         folders = [f for f in self._storage.environments.glob(f"{name}-*") if not f.suffix]

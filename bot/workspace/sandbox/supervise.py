@@ -44,6 +44,8 @@ def supervise(
     pass_fds: Sequence[int] = (),
 ) -> Completed:
     """Run `argv`, a launcher whose death ends all it started, under `command`'s limits."""
+    if stop and stop.is_set():
+        raise CancelledError
     written = [folder for mount in command.mounts if (folder := mount.written_folder)]
     disk = DiskWatch(written, command.limits.disk_bytes)
     output = _Output(command.limits.output_bytes)

@@ -2,9 +2,10 @@ import pytest
 
 from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
-from bot.search.likely import Clue, ClueSource, likely_files, nearest_tests, rank
+from bot.search.likely import Clue, ClueSource, index, likely_files, nearest_tests, rank
 from bot.search.likely.sections import sections
 from bot.search.likely.sources import read_sources
+from bot.search.likely.words import count_terms
 from bot.workspace.tree import Tree
 from tests.support.repos import Repo
 
@@ -143,3 +144,18 @@ def test_of_two_definitions_of_a_name_the_one_that_ran_is_meant(tmp_path):
         ("b.py", True),
         ("a.py", False),
     ]
+
+
+def test_the_index_is_kept_and_only_changed_files_are_counted_again(tmp_path, monkeypatch):
+    repo, counted = Repo(tmp_path / "repo"), []
+    monkeypatch.setattr(
+        index, "count_terms", lambda text: counted.append(text) or count_terms(text)
+    )
+    for files in ({"a.py": "apple", "b.py": "pear"}, {"b.py": "plum plum"}):
+        tree = Tree(repo.path / ".git", repo.commit(files))
+        terms = index.terms_of(tree, tree.read_many(tree.paths))
+    assert counted == ["apple", "pear", "plum plum"]
+    assert {path: each[0] for path, each in terms.items()} == {
+        "a.py": {"appl": 1},
+        "b.py": {"plum": 2},
+    }

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from bot.llm.budget import Budget
+from bot.workspace.bench import Bench
 from bot.workspace.checkout import REPO
+from bot.workspace.languages.protocol import InstallError
 
 PAGE_CHARACTERS = 18_000  # What a tool that can be asked for the next page gives at once.
 _RESULT_CHARACTERS = 20_000
@@ -16,13 +18,17 @@ class ToolError(Exception):
     """The call can't be done. The message tells the model what to do instead."""
 
 
-def bounded(tool: Callable[..., str], budget: Budget) -> Callable[..., str]:
+def bounded(tool: Callable[..., str], budget: Budget, bench: Bench) -> Callable[..., str]:
     @functools.wraps(tool)
     def call(*arguments: Any, **keywords: Any) -> str:
         try:
             result = tool(*arguments, **keywords)
         except ToolError as error:
             result = f"Error: {error}"
+        except InstallError as error:
+            if bench.failure and not bench.projects[1:]:
+                raise  # Nothing can run, so reading on would be money wasted.
+            result = f"Error: that project can't be installed. {error.problem}"
         if len(result) > _RESULT_CHARACTERS:
             advice = "Ask for less: a narrower `path`, or a command that ends in `grep` or `sed -n`"
             result = without_middle(result, 14_000, lambda _: advice)

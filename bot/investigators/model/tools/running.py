@@ -44,7 +44,12 @@ class RunningTools:
             release: An earlier release's tag, to run there and not at the base.
         """
         request = self._request(path, only)
-        run = run_tests(self._at(release) if release else self._bench, request)
+        try:
+            run = run_tests(self._at(release) if release else self._bench, request)
+        except InstallError as error:
+            if not release:
+                raise
+            raise ToolError(f"{release} can't be installed. {error.problem}") from None
         where = f"at {release}" if release else "at the base"
         description = f"`{request.path}` {where}: {run.tally}"
         result = self._record(NotebookEntry(description, request, run, release))
@@ -75,14 +80,19 @@ class RunningTools:
             results.append(self._record(NotebookEntry(description, request, run, fix=fix)))
         return "\n\n".join(results)
 
-    def run_command(self, command: str) -> str:
+    def run_command(self, command: str, near: str = "") -> str:
         """Run a shell command of your own at the root of a clean, installed checkout.
 
         There is no network, the limit is 60 seconds, and whatever it writes is gone afterwards.
+
+        Args:
+            command: The command.
+            near: A source file of another project, to have that project's tools and packages.
         """
         if self._issue_text.holds_command(command) or self._issue_text.is_pasted(command):
             raise ToolError("Not run: that is the issue's own command. Write your own experiment.")
-        done = self._bench.run(["sh", "-c", command], self._notebook.files)
+        bench = self._bench.for_path(tidy(near))
+        done = bench.run(["sh", "-c", command], self._notebook.files)
         ending = (
             f"stopped at the {done.exceeded} limit" if done.exceeded else f"exit {done.exit_code}"
         )
@@ -117,10 +127,7 @@ class RunningTools:
         used = {entry.release for entry in self._notebook.entries.values() if entry.release}
         if len(used | {release}) > _MAX_RELEASES:
             raise ToolError(f"No more releases can be installed. Use {', '.join(sorted(used))}.")
-        try:
-            return releases[release]()
-        except InstallError as error:
-            raise ToolError(f"{release} can't be installed. {error.problem}") from None
+        return releases[release]()
 
     def _apply(self, edits: list[Edit]) -> Mapping[str, str]:
         if not edits:

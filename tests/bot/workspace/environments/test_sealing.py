@@ -1,0 +1,199 @@
+"""What is installed again, what is built again, and what is neither."""
+
+import json
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.config.settings import Settings
+from bot.support.errors import CancelledError
+from bot.workspace.checkout import WARM
+from bot.workspace.languages.protocol import InstallError, TestRequest
+from bot.workspace.mirror import Origin
+from bot.workspace.storage import Storage
+from bot.workspace.workspace import open_workspace
+from tests.support.benches import install
+from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
+
+# Each install and each build leaves a number of its own.
+COMMANDS = {
+    "install": "cat wants/*.list > deps; date +%N > installed; echo patched > tracked.cfg",
+    "build": "mkdir -p out; for f in src/*.in; do cp $f out/; done; date +%N > out/built",
+    "test": "true",
+    "junit": "results.xml",
+}
+FILES = {
+    "wants/a.list": "a\n",
+    "src/a.in": "one\n",
+    "src/b.in": "b\n",
+    "tracked.cfg": "",
+    "NOTES": "",
+}
+
+
+class Project:
+    def __init__(self, folder):
+        self.repo = Repo(folder / "repo")
+        self.repo.commit(FILES)
+        self.settings = Settings(data_dir=folder / "data")
+        self.stacks_layers = True
+
+    def open(self, stop=None):
+        return open_workspace(self.settings, Origin.local(self.repo.path), stop)
+
+    def ask(self, script="cat installed out/built", **commands):
+        with self.open() as space:
+            space.sandbox.stacks_layers &= self.stacks_layers
+            return install(space, **COMMANDS | commands).run(["sh", "-c", script]).output.split()
+
+    def environments(self):
+        return sorted((self.settings.data_dir / "environments").iterdir())
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.mark.parametrize("stacks_layers", [True, False])
+def test_a_commit_repeats_only_the_steps_that_read_what_it_changed(project, stacks_layers):
+    project.stacks_layers = stacks_layers
+    installed, built = project.ask()
+    assert project.ask("echo spoiled > installed; rm -r out") == []
+    assert project.ask() == [installed, built]
+
+    head = project.repo.commit({"NOTES": "new"})
+    script = "cat installed out/built NOTES; echo; cat tracked.cfg; git rev-parse HEAD"
+    assert project.ask(script) == [installed, built, "new", "patched", head]
+
+    project.repo.commit({"src/a.in": "two\n", "src/b.in": None, "src/c.in": "c\n"})
+    expected = [installed, "two", "a.in", "built", "c.in"]
+    assert project.ask("cat installed out/a.in; ls out") == expected
+    assert project.ask() == project.ask()
+
+    project.repo.commit({"wants/b.list": "b\n"})
+    again, *wanted = project.ask("cat installed deps")
+    assert again != installed
+    assert wanted == ["a", "b"]
+
+
+def test_other_commands_or_an_old_install_with_no_lockfile_mean_a_new_one(project):
+    first = project.ask()
+    (seal,) = (folder / "seal.json" for folder in project.environments())
+    assert project.ask(install="date +%N > installed") != first
+    written = json.loads(seal.read_text())
+    assert written["expires"] - seal.stat().st_mtime == pytest.approx(24 * 3600, abs=60)
+    seal.write_text(json.dumps(written | {"expires": 1}))
+    assert project.ask() != first
+    assert not seal.exists()
+
+
+def test_a_damaged_environment_is_built_again(project):
+    first = project.ask()
+    (project.environments()[0] / "seal.json").write_text("{")
+    assert len(project.ask()) == 2
+    assert project.ask() != first
+    assert len(project.environments()) == 1
+
+
+def test_two_jobs_build_one_environment(project):
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(project.ask, install="sleep 0.3; date +%N > installed") for _ in "ab"]
+    assert jobs[0].result() == jobs[1].result()
+    assert len(project.environments()) == 1
+
+
+KILLED = """
+import sys
+from pathlib import Path
+from bot.config.settings import Settings
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.benches import install
+with open_workspace(Settings(data_dir=sys.argv[1]), Origin.local(Path(sys.argv[2]))) as space:
+    install(space, install="touch /work/env/begun; sleep 60", test="true", junit="out.xml")
+"""
+
+
+def test_a_failed_stopped_or_killed_install_leaves_nothing(project):
+    data, stop = project.settings.data_dir, threading.Event()
+    with pytest.raises(InstallError):
+        project.ask(build="false")
+    with project.open(stop) as space, pytest.raises(CancelledError):
+        assert space.sandbox
+        stop.set()
+        install(space, **COMMANDS)
+    with subprocess.Popen([sys.executable, "-c", KILLED, data, project.repo.path]) as job:
+        while job.poll() is None and not [*data.glob("checkouts/*/*/upper/env/begun")]:
+            threading.Event().wait(0.05)
+        job.kill()
+    assert job.returncode == -9
+    Storage(data).remove_abandoned()
+    assert [*project.environments(), *(data / "checkouts").iterdir()] == []
+
+
+def test_environments_obey_the_budget_and_leave_with_their_repository(project):
+    storage = Storage(project.settings.data_dir)
+    with project.open() as space:
+        install(space, **COMMANDS)
+        storage.trim(0)
+        assert len(project.environments()) == 1
+    assert storage.remove(Origin.local(project.repo.path).key)
+    assert project.environments() == []
+    project.ask()
+    storage.trim(0)
+    assert project.environments() == []
+
+
+def test_only_the_warm_folder_outlasts_a_warming_run(project):
+    with project.open() as space:
+        checkout = install(space, **COMMANDS).checkout
+        checkout.is_sealed = False
+        with checkout.warming(), checkout.scratch() as scratch:
+            scratch.run(["touch", f"{WARM}/kept", "junk"])
+        with checkout.scratch() as scratch:
+            scratch.run(["touch", f"{WARM}/from-an-issue"])
+        with checkout.scratch() as scratch:
+            assert scratch.run(["sh", "-c", f"ls {WARM}; ls junk 2>&-"]).output == "kept\n"
+
+
+EXTENSION = """
+#include <Python.h>
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast", "%s"};
+PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&module); }
+"""
+SETUP = """
+import pathlib, setuptools
+pathlib.Path("generated.py").write_text(f"rate = {pathlib.Path('rate.txt').read_text()}")
+setuptools.setup(
+    name="shop", py_modules=["shop", "generated"],
+    ext_modules=[setuptools.Extension("fast", ["fast.c"])],
+)
+"""
+SHOW = """
+import shop, fast, generated
+def test_show():
+    raise Exception((shop.n, fast.__doc__, generated.rate))
+"""
+
+
+def test_python_follows_a_source_a_compiled_extension_and_a_generated_file(project):
+    files = {"setup.py": SETUP, "shop.py": "n = 1", "fast.c": EXTENSION % "old", "rate.txt": "5"}
+    changes = [files, {"shop.py": "n = 2"}, {"fast.c": EXTENSION % "new"}, {"rate.txt": "7"}]
+    commits, seen = [project.repo.commit(change) for change in changes], []
+    with project.open() as space:
+        for commit in commits:
+            run = space.bench(commit).run_tests(TestRequest("test_x.py", {"test_x.py": SHOW}))
+            installs = sum(not folder.suffix for folder in project.environments())
+            seen.append((run.cases[0].failure.message, installs))
+    assert seen == [
+        ("(1, 'old', 5)", 1),
+        ("(2, 'old', 5)", 1),
+        ("(2, 'new', 5)", 2),
+        ("(2, 'new', 7)", 3),
+    ]
