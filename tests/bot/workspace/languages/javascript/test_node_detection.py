@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from bot.config.options import ToolchainConfig
+from bot.config.options import RepositoryConfig
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.javascript import context_of, managers, runners, versions
 from bot.workspace.languages.javascript.packages import Packages
 from bot.workspace.languages.protocol import InstallError
+from bot.workspace.projects import find_projects
 from bot.workspace.tree import Tree
 from tests.support.repos import Repo, pyproject
 
@@ -24,6 +25,10 @@ def tree_of(tmp_path):
         return Tree(repo.path / ".git", repo.commit(texts))
 
     return make
+
+
+def toolchain_of(tree):
+    return detect(tree, find_projects(tree, RepositoryConfig())[0])
 
 
 def empty(*paths):
@@ -147,7 +152,7 @@ def test_the_command_keeps_what_the_test_script_needs(tree_of, scripts, files, c
 )
 def test_a_new_test_takes_after_its_neighbours(tree_of, files, near, expected):
     tree = tree_of({"package.json": VITEST | WORKSPACE, **files})
-    assert detect(tree, ToolchainConfig()).place_test("new_case", near) == expected
+    assert toolchain_of(tree).place_test("new_case", near) == expected
 
 
 def test_each_package_has_its_own_runner_and_entry_points(tree_of):
@@ -184,10 +189,10 @@ def test_each_package_has_its_own_runner_and_entry_points(tree_of):
 )
 def test_with_both_manifests_the_language_of_the_tests_decides(tree_of, files, expected):
     tree = tree_of({"package.json": {}, "pyproject.toml": pyproject("a"), **empty(*files)})
-    assert type(detect(tree, ToolchainConfig())).__name__ == expected
+    assert type(toolchain_of(tree)).__name__ == expected
 
 
 def test_a_broken_manifest_is_named(tree_of):
     tree = tree_of({"package.json": WORKSPACE, "packages/a/package.json": "{,}"})
     with pytest.raises(InstallError, match=r"`packages/a/package\.json` can't be read"):
-        detect(tree, ToolchainConfig())
+        toolchain_of(tree)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from bot.config.options import ToolchainConfig
 from bot.config.settings import Settings
+from bot.workspace.checkout import REPO
 from bot.workspace.languages.javascript import versions
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
+from tests.support import benches
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -48,17 +49,12 @@ def install(tmp_path):
     repo = Repo(tmp_path / "repo")
     stack = ExitStack()
 
-    def commit_and_install(files, pins=None, wanted=(), runtime=None, **commands):
+    def commit_and_install(files, wanted=(), runtime=None, **commands):
         repo.commit(files)
         space = stack.enter_context(
             open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
         )
-        return space.install(
-            space.base.commit,
-            ToolchainConfig(**commands),
-            pins=pins,
-            wanted=Wanted(wanted, runtime),
-        )
+        return benches.install(space, wanted=Wanted(wanted, runtime), **commands)
 
     with stack:
         yield commit_and_install
@@ -146,7 +142,7 @@ def test_a_throwaway_fix_is_built_before_the_test(monorepo):
         ("yarn@4.9.2", "yarn.lock", "yarn install --immutable"),
     ],
 )
-def test_pins_and_lockfiles_hold_an_old_version(install, named, lockfile, frozen):
+def test_a_lockfile_holds_an_old_version(install, named, lockfile, frozen):
     def files(wanted):
         manager = {"packageManager": named} if named else {}
         return {
@@ -163,20 +159,17 @@ def test_pins_and_lockfiles_hold_an_old_version(install, named, lockfile, frozen
         }
 
     # What the lockfile would say, had the open range been resolved before 7.0.0 came out.
-    bounded = install(files(">=6.0.0 <7")).project.pins
-    pins = bounded.replace(">=6.0.0 <7", ">=6.0.0")
+    bounded = install(files(">=6.0.0 <7"))
+    assert not bounded.project.is_locked
+    lock = bounded.checkout.read(f"{REPO}/{lockfile}").replace(">=6.0.0 <7", ">=6.0.0")
 
-    pinned = install(files(">=6.0.0"), pins)
-    assert pinned.project.dependencies["is-number"] == "6.0.0"
-    assert not pinned.toolchain.locked
-
-    bench = install({lockfile: pinned.project.pins}, wanted=("ms", "left-pad"))
+    bench = install(files(">=6.0.0") | {lockfile: lock}, wanted=("ms", "left-pad"))
     assert bench.project.setup[-2].startswith(frozen)
     assert bench.project.setup[-1].endswith(" 'ms@>=2.0.0 <2.1'")
     assert bench.project.extras == ("ms",)
     assert bench.project.dependencies.items() >= {"is-number": "6.0.0", "ms": "2.0.0"}.items()
     assert "isarray" not in bench.project.dependencies or "pnpm" in named  # It installs every peer.
-    assert (bench.project.lockfile, bench.project.pins) == (lockfile, None)
+    assert (bench.project.lockfile, bench.project.is_locked) == (lockfile, True)
     run = run_new(bench, USES_DEPENDENCY, "app/index.js")
     assert run.tally == "1 passed", run.output
 
@@ -221,11 +214,12 @@ def test_without_turbo_each_package_is_built_after_those_that_it_needs(install):
 def test_configured_commands_replace_the_detected_steps_and_follow_a_bisection(install):
     text = manifest(main="out.js", scripts={"build": "exit 1"}, dependencies={"a": "file:missing"})
     files = {"package.json": text, "source.js": "old"}
-    old = install(files, install="touch installed", build="cp source.js out.js")
-    assert old.project.setup == ("touch installed", "cp source.js out.js")
-    assert old.move_to(install({"source.js": "new"}, install="true", build="true").tree)
-    assert old.run(["cat", "installed", "out.js"]).output == "new"
-    assert not old.move_to(install({"package.json": "{}"}).tree)
+    commands = {"install": "touch installed", "build": "cp source.js out.js"}
+    assert install(files, **commands).project.setup == tuple(commands.values())
+    new = install({"source.js": "new"}, **commands)
+    assert new.installation.is_reused
+    assert new.run(["cat", "installed", "out.js"]).output == "new"
+    assert not install({"package.json": "{}"}, **commands).installation.is_reused
 
 
 @pytest.fixture(scope="module")

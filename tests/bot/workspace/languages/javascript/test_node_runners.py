@@ -241,9 +241,10 @@ OWN_COMMANDS = {
 
 def test_a_projects_own_test_command_is_recorded_too(kind, bench, run):
     config = ToolchainConfig(test=OWN_COMMANDS[kind.removesuffix("-esm")], junit="out.xml")
-    toolchain = detect(bench.tree, config)
-    toolchain._own._installed = bench.toolchain._installed  # Spares a second install.
-    own = run_text(replace(bench, toolchain=toolchain), suite(kind))
+    toolchain = detect(bench.tree, replace(bench.root, commands=config))
+    toolchain.attach(bench.checkout, bench.project)  # Spares a second install.
+    path = bench.place_test("new_case", "src/shapes.js")
+    own = toolchain.run_tests(bench.checkout, TestRequest(path, {path: suite(kind)}))
     assert own.command[-1] == config.test
     assert own.tally == run.tally, own.output
     assert own.case("throws").failure.headline == "ShapeError: negative side"
