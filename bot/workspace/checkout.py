@@ -5,6 +5,7 @@ Until it is sealed, `setup`, `build` and `inspect` run trusted commands, whose c
 checkout stays clean however many tests it runs, and nothing from an issue ever meets the network.
 """
 
+import hashlib
 import os
 import posixpath
 import shlex
@@ -197,6 +198,10 @@ class Checkout(InstallRecord):
         texts = (read_inside(each, path.removeprefix(f"{WORK}/")) for each in self.layers[::-1])
         return next((text for text in texts if text is not None), None)
 
+    def learnt(self, question: str) -> Path:
+        """A file for what trusted runs showed of this sealed checkout, to spare later jobs them."""
+        return self.layers[-1].with_name(f"learnt-{hashlib.sha256(question.encode()).hexdigest()}")
+
     def write(self, path: str, text: str) -> None:
         """Add a trusted file, by its path in the sandbox."""
         assert not self.is_sealed
@@ -298,7 +303,7 @@ class Scratch:
             whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits
         )
         done = checkout._run(command)
-        heading = f"$ {shlex.join(argv)}  # at {checkout.tree.commit[:7]}, exit {done.exit_code}"
+        heading = f"$ {shlex.join(argv)}  # at {checkout.tree.commit[:7]}, exit {done.exit_code}, {done.seconds:.1f} s"
         checkout._resources.runs.append(f"{heading}\n{done.output[-_LOGGED_CHARACTERS:]}")
         return done
 

@@ -40,7 +40,7 @@ class Suite:
     checkout: Checkout
     runner: str  # The project's own.
     survey: Survey
-    trials: dict[tuple[str, str], Start | None] = field(default_factory=dict)  # Of `working`.
+    _hopeless: set[tuple[str, str]] = field(default_factory=set)  # Runners, and folders.
 
     def run(self, request: TestRequest) -> TestRun:
         source = source_of(self.checkout.tree, request)
@@ -50,7 +50,7 @@ class Suite:
         # An existing test is likely to need the project's fixtures, so it is always offered them.
         is_new = request.path not in self.checkout.tree
         if is_new:
-            first = self.trials.get((name, folder)) or first
+            first = self._known(name, folder) or first
         run, clean = self._run(name, first, request)
         if is_new and not all(_is_written_in(source, case.name) for case in run.cases):
             clean = False
@@ -61,16 +61,24 @@ class Suite:
 
     def working(self, name: str, folder: str) -> Start | None:
         """The first way to start the runner with which an empty test passes, and nothing else."""
-        if (name, folder) not in self.trials:
+        if not self._known(name, folder) and (name, folder) not in self._hopeless:
             path = placement.unused_path(self.checkout.tree, folder, "trial")
             text = _PYTEST_TRIAL if name == "pytest" else _UNITTEST_TRIAL
             if self.survey.copied and not self.survey.import_error:
                 text += "".join(f"import {module}\n" for module in self.survey.modules[:1])
             request = TestRequest(path, {path: text})
             starts = variants(name, copied=self.survey.copied)
-            passing = (start for start in starts if self._passes(name, start, request))
-            self.trials[name, folder] = next(passing, None)
-        return self.trials[name, folder]
+            if found := next((s for s in starts if self._passes(name, s, request)), None):
+                self.checkout.learnt(f"{name} {folder}").write_text(" ".join(found))
+            else:
+                self._hopeless.add((name, folder))
+        return self._known(name, folder)
+
+    def _known(self, name: str, folder: str) -> Start | None:
+        with suppress(OSError):
+            start = tuple(self.checkout.learnt(f"{name} {folder}").read_text().split())
+            return start if start in variants(name, copied=self.survey.copied) else None
+        return None
 
     def _passes(self, name: str, start: Start, request: TestRequest) -> bool:
         with suppress(OSError):  # The folder is a link.

@@ -48,7 +48,7 @@ def _wait(child: int, deadline: float) -> None:
 
 def main() -> None:
     job = json.loads((_HERE / "job.json").read_text(encoding="utf-8"))
-    sys.path.insert(1, job["repository"])
+    sys.path.insert(1, str(Path.cwd()))  # Where the project's tests start.
     if len(job["tasks"]) > 1:  # Once for all, since importing often takes longer than the rest.
         with suppress(BaseException):
             __import__(job["modules"][0])
