@@ -12,6 +12,7 @@ from functools import cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 
@@ -56,6 +57,7 @@ class Deployment:
             "VERDICT_GITHUB_GIT_URL": self.git_dir.as_uri(),
             "VERDICT_HOST": "127.0.0.1",
             "PORT": "0",
+            "no_proxy": f"127.0.0.1,{getproxies().get('no', '')}",
             **environment,
         }
 

@@ -223,7 +223,6 @@ class Documents:
             "draft": issue.pull.draft,
             "merged": issue.pull.merged,
             "merged_at": document["pull_request"]["merged_at"],
-            "merge_commit_sha": issue.pull.merge_commit,
             "mergeable_state": "unknown",
             "maintainer_can_modify": False,
         }

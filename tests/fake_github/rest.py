@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from aiohttp import web
 
-from tests.fake_github.state import Grant
+from tests.fake_github.state import Event, Grant
 
 GITHUB = web.AppKey("github")
 GRANT = web.RequestKey("grant")  # None for an anonymous request.
@@ -199,7 +199,10 @@ async def create_comment(request):
 
 @routes.get(ISSUE + "/timeline")
 async def list_timeline(request):
-    return page_of(request, issue_of(request).events, _documents(request).event)
+    issue = issue_of(request)
+    is_merged = issue.pull and issue.pull.merged
+    merge = [Event("merged", commit=issue.pull.merge_commit)] if is_merged else []
+    return page_of(request, issue.events + merge, _documents(request).event)
 
 
 @routes.post(ISSUE + "/labels")

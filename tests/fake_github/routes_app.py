@@ -99,7 +99,7 @@ async def list_installations(request):
 @routes.get("/rate_limit")
 async def get_rate_limit(request):
     quota = {"limit": 5000 if request[GRANT] else 60, "remaining": 60, "reset": 0, "used": 0}
-    return web.json_response({"resources": {"core": quota, "search": quota}, "rate": quota})
+    return web.json_response({"resources": {"core": quota, "search": quota}})
 
 
 def _attempt(github, delivery):
@@ -112,7 +112,7 @@ def _attempt(github, delivery):
         "delivered_at": delivery.delivered_at,
         "redelivery": next(d for d in github.deliveries if d.guid == delivery.guid) is not delivery,
         "duration": 0.1,
-        "status": "OK" if 200 <= delivery.status < 300 else failure,
+        "status": "OK" if 200 <= delivery.status < 400 else failure,
         "status_code": delivery.status,
         "event": delivery.event,
         "action": delivery.payload.get("action"),

@@ -9,7 +9,7 @@ from jsonschema.exceptions import best_match
 
 from tests.fake_github import npm
 
-_API_VERSION = "2022-11-28"
+_API_VERSION = "2026-03-10"
 
 
 @cache
@@ -19,8 +19,11 @@ def example_payloads():
     return {event["name"]: event["examples"] for event in json.loads(file.read_bytes())}
 
 
-def _allow_null(node):
-    """OpenAPI 3.0's `nullable`, in plain JSON Schema."""
+def _adapt(node):
+    """Require only what this version of the API sends, and put `nullable` in plain JSON Schema."""
+    for change in node.get("x-github-breaking-changes", []):
+        if "required" in change["patch"] and "required" in node:
+            node["required"] = [it for it in node["required"] if it in change["patch"]["required"]]
     return {"anyOf": [{"type": "null"}, node]} if node.get("nullable") is True else node
 
 
@@ -29,7 +32,7 @@ class Schemas:
 
     def __init__(self):
         file = npm.fetch("@octokit/openapi@24.0.0", "generated/api.github.com.json")
-        self._openapi = json.loads(file.read_bytes(), object_hook=_allow_null)
+        self._openapi = json.loads(file.read_bytes(), object_hook=_adapt)
         self._validator = Draft4Validator({"components": self._openapi["components"]})
         self._passed = set()
 

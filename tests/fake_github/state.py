@@ -31,7 +31,7 @@ class Pull:
     """What a pull request has beyond an issue."""
 
     merged: bool = False
-    merge_commit: str = "f" * 40  # GitHub gives an open pull request one too.
+    merge_commit: str = "f" * 40
     base: str = "main"
     head: str = "topic"
     fork: "Repository | None" = None  # Where `head` is, if not in the same repository.

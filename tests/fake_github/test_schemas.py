@@ -16,7 +16,7 @@ def github():
         yield fake
 
 
-async def post(github, path, document, version="2022-11-28"):
+async def post(github, path, document, version="2026-03-10"):
     headers = {
         "Authorization": f"Bearer {github.add_token('maintainer')}",
         "X-GitHub-Api-Version": version,
@@ -40,7 +40,7 @@ async def test_a_wrong_request_is_caught(github, path, document, complaint):
 
 
 async def test_another_api_version_is_caught(github):
-    assert "not for API version" in await post(github, LABELS, {"name": "a"}, "2026-03-10")
+    assert "not for API version" in await post(github, LABELS, {"name": "a"}, "2022-11-28")
 
 
 async def test_a_wrong_answer_is_caught(github, monkeypatch):

@@ -84,6 +84,9 @@ def _webhook(standing: AppStanding) -> Diagnosis:
         return Diagnosis("note", "Webhook", f"GitHub has sent no event to {url} lately.")
     if latest.arrived:
         return Diagnosis("ok", "Webhook", f"{url} took the latest event")
+    if latest.was_redirected:
+        remedy = f"{url} redirects, and GitHub does not follow. Give the App the final address."
+        return Diagnosis("FAIL", "Webhook", remedy)
     remedy = (
         "Give VERDICT_WEBHOOK_SECRET and the App's settings the same secret"
         if latest.status_code == 401

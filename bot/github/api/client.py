@@ -1,13 +1,15 @@
 """Typed requests to GitHub. Paths are URI templates, and every failure is a `GitHubError`."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from gidgethub import GitHubException, QueryError
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from bot.github.api.account import PAGE_SIZE, Account
@@ -55,13 +57,24 @@ class Client:
         return _items(self._listings, model, path, values)
 
     async def query(self, model: type[Model], query: str, **variables: Any) -> Model:
-        """Read through GraphQL."""
+        """Read through GraphQL. What came beside an error counts, if it fits the model."""
+        return (await self.query_in_part(model, query, **variables))[0]
+
+    async def query_in_part(
+        self, model: type[Model], query: str, **variables: Any
+    ) -> tuple[Model, bool]:
+        """Also say whether the answer is whole. GraphQL puts null wherever it met an error."""
         # GitHub answers an anonymous query as if a rate limit had been reached.
         if await self.credentials.authorization() is None:
             raise RefusedError("GitHub's GraphQL API needs a token. Set GITHUB_TOKEN.")
         with _readable_answer():
-            data = await self._reads.graphql(query, endpoint=self._graphql_url, **variables)
-            return model.model_validate(data)
+            try:
+                data = await self._reads.graphql(query, endpoint=self._graphql_url, **variables)
+            except QueryError as error:
+                with suppress(ValidationError):
+                    return model.model_validate(error.response.get("data")), False
+                raise
+            return model.model_validate(data), True
 
     async def request(
         self, model: type[Model], path: str, data: Json, **values: str | int
@@ -110,11 +123,23 @@ class Client:
             await self._writes.delete(path, values)
 
 
+def open_session(url: str) -> aiohttp.ClientSession:
+    """For requests to this server, through the proxy that the environment names for it.
+
+    aiohttp's `trust_env` would also sign them with whatever ~/.netrc holds.
+    """
+    server = urlsplit(url)
+    proxy = None if proxy_bypass(server.netloc) else getproxies().get(server.scheme)
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    return aiohttp.ClientSession(timeout=_TIMEOUT, proxy=proxy)
+
+
 @asynccontextmanager
 async def open_client(
     api_url: str, credentials: Credentials, account: Account, before_write: Fence | None = None
 ) -> AsyncIterator[Client]:
-    async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
+    async with open_session(api_url) as session:
         yield Client(session, api_url, credentials, account, before_write)
 
 

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from bot.config.settings import Settings
 
+API_VERSION = "2026-03-10"
 _ENTERPRISE_SERVER_PATH = "/api/v3"
 
 
@@ -22,6 +23,12 @@ def graphql_url(api_url: str) -> str:
     if api_url.endswith(_ENTERPRISE_SERVER_PATH):
         return f"{web_url(api_url)}/api/graphql"
     return f"{api_url}/graphql"
+
+
+def version_header(api_url: str) -> dict[str, str]:
+    """An Enterprise Server refuses a version that is newer than itself, so it chooses its own."""
+    is_server = api_url.endswith(_ENTERPRISE_SERVER_PATH)
+    return {} if is_server else {"x-github-api-version": API_VERSION}
 
 
 def site_url(settings: Settings) -> str:

@@ -30,7 +30,12 @@ class DeliveryAttempt(BaseModel):
 
     @property
     def arrived(self) -> bool:
-        return self.status == "OK"
+        return 200 <= (self.status_code or 0) < 300
+
+    @property
+    def was_redirected(self) -> bool:
+        """GitHub counts such a delivery as received, though it follows no redirect."""
+        return 300 <= (self.status_code or 0) < 400
 
 
 class Repository(BaseModel):
@@ -119,7 +124,6 @@ class PullRequest(BaseModel):
     base: Branch
     head: Branch
     merged: bool | None = None
-    merge_commit_sha: str | None = None  # A throwaway test merge until `merged` is true.
 
     def is_from(self, repository: Repository, branch: str) -> bool:
         return self.head == Branch(ref=branch, repo=RepositoryId(id=repository.id))

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -14,13 +15,14 @@ from yarl import URL
 
 from bot.github.api.account import Account
 from bot.github.api.errors import RefusedError, UnavailableError
+from bot.github.api.hosts import API_VERSION, version_header
 from bot.github.api.limits import Limit, limit_met, report_quota, resource_of
 
 log = logging.getLogger(__name__)
 
-API_VERSION = "2022-11-28"  # The next version drops `merge_commit_sha`.
 ATTEMPTS = 4
 _REDIRECTS = (301, 302, 307, 308)
+_ISSUES_PATH = re.compile(r"/(repos/[^/]+|repositories)/[^/]+/issues\b")
 
 # Awaited just before each try at a write, after all waiting. It stops the write by raising.
 Fence = Callable[[], Awaitable[None]]
@@ -163,7 +165,7 @@ class Transport(GitHubAPI):
             async with self._session.request(
                 method,
                 url,
-                headers={**headers, "x-github-api-version": API_VERSION},
+                headers={**headers, **version_header(self.base_url)},
                 data=body,
                 allow_redirects=False,
             ) as answer:
@@ -171,7 +173,7 @@ class Transport(GitHubAPI):
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _NoAnswerError(
                 f"Could not reach {api.origin()} ({type(error).__name__}). "
-                "Check the network and VERDICT_GITHUB_API_URL."
+                "Check the network, HTTPS_PROXY and VERDICT_GITHUB_API_URL."
             ) from None
         report_quota(self._account.installation_id, url, response.headers)
         if response.status >= 500:
@@ -181,7 +183,18 @@ class Transport(GitHubAPI):
         return response
 
 
+def _is_version_retired(url: str, response: Response) -> bool:
+    """A retired version gets 410 on every path. Otherwise only issues that are gone do."""
+    is_about_issues = _ISSUES_PATH.search(url) and "version" not in response.message.lower()
+    return response.status == 410 and not is_about_issues
+
+
 def _refusal(method: str, url: str, response: Response) -> RefusedError:
+    if _is_version_retired(url, response):  # With no status, so that none takes it for a deletion.
+        return RefusedError(
+            f"GitHub has retired version {API_VERSION} of its API ({response.message}). "
+            "Upgrade Verdict."
+        )
     if needed := response.headers.get("x-accepted-github-permissions"):
         remedy = f"Check that the token or App has the permission {needed}."
     elif response.status == 401:

@@ -23,7 +23,6 @@ query ($owner: String!, $name: String!, $number: Int!) {
 }
 fragment pull on PullRequest { number repository { databaseId } }
 """
-_ISSUE = ("repository", "issue")
 
 
 class _LinkedNode(BaseModel):
@@ -41,18 +40,23 @@ class _LinkEvent(BaseModel):
 
 
 class _IssueLinks(BaseModel):
-    closing: list[_LinkedNode | None] = Field(
-        validation_alias=AliasPath(*_ISSUE, "closedByPullRequestsReferences", "nodes")
+    closing: list[_LinkedNode | None] | None = Field(
+        None, validation_alias=AliasPath("closedByPullRequestsReferences", "nodes")
     )
-    events: list[_LinkEvent | None] = Field(
-        validation_alias=AliasPath(*_ISSUE, "timelineItems", "nodes")
+    events: list[_LinkEvent | None] | None = Field(
+        None, validation_alias=AliasPath("timelineItems", "nodes")
     )
+
+
+class _LinksAnswer(BaseModel):
+    issue: _IssueLinks = Field(validation_alias=AliasPath("repository", "issue"))
 
 
 @dataclass(frozen=True)
 class ClosingLinks:
     numbers: set[int]  # Pull requests that closed the issue, or will when they are merged.
     linked_by: dict[int, str]  # Who linked one by hand.
+    is_whole: bool
 
 
 async def read_closing_links(thread: Thread) -> ClosingLinks:
@@ -64,11 +68,11 @@ async def read_closing_links(thread: Thread) -> ClosingLinks:
         }
 
     owner, _, name = thread.repository.full_name.partition("/")
-    answer = await thread.client.query(
-        _IssueLinks, _QUERY, owner=owner, name=name, number=thread.issue.number
+    answer, is_whole = await thread.client.query_in_part(
+        _LinksAnswer, _QUERY, owner=owner, name=name, number=thread.issue.number
     )
-    events = [event for event in answer.events if event]
-    closing = numbers(*answer.closing, *(event.closer for event in events))
+    events = [event for event in answer.issue.events or [] if event]
+    closing = numbers(*answer.issue.closing or [], *(event.closer for event in events))
     linked_by = {
         number: event.actor.login
         for event in events
@@ -76,4 +80,4 @@ async def read_closing_links(thread: Thread) -> ClosingLinks:
         # A link that was undone keeps its event, but no longer closes the issue.
         for number in numbers(event.source, event.subject) & closing
     }
-    return ClosingLinks(closing, linked_by)
+    return ClosingLinks(closing, linked_by, is_whole)

@@ -26,6 +26,10 @@ async def read_linked_pulls(
         not_seen.append(
             "GitHub's GraphQL API was not available, so a linked pull request may be missing."
         )
+    if links and not links.is_whole:
+        not_seen.append(
+            "GitHub's GraphQL API gave no whole answer, so a linked pull request may be missing."
+        )
     found: set[int] = set()
     searched_all = False
     with suppress(GitHubError):
@@ -47,6 +51,7 @@ async def read_linked_pulls(
         try:
             pull = await thread.client.get(PullRequest, path)
             files = await thread.client.pages(ChangedFile, f"{path}/files")
+            merge_commit = await _merge_commit(thread, number) if pull.merged else None
         except GitHubError:
             not_seen.append(f"Pull request {number} is linked to the issue but could not be read.")
             continue
@@ -57,9 +62,10 @@ async def read_linked_pulls(
                 title=pull.title,
                 url=pull.html_url,
                 state="merged" if pull.merged else pull.state,
-                merge_commit=pull.merge_commit_sha if pull.merged else None,
-                closes_issue=_has_closed(pull, timeline)
-                or (number in closing if links else says_it_closes(pull, thread)),
+                merge_commit=merge_commit,
+                closes_issue=number in closing
+                or _has_closed(merge_commit, timeline)
+                or (not (links and links.is_whole) and says_it_closes(pull, thread)),
                 linked_by_maintainer=linker is not None and await maintainers.include(linker),
                 files=tuple(file.filename for file in files),
                 patch=_unified_diff(files),
@@ -68,10 +74,17 @@ async def read_linked_pulls(
     return pulls, not_seen
 
 
-def _has_closed(pull: PullRequest, timeline: list[TimelineEvent]) -> bool:
+async def _merge_commit(thread: Thread, number: int) -> str | None:
+    """REST names it only in the pull request's timeline, which needs no token as GraphQL does."""
+    path = f"{thread.repository_path}/issues/{number}/timeline"
+    events = await thread.client.pages(TimelineEvent, path)
+    return next((event.commit_id for event in events if event.event == "merged"), None)
+
+
+def _has_closed(merge_commit: str | None, timeline: list[TimelineEvent]) -> bool:
     """Whether a keyword in the message of its merge commit closed the issue."""
     commits = {event.commit_id for event in timeline if event.event == "closed" and event.commit_id}
-    return bool(pull.merged) and pull.merge_commit_sha in commits
+    return merge_commit in commits
 
 
 def _unified_diff(files: list[ChangedFile]) -> str:

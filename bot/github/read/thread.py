@@ -5,10 +5,15 @@ from urllib.parse import urlsplit
 
 from bot.config.settings import Settings
 from bot.github.api.client import Client
-from bot.github.api.errors import GoneError, RefusedError
+from bot.github.api.errors import GoneError, RefusedError, tolerating
 from bot.github.api.hosts import clone_url
 from bot.github.api.models import Issue, IssueComment, Label, Repository, TimelineEvent
 from bot.workspace.mirror import Origin
+
+_CHECK_ACCESS = (
+    "Check the name; a private repository needs a token (GITHUB_TOKEN) or an installation that "
+    "can read it."
+)
 
 
 @dataclass(frozen=True)
@@ -37,10 +42,12 @@ class Thread:
 
 async def find_repository(client: Client, name: str, repository_id: int | None) -> Repository:
     owner, _, repo = name.partition("/")
-    repository = await client.get(Repository, "/repos/{owner}/{repo}", owner=owner, repo=repo)
-    if repository_id not in (None, repository.id):
-        raise GoneError(f"{name} is now the name of another repository. Use the new one.")
-    return repository
+    with tolerating(404):
+        repository = await client.get(Repository, "/repos/{owner}/{repo}", owner=owner, repo=repo)
+        if repository_id not in (None, repository.id):
+            raise GoneError(f"{name} is now the name of another repository. Use the new one.")
+        return repository
+    raise GoneError(f"{name} was not found. {_CHECK_ACCESS}", 404)
 
 
 async def find_thread(
@@ -53,10 +60,7 @@ async def find_thread(
         issue = await client.get(Issue, f"/repos/{repository.full_name}/issues/{number}")
     except RefusedError as error:
         if error.status == 404:
-            raise GoneError(
-                f"{name} was not found. Check the name; a private repository needs a token "
-                "(GITHUB_TOKEN) or an installation that can read it."
-            ) from None
+            raise GoneError(f"{name} was not found. {_CHECK_ACCESS}") from None
         if error.status == 410:
             raise GoneError(
                 f"{name} was deleted, or its repository has issues turned off. Name another issue."

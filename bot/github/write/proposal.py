@@ -20,7 +20,8 @@ A language model wrote this change for Verdict, and no person has read it yet. T
 {base} and passes with the fix. Verdict's comment on the issue has the evidence.
 
 The commit asks CI not to run. Read the change first; pushing any commit to the branch then \
-starts CI.
+starts CI. A squash merge copies that request into its own message, and CI then skips the default \
+branch too, so delete the line in square brackets from the message when you merge.
 """
 
 

@@ -103,3 +103,9 @@ async def test_what_failed_is_kept_for_the_next_round(github, missed, miss):
     with pytest.raises(UnavailableError):
         await missed.recover()
     assert await missed.recover() == 1
+
+
+async def test_a_redirect_that_github_counts_as_received_is_no_loss(missed, miss, database):
+    miss().status = 308
+    miss().status = 204
+    assert (await missed.recover(), stored(database)) == (1, [1])

@@ -4,7 +4,11 @@ import time
 import aiohttp
 import pytest
 
+from bot.github.api.account import Account
 from bot.github.api.app import App
+from bot.github.api.client import open_client
+from bot.github.api.hosts import version_header
+from bot.github.api.transport import FixedToken
 from bot.github.api.errors import RefusedError, UnavailableError
 from bot.github.api.models import Issue, IssueComment, Repository
 from bot.github.read.closing_links import read_closing_links
@@ -206,3 +210,32 @@ async def test_the_fence_is_asked_again_after_a_wait_and_stops_the_write(app, gi
         with pytest.raises(PermissionError):
             await client.create(IssueComment, COMMENTS, {"body": "Hello"})
         assert await client.pages(IssueComment, COMMENTS) == []
+
+
+async def test_requests_take_the_proxy_unless_it_is_not_for_their_host(github, sleep, monkeypatch):
+    asked = []
+
+    async def refuse(reader, writer):
+        asked.append((await reader.readline()).decode().split()[:2])
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async def get(url):
+        account = Account(longest_wait=0, sleep=sleep)
+        async with open_client(url, FixedToken(None), account) as client:
+            return await client.get(Repository, REPOSITORY)
+
+    github.add_repository()
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        for name in ("http_proxy", "https_proxy"):
+            monkeypatch.setenv(name, f"127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        assert ((await get(github.url)).full_name, asked) == ("acme/widgets", [])
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(UnavailableError, match="HTTPS_PROXY"):
+            await get(github.url.replace("http:", "https:"))
+    assert asked[0] == ["CONNECT", github.url.removeprefix("http://")]
+
+
+def test_an_enterprise_server_chooses_its_own_version():
+    assert version_header("https://github.example/api/v3") == {}
+    assert version_header("https://api.acme.ghe.com") == {"x-github-api-version": "2026-03-10"}

@@ -11,7 +11,7 @@ from tests.fake_github.schemas import example_payloads
         ("issues", "repository", models.Repository, "default_branch"),
         ("issue_comment", "issue", models.Issue, "title"),
         ("issue_comment", "comment", models.IssueComment, "body"),
-        ("pull_request", "pull_request", models.PullRequest, "merge_commit_sha"),
+        ("pull_request", "pull_request", models.PullRequest, "title"),
         ("push", "repository", models.Repository, "full_name"),
         ("label", "label", models.Label, "name"),
     ],

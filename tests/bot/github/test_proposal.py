@@ -17,6 +17,8 @@ def test_a_plain_title_is_all_that_is_taken_from_the_report():
     assert title == "Fix: `parse()` crashes on days"
     assert message == f"{title}\n\n[skip ci]"
     assert description == words(bare_report())[2]
+    assert "A squash merge copies" in description
+    assert "skip ci" not in description  # A description can become the message of the merge.
     assert description.startswith("Fixes #7.\n")
     assert (description.count("#"), description.count("@")) == (1, 0)
 

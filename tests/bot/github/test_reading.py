@@ -241,3 +241,14 @@ async def test_a_maintainer_is_one_on_their_own_issue_too(issue, thread_of, auth
     snapshot = await read_snapshot(await thread_of(issue))
     assert snapshot.comments[0].role == "author"
     assert (maintainers_word(snapshot) is not None) is (author == "maintainer")
+
+
+async def test_a_graphql_error_keeps_the_links_that_came(github, repository, read):
+    pull = {"number": repository.add_pull().number, "repository": {"databaseId": repository.id}}
+    links = {"closedByPullRequestsReferences": {"nodes": [None, pull]}, "timelineItems": None}
+    errors = [{"type": "FORBIDDEN", "message": "Not accessible"}]
+    answer = {"data": {"repository": {"issue": links}}, "errors": errors}
+    github.fail("/graphql", 200, document=answer)
+    snapshot = await read()
+    assert [(it.number, it.closes_issue) for it in snapshot.pull_requests] == [(2, True)]
+    assert "GraphQL API gave no whole answer" in snapshot.not_seen[0]

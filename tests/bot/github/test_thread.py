@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.api.errors import GoneError
+from bot.github.api.errors import GoneError, RefusedError
 from bot.github.read.thread import find_thread, origin_of
 
 
@@ -23,4 +23,17 @@ async def test_another_repository_under_the_old_name_is_left_alone(client, githu
 async def test_a_transferred_issue_is_not_followed(github, issue, thread_of):
     issue.moved_to = github.add_repository("acme/other").add_issue()
     with pytest.raises(GoneError, match=r"transferred\. Use https://.*/acme/other/issues/1"):
+        await thread_of(issue)
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("", "Gone"), ("/issues/1", "API version 2026-03-10 is not supported")]
+)
+async def test_a_retired_api_version_is_no_deleted_issue(github, issue, thread_of, path, message):
+    github.fail(f"GET /repos/acme/widgets{path}$", 410, message=message)
+    with pytest.raises(RefusedError, match="Upgrade Verdict") as caught:
+        await thread_of(issue)
+    assert not isinstance(caught.value, GoneError)
+    issue.delete()
+    with pytest.raises(GoneError, match="was deleted"):
         await thread_of(issue)

@@ -32,6 +32,7 @@ def test_an_app_that_is_in_order(github, settings):
         ({"accepted": {"issues": "write"}}, "acme has yet to accept"),
         ({"deliveries": [Delivery("issues", {}, "a", 401)]}, "the same secret"),
         ({"deliveries": [Delivery("issues", {}, "a", 0)]}, "Verdict is running"),
+        ({"deliveries": [Delivery("issues", {}, "a", 308)]}, "the final address"),
     ],
 )
 def test_each_fault_of_the_app_has_its_remedy(github, settings, state, words):
