@@ -11,6 +11,7 @@ from handlers.requests import Action
 
 _COMMAND = re.compile(r"[ \t]*/triage(\s|$)", re.IGNORECASE | re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_AFTER_WORD = re.compile(r"[\s:,.!]+")
 _UNSTORABLE = re.compile(r"[\ud800-\udfff]")
 _LONGEST_HINT = 1000
 
@@ -38,10 +39,13 @@ def find_command(comment: str) -> Found | None:
 
 
 def _action(rest_of_line: str) -> Found:
-    """The word must stand alone: "/triage fix is merged, look again" asks for no fix."""
-    word = rest_of_line.strip(" \t.!").lower()
-    hint = _UNSTORABLE.sub("", rest_of_line.strip()[:_LONGEST_HINT])
-    return next((Found(action) for action in Action if action == word), Found(Action.RUN, hint))
+    line = _UNSTORABLE.sub("", rest_of_line.strip()[:_LONGEST_HINT])
+    word, *rest = _AFTER_WORD.split(line, maxsplit=1)
+    text = "".join(rest)
+    for action in Action:
+        if action == word.lower() and (action.takes_text or not text):
+            return Found(action, text)
+    return Found(Action.RUN, line)
 
 
 def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:

@@ -82,4 +82,4 @@ class IssueEvent(RepositoryEvent):
     def index(self) -> IndexRequest | None:
         if self.issue.pull_request is not None or not self.place:
             return None
-        return IndexRequest(**self.place, number=self.issue.number)
+        return IndexRequest(**self.place, number=self.issue.number, by_bot=self.sender.is_bot)

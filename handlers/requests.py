@@ -17,6 +17,22 @@ class Action(StrEnum):
     FIX = "fix"
     CANCEL = "cancel"
     HELP = "help"
+    WRONG = "wrong"
+    INTENDED = "intended"
+    BUG = "bug"
+
+    @property
+    def takes_text(self) -> bool:
+        """Any other word must stand alone: "/triage fix is merged" asks for no fix."""
+        return self in (Action.WRONG, Action.INTENDED)
+
+    @property
+    def starts_triage(self) -> bool:
+        return self in (Action.RUN, Action.BISECT, Action.FIX)
+
+    @property
+    def is_ruling(self) -> bool:
+        return self in (Action.WRONG, Action.INTENDED, Action.BUG)
 
 
 class Cause(StrEnum):
@@ -40,7 +56,7 @@ class SlashCommand(_QueuedModel):
 
     comment_id: int
     action: Action = Action.RUN
-    hint: str = ""
+    hint: str = ""  # The rest of the line: a hint for the model, or what the action takes.
 
 
 class Numbered(_QueuedModel):
@@ -61,12 +77,14 @@ class TriageRequest(Numbered):
     sender: str = ""  # Who opened, reopened, wrote, edited or merged.
     command: SlashCommand | None = None  # None for an automatic run.
     by_contributor: bool = False  # GitHub says that the issue's author has a tie to the project.
+    pull: int | None = None  # The pull request that was merged.
 
 
 class IndexRequest(Numbered):
     """An issue changed, or is gone, in a way that needs no triage."""
 
     kind: Literal["index"] = "index"
+    by_bot: bool = False
 
 
 class MergeRequest(Numbered):

@@ -7,7 +7,7 @@ from report_formats import markdown
 from report_formats.abridge import abridge, clip
 from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
 from report_formats.model import Report
-from report_formats.outline import outline, withheld_outline
+from report_formats.outline import BEFORE, outline, withheld_outline
 
 MAX_CHARACTERS = 65_536
 MAX_BYTES = 262_144
@@ -38,6 +38,15 @@ def render(
     if limit is None or _fits(whole, limit):
         return whole
     return _shortened(document, limit)
+
+
+def overruled(report: Report, earlier: str) -> str:
+    """The first screen under the report's ruling, above the `earlier` comment, folded."""
+    document = outline(report)
+    head = f"### {document.heading}\n\n{markdown.blocks(document.opening)}"
+    if earlier.startswith(head):
+        return earlier
+    return f"{head}\n\n<details>\n<summary>{BEFORE}</summary>\n\n{earlier}\n\n</details>"
 
 
 def _without_guesses(report: Report) -> Report:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from datetime import date
 
 from report_formats import theme
-from report_formats.document import printable, words
+from report_formats.document import Link, printable, words
 from report_formats.model import Verdict
 from report_formats.placing import TYPE_NAMES
+from report_formats.scorecard import Score, Scorecard, Sequel
 
-_HEADINGS = {it.value: it.heading for it in Verdict} | TYPE_NAMES
+_WITHDRAWN = "withdrawn"
+_HEADINGS = {it.value: it.heading for it in Verdict} | {_WITHDRAWN: "WITHDRAWN"} | TYPE_NAMES
 _PRIORITIES = ("Urgent", "High", "Medium", "Low")
 
 
@@ -35,7 +37,19 @@ class Shelf:
     reports: int
 
 
-def reports(repository: str, entries: Sequence[Entry], *, index: str | None = None) -> str:
+def outcome_of(verdict: Verdict | None, issue_type: str) -> str:
+    """A bug report lacks a verdict only if a maintainer has taken it away."""
+    return verdict.value if verdict else _WITHDRAWN if issue_type == "bug" else issue_type
+
+
+def reports(
+    repository: str,
+    entries: Sequence[Entry],
+    *,
+    scores: Sequence[Score] = (),
+    index: str | None = None,
+    account: Link | None = None,
+) -> str:
     """One row for each entry, with filters. Without scripts, the whole list is shown."""
     return theme.render(
         "reports",
@@ -53,11 +67,15 @@ def reports(repository: str, entries: Sequence[Entry], *, index: str | None = No
         headings=_HEADINGS,
         words=words,
         index=index,
+        account=account,
+        scorecard=Scorecard(scores) if scores else None,
+        sequels=list(Sequel),
+        urls={entry.number: entry.url for entry in entries},
     )
 
 
-def repositories(shelves: Sequence[Shelf]) -> str:
-    return theme.render("repositories", shelves=shelves, printable=printable)
+def repositories(shelves: Sequence[Shelf], account: Link | None = None) -> str:
+    return theme.render("repositories", shelves=shelves, account=account, printable=printable)
 
 
 def policy() -> str:

@@ -202,6 +202,20 @@ class Excerpt(ReportModel):
     text: str
 
 
+class Ruling(ReportModel):
+    """A maintainer's last word: a command, a verdict label, or closing an issue as not planned."""
+
+    kind: Literal["wrong", "intended", "bug", "label", "not_planned"]
+    by: str
+    at: datetime
+    url: str
+    reason: str = ""
+    label: str = ""  # The label that they set, if that is how they said it.
+    label_verdict: Verdict | None = None  # What that label stands for.
+    issue: int | None = None  # Set if it was given on an earlier report of the same behaviour.
+    found: Verdict | None = None  # What Verdict had concluded by itself.
+
+
 class Report(ReportModel):
     schema_version: Literal[1] = 1
     issue: Subject
@@ -214,7 +228,10 @@ class Report(ReportModel):
     areas: list[Rating] = []
 
     # The first screen.
-    verdict: Verdict | None  # None for feature requests and questions.
+    verdict: Verdict | None  # None for feature requests and questions, and once it is withdrawn.
+    ruling: Ruling | None = (
+        None  # `verdict` follows it. The other fields are as the runs left them.
+    )
     summary: str
     ground: Ground | None = None  # Set whenever a bug is confirmed.
     project_says: Statement | None = None  # Under AS DESCRIBED, what there is in place of a ground.
@@ -238,6 +255,11 @@ class Report(ReportModel):
     related: list[RelatedIssue] = []
     appendix: Appendix = Appendix()
     suspected_vulnerability: bool = False
+
+    @property
+    def own_verdict(self) -> Verdict | None:
+        """The verdict of the runs, whatever a maintainer has said since."""
+        return self.ruling.found if self.ruling else self.verdict
 
     def is_sensitive(self, *, private: bool) -> bool:
         """Whether strangers could learn of a vulnerability from its test or its cause."""

@@ -1,6 +1,6 @@
 """What a report says and in which order. Every format is drawn from this one outline."""
 
-from report_formats import placing, sections
+from report_formats import placing, rulings, sections
 from report_formats.document import (
     Block,
     Callout,
@@ -8,6 +8,7 @@ from report_formats.document import (
     Document,
     Line,
     Paragraph,
+    Part,
     bullets,
     code,
     joined,
@@ -18,6 +19,7 @@ from report_formats.document import (
 from report_formats.model import Report
 from report_formats.placing import TYPE_NAMES
 
+BEFORE = "Before the decision"
 _WITHHELD: Line = [
     "The details are withheld, because this issue may concern security. "
     "A maintainer can publish them by commenting ",
@@ -27,7 +29,14 @@ _WITHHELD: Line = [
 
 
 def outline(report: Report) -> Document:
+    opening, ruling, before = _opening(report), report.ruling, None
+    if ruling and rulings.only_agrees(report):
+        opening += rulings.decision(ruling)
+    elif ruling:
+        before = Part(BEFORE, [ruling.found.heading] if ruling.found else [], opening)
+        opening = rulings.opening(report, ruling)
     parts = [
+        before,
         sections.claims(report),
         sections.tried(report),
         sections.reproduction(report),
@@ -44,7 +53,7 @@ def outline(report: Report) -> Document:
     return Document(
         heading=_heading(report),
         facts=_facts(report),
-        opening=_opening(report),
+        opening=opening,
         parts=[part for part in parts if part and part.blocks],
         byline=_byline(report),
     )
@@ -52,11 +61,15 @@ def outline(report: Report) -> Document:
 
 def withheld_outline(report: Report) -> Document:
     """The verdict alone, for a suspected vulnerability."""
-    opening = [Paragraph(_WITHHELD), *_superseded(report)]
+    ruling = report.ruling  # One on another issue would point to the same fault there.
+    decision = rulings.decision(ruling) if ruling and not ruling.issue else []
+    opening = [*decision, Paragraph(_WITHHELD), *_superseded(report)]
     return Document(_heading(report), [], opening, [], _byline(report))
 
 
 def _heading(report: Report) -> str:
+    if report.ruling and not report.verdict:
+        return rulings.heading(report.ruling)
     return report.verdict.heading if report.verdict else TYPE_NAMES[report.issue_type]
 
 
@@ -89,7 +102,7 @@ def _opening(report: Report) -> list[Block]:
 
 
 def _superseded(report: Report) -> list[Block]:
-    if not report.supersedes or report.supersedes == report.verdict:
+    if not report.supersedes or report.supersedes in (report.verdict, report.own_verdict):
         return []
     return paragraphs(f"This supersedes the earlier verdict, {report.supersedes.heading}.")
 

@@ -11,6 +11,7 @@ from bot.github.write.comment import react
 from bot.queue.jobs import Job
 from bot.service import policy
 from bot.service.access import read_situation
+from bot.service.amending import amend
 from bot.service.policy import SenderRole, Situation, Trigger
 from bot.store.job_state import UNFINISHED, JobState
 from handlers.requests import Action, Cause, SlashCommand, TriageRequest
@@ -47,7 +48,7 @@ async def admit(context: IssueContext) -> None:
 
 def _waits_for(cause: Cause, report: Report | None) -> bool:
     """Whether the report asked for this kind of reply. AS DESCRIBED asks both sides."""
-    if report is None:
+    if report is None or (report.ruling and not report.ruling.issue):
         return False
     asks_author = cause in _AUTHORS_WORDS and bool(report.questions)
     return asks_author or report.verdict is Verdict.AS_DESCRIBED
@@ -67,21 +68,23 @@ async def _may_matter(context: IssueContext) -> bool:
 
 async def _unfinished(context: IssueContext) -> list[Job]:
     request = context.request
-    return await asyncio.to_thread(
+    found = await asyncio.to_thread(
         context.queue.find,
         states=UNFINISHED,
         repository_id=request.repository_id,
         number=request.number,
     )
+    return [job for job in found if not job.is_intake]
 
 
 def _covers(job: Job, request: TriageRequest) -> bool:
     """A job that has yet to read the issue will see what this event is about."""
     if job.state is not JobState.QUEUED or job.starts or request.command:
         return False
-    cause = TriageRequest.model_validate(job.request).cause
+    cause, pull = (waiting := TriageRequest.model_validate(job.request)).cause, waiting.pull
     reads_any_news = cause not in (Cause.ANSWER, Cause.DECISION, Cause.MERGE)
-    return cause is request.cause or (request.cause in _REPLIES and reads_any_news)
+    is_same = (cause, pull) == (request.cause, request.pull)
+    return is_same or (request.cause in _REPLIES and reads_any_news)
 
 
 @dataclass(frozen=True)
@@ -100,12 +103,18 @@ class _CommandAnswer:
             log.info("The command of %s is passed over.", context.request.sender)
         elif self.command.action is Action.CANCEL:
             await self._react(granted=await self._cancel())
+        elif self.command.action.is_ruling:
+            if maintainer:
+                await amend(context)
+            await self._react(granted=maintainer)
         elif self.now.mistake:
             await self._react(granted=False)
             await context.report_mistake(self.thread, self.now.mistake, self.trigger)
         elif self.command.action is Action.HELP:
             await self._react()
             await self._say(notices.HELP)
+        elif self.now.is_withdrawn and not maintainer:
+            await self._react(granted=False)
         elif maintainer or await context.allow(f"reruns of {number}", notices.AUTHOR_RERUNS):
             await self._react()
             return True

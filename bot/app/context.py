@@ -72,6 +72,9 @@ class IssueContext:
     def fix_client(self) -> AbstractAsyncContextManager[Client]:
         return self.services.app.fix_client(*self._where, self._fence)
 
+    def pull_client(self) -> AbstractAsyncContextManager[Client]:
+        return self.services.app.pull_client(*self._where, self._fence)
+
     async def clone_token(self) -> str:
         return await self.services.app.clone_token(*self._where)
 

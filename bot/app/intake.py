@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bot.app.admission import admit
@@ -10,11 +12,14 @@ from bot.github.api.errors import GoneError
 from bot.github.read.merged_pull import linked_issues
 from bot.github.read.thread import Thread, find_repository
 from bot.queue.jobs import JobQueue
+from bot.service.amending import amend
 from bot.service.publishing import retract
+from bot.service.recheck import recheck_visibility
 from bot.service.tracker import update_index
 from bot.service.withholding import is_marked_vulnerable, withhold_stored
-from bot.store.removals import purge
+from bot.store.removals import purge, was_uninstalled
 from bot.store.reports import Reports, StoredRepository
+from bot.store.scores import Scores
 from handlers.requests import (
     Cause,
     IndexRequest,
@@ -37,58 +42,67 @@ class Intake:
 
     async def take(self, request: Request, delivery: str) -> None:
         engine = self.services.engine
-        match request:
-            case RemovalRequest():
-                await asyncio.to_thread(
-                    purge,
-                    engine,
-                    request.installation_id,
-                    request.repository_ids,
-                    request.uninstalled,
-                )
-            case VisibilityRequest():
-                await self._note_visibility(request)
-            case _ if not self.services.serves(request.repository):
-                log.info("The account is not in VERDICT_ALLOWED_ACCOUNTS.")
-            case TriageRequest():
-                await self._admit(request, delivery)
-            case MergeRequest():
-                await self._follow_merge(request, delivery)
+        if await asyncio.to_thread(was_uninstalled, engine, request.installation_id):
+            return
+        with _unless_gone():
+            match request:
+                case RemovalRequest():
+                    removed = request.installation_id, request.repository_ids, request.uninstalled
+                    await asyncio.to_thread(purge, engine, *removed)
+                case VisibilityRequest():
+                    await self._note_visibility(request)
+                case _ if not self.services.serves(request.repository):
+                    log.info("The account is not in VERDICT_ALLOWED_ACCOUNTS.")
+                case TriageRequest():
+                    await admit(IssueContext(self.services, request, delivery))
+                case MergeRequest():
+                    await self._follow_merge(request, delivery)
 
     async def index(self, request: Request, delivery: str) -> None:
-        """A step of its own, so that no triage waits for it or fails with it."""
+        """A step of its own, so that no triage waits for it or fails with it.
+
+        Any event is a reason to look whether the repository's pages may still be shown.
+        """
+        app, engine = self.services.app, self.services.engine
+        if not (isinstance(request, Numbered) and self.services.serves(request.repository)):
+            return
+        if await asyncio.to_thread(was_uninstalled, engine, request.installation_id):
+            return
+        name, repository_id, number = request.repository, request.repository_id, request.number
+        known = await asyncio.to_thread(Reports(engine).repository, repository_id)
         changed = isinstance(request, IndexRequest) or (
             isinstance(request, TriageRequest) and request.cause in _CHANGES_TEXT_OR_STATE
         )
-        if not (changed and isinstance(request, Numbered)):
+        if not (changed or (known and known.installation_id)):
             return
-        if not self.services.serves(request.repository):
-            return
-        app, engine = self.services.app, self.services.engine
-        name, repository_id, number = request.repository, request.repository_id, request.number
         async with app.client(request.installation_id, repository_id) as client:
+            if known and isinstance(request, MergeRequest):
+                await recheck_visibility(client, engine, known)
+                return
             thread = await update_index(client, engine, repository_id, name, number)
         if thread:
-            await self._withhold_if_marked(request, thread, delivery)
+            with _unless_gone():
+                await self._review_report(request, thread, f"{delivery}/index")
         elif isinstance(request, IndexRequest):
             log.info("The issue is gone, so its jobs and report are dropped.")
             await asyncio.to_thread(JobQueue(engine).cancel_issue, repository_id, number)
             await asyncio.to_thread(Reports(engine).forget, repository_id, number)
 
-    async def _withhold_if_marked(self, request: Numbered, thread: Thread, key: str) -> None:
-        if not is_marked_vulnerable(thread.issue):
-            return
-        found = thread.repository
-        home = StoredRepository(found.id, request.installation_id, found.full_name, found.private)
-        await asyncio.to_thread(withhold_stored, self.services.engine, home, thread.issue)
+    async def _review_report(self, request: Numbered, thread: Thread, key: str) -> None:
+        engine, found = self.services.engine, thread.repository
+        if found.private:
+            await asyncio.to_thread(Reports(engine).set_private, found.id, True)
         place = TriageRequest(**request.model_dump(include=set(Numbered.model_fields)))
-        await retract(IssueContext(self.services, place, key))
-
-    async def _admit(self, request: TriageRequest, key: str) -> None:
-        try:
-            await admit(IssueContext(self.services, request, key))
-        except GoneError as error:
-            log.info("%s", error)
+        context = IssueContext(self.services, place, key)
+        if is_marked_vulnerable(thread.issue):
+            home = StoredRepository(
+                found.id, request.installation_id, found.full_name, found.private
+            )
+            await asyncio.to_thread(withhold_stored, engine, home, thread.issue)
+            await retract(context)
+        has_verdict = await asyncio.to_thread(Scores(engine, found.id).verdicts, request.number)
+        if has_verdict and _may_bring_a_ruling(request, thread):
+            await amend(context)
 
     async def _follow_merge(self, merge: MergeRequest, delivery: str) -> None:
         entries = await asyncio.to_thread(
@@ -102,7 +116,9 @@ class Intake:
             linked = await linked_issues(client, repository, merge.number)
         for number in filter(shown.__contains__, linked):
             fields = merge.model_dump(exclude={"kind", "sender"}) | {"number": number}
-            await self._admit(TriageRequest(**fields, cause=Cause.MERGE), f"{delivery}+{number}")
+            request = TriageRequest(**fields, cause=Cause.MERGE, pull=merge.number)
+            with _unless_gone():
+                await admit(IssueContext(self.services, request, f"{delivery}+{number}"))
 
     async def _note_visibility(self, request: VisibilityRequest) -> None:
         """Private until GitHub says otherwise: the event may be late, and GitHub may be down."""
@@ -111,5 +127,19 @@ class Intake:
         hidden = StoredRepository(repository_id, request.installation_id, request.repository, True)
         await asyncio.to_thread(reports.remember, hidden)
         async with self.services.app.client(request.installation_id, repository_id) as client:
-            repository = await find_repository(client, request.repository, repository_id)
-        await asyncio.to_thread(reports.set_private, repository_id, repository.private)
+            await recheck_visibility(client, self.services.engine, hidden)
+
+
+def _may_bring_a_ruling(request: Numbered, thread: Thread) -> bool:
+    """Verdict's own labels come back as a bot's events. A command has been answered already."""
+    if isinstance(request, IndexRequest):
+        return not request.by_bot or thread.issue.state == "closed"
+    return isinstance(request, TriageRequest) and request.cause in (Cause.DECISION, Cause.REOPENED)
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except GoneError as error:
+        log.info("%s", error)

@@ -1,4 +1,4 @@
-"""What Verdict says above the report. Only `mistake` and `merged` hold words from outside."""
+"""What Verdict says besides the report. Only `mistake` holds words from outside."""
 
 from bot.config.options import ConfigError
 from bot.store.usage import Scope
@@ -11,7 +11,7 @@ AUTHOR_RERUNS = 3
 HELP = f"""\
 **Verdict** tries to reproduce a bug report with a test, and keeps its findings in this comment. \
 Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`, `/triage fix`, \
-`/triage cancel` or `/triage help`.
+`/triage wrong`, `/triage intended`, `/triage bug`, `/triage cancel` or `/triage help`.
 
 <details>
 <summary>What each does, and who may ask</summary>
@@ -22,6 +22,9 @@ Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`
 | `/triage <hint>` | Runs again, and tells the model, if there is one, where to look | The same |
 | `/triage bisect` | Also looks for the commit that brought the bug in | Maintainers |
 | `/triage fix` | Also opens a draft pull request, if the fix is simple | Write access |
+| `/triage wrong [reason]` | Withdraws the verdict, until a maintainer runs it again | Maintainers |
+| `/triage intended [reason]` | Decides that the behaviour is meant | Maintainers |
+| `/triage bug` | Decides that it is a bug | Maintainers |
 | `/triage cancel` | Stops the runs on this issue | Maintainers; the author, for their own |
 | `/triage help` | Shows this | Maintainers and the author |
 
@@ -75,4 +78,12 @@ def merged(report: Report) -> str:
     return (
         f"A linked pull request was merged. {found} at `{report.base.commit[:7]}`, so the report "
         "below stands. Comment `/triage` for a new one."
+    )
+
+
+def failed_fix(report: Report, pull: int, issue: int) -> str:
+    """For the issue and the pull request alike."""
+    return (
+        f"#{pull} was merged to fix #{issue}, but the bug **still reproduces** at "
+        f"`{report.base.commit[:7]}`. The test is in Verdict's report on the issue."
     )

@@ -4,17 +4,22 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.app import notices
 from bot.app.context import IssueContext
 from bot.app.news import UNPOSTED, IssueDigests
 from bot.app.preparation import WorkOrder, cap_topic
-from bot.github.api.errors import GoneError
+from bot.github.api.errors import GoneError, RefusedError
 from bot.github.read.thread import Thread
 from bot.github.write.proposal import Proposal
+from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import read_situation
+from bot.service.amending import amend
+from bot.service.policy import Situation
 from bot.service.publishing import Keeping, Published, publish
+from bot.service.withholding import guarded
 from bot.store.model_work import ModelWork
 from bot.store.reports import Reports, StoredRepository
 from report_formats.model import Report
@@ -81,6 +86,7 @@ class Posting:
                 issue = order.assignment.issue
                 digests = await asyncio.to_thread(IssueDigests.of, issue, shadow=order.shadow)
                 await asyncio.to_thread(context.conversation.note_triaged, str(digests))
+                await amend(context)  # A maintainer may have spoken while the report was written.
         except GoneError as error:
             log.info("Its report is dropped. %s", error)
             forget = Reports(context.engine).forget
@@ -97,8 +103,32 @@ class Posting:
             if now.has_report and not policy.silence(self.order.trigger, now):
                 text = notices.merged(report)
                 await self.context.edit(thread, lambda it: replace(it, progress="", notice=text))
+                if self._shows_failed_fix(guarded(report, thread.issue), now):
+                    await self._tell_of_failed_fix(thread, report)
             else:
                 await self.context.clear_progress(thread)
+
+    def _shows_failed_fix(self, report: Report, now: Situation) -> bool:
+        """A mere mention promises no fix. And nobody is alerted to a vulnerability that is open."""
+        pulls, merged = self.order.assignment.issue.pull_requests, self.context.request.pull
+        was_meant_to_fix = any(pull.number == merged and pull.closes_issue for pull in pulls)
+        is_bug = bool(now.verdict and now.verdict.confirms_bug)
+        still_fails = bool(report.verdict and report.verdict.shows_behaviour)
+        may_tell = now.disclosed or not report.is_sensitive(private=now.private)
+        return was_meant_to_fix and is_bug and still_fails and may_tell
+
+    async def _tell_of_failed_fix(self, thread: Thread, report: Report) -> None:
+        context, pull, number = self.context, self.context.request.pull or 0, thread.issue.number
+        text, login = notices.failed_fix(report, pull, number), await context.login()
+        tell = partial(post_update, topic=f"fix_{pull}_of_{number}", value="still_fails", text=text)
+        await tell(thread.client, thread.path, login)
+        try:
+            async with context.pull_client() as client:
+                await tell(client, f"{thread.repository_path}/issues/{pull}", login)
+        except RefusedError as error:
+            log.warning(
+                "Pull request %d was not told. That takes write access to it. %s", pull, error
+            )
 
     async def _notice(self, thread: Thread) -> str:
         order, read = self.order, self.order.assignment.issue

@@ -9,15 +9,16 @@ from pydantic import BaseModel
 from bot.app import notices
 from bot.app.context import IssueContext
 from bot.app.news import IssueDigests, has_news
-from bot.config.options import Mode, RepositoryConfig
+from bot.config.options import Mode
 from bot.config.settings import Settings
 from bot.github.api.models import Repository
 from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import Thread
 from bot.service.access import read_assignment, read_situation
 from bot.service.assessment import Assignment
+from bot.service.caps import daily_caps, limited_to
 from bot.service.policy import SenderRole, Situation, Trigger
-from bot.store.usage import Allowances, Cap, Grant, Scope
+from bot.store.usage import Allowances, Grant, Scope
 from handlers.requests import Action, Cause
 from report_formats.model import Report, Verdict
 
@@ -41,8 +42,7 @@ class WorkOrder(BaseModel):
         return self.assignment.config.mode is Mode.SHADOW
 
     def limit(self, settings: Settings) -> Settings:
-        usd = self.grant.usd
-        return settings.model_copy(update={"model_max_usd": usd} if usd else {"model": None})
+        return limited_to(self.grant, settings)
 
     def leaves_standing(self, new: Report) -> bool:
         """The run after a merge has no model, so only a fix replaces the earlier report."""
@@ -75,7 +75,11 @@ async def _prepare(context: IssueContext, thread: Thread) -> WorkOrder | None:
     if not has_news(cause, earlier, last, digests):
         log.info("Nothing is new since the last run.")
         return None
-    if not await _has_reruns_left(context, thread, now, trigger):
+    is_only_words = cause is Cause.ANSWER and not (digests.adds_to(last) or digests.overturns(last))
+    if is_only_words and not await _may_read_words(context):
+        log.info("The reply adds no code, value, error or condition.")
+        return None
+    if not (is_only_words or await _has_reruns_left(context, thread, now, trigger)):
         return None
     grant = await _count(context, thread, now, trigger)
     if not grant.may_run:
@@ -110,6 +114,12 @@ async def _prepare(context: IssueContext, thread: Thread) -> WorkOrder | None:
     )
 
 
+async def _may_read_words(context: IssueContext) -> bool:
+    """Only a model can tell an answer from small talk, and neither uses up the author's reruns."""
+    topic = f"replies in words on {context.request.number}"
+    return bool(context.settings.model) and await context.allow(topic, notices.AUTHOR_RERUNS)
+
+
 async def _has_reruns_left(
     context: IssueContext, thread: Thread, now: Situation, trigger: Trigger
 ) -> bool:
@@ -138,7 +148,7 @@ async def _count(context: IssueContext, thread: Thread, now: Situation, trigger:
         context.key,
         request.repository_id,
         None if is_merge or trigger.role is SenderRole.MAINTAINER else request.sender,
-        _caps(settings, now.config),
+        daily_caps(settings, now.config),
         settings.model_max_usd if settings.model and not is_merge else 0,
     )
     if grant.short_of and not grant.may_run:
@@ -152,15 +162,3 @@ async def _count(context: IssueContext, thread: Thread, now: Situation, trigger:
 
 def cap_topic(what: str, scope: Scope, context: IssueContext) -> str:
     return f"cap on {what} of {context.request.sender.lower() if scope == 'author' else 'us all'}"
-
-
-def _caps(settings: Settings, config: RepositoryConfig) -> dict[Scope, Cap]:
-    runs, usd = settings.daily_runs_per_repository, settings.daily_usd_per_repository
-    own = config.budgets
-    return {
-        "repository": Cap(
-            runs if own.daily_runs is None else min(runs, own.daily_runs),
-            usd if own.daily_usd is None else min(usd, own.daily_usd),
-        ),
-        "author": Cap(settings.daily_runs_per_author, settings.daily_usd_per_author),
-    }

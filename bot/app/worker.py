@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import Engine
 
 from bot.app.missed_deliveries import MissedDeliveries
+from bot.app.page_checks import recheck_pages
 from bot.app.upkeep import Upkeep
 from bot.app.workflows import AppWorkload
 from bot.config.settings import Settings
@@ -40,6 +41,7 @@ def working(settings: Settings, engine: Engine) -> Iterator[None]:
         engine,
         AppWorkload(settings, App(settings, sleep=sleep_briefly), engine),
         Chore("look for missed deliveries", lambda: asyncio.run(missed.recover()), 300),
+        Chore("check the pages", lambda: asyncio.run(recheck_pages(App(settings), engine)), 3600),
         Chore("clear up", upkeep.clear_removed, 5),
         Chore("delete old jobs", upkeep.expire, 3600),
     ):

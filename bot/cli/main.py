@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.commands import jobs, setup, site, sweep
+from bot.cli.commands import jobs, setup, site, stats, sweep
 from bot.github.references import parse_reference
 from bot.support.errors import VerdictError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (setup, sweep, site, jobs):
+for commands in (setup, sweep, stats, site, jobs):
     app.add_typer(commands.app)
 
 

@@ -45,6 +45,8 @@ class Settings(BaseSettings):
     app_id: str | None = None
     private_key: SecretStr | None = None  # PEM text, or a path to it.
     webhook_secret: SecretStr | None = None
+    client_id: str | None = None  # With the secret, it lets people sign in to private pages.
+    client_secret: SecretStr | None = None
     github_token: SecretStr | None = Field(None, validation_alias="GITHUB_TOKEN")
     github_api_url: Annotated[str, _url("https", "http")] = "https://api.github.com"
     github_git_url: Annotated[str, _url("https", "http", "file")] | None = None
@@ -60,7 +62,8 @@ class Settings(BaseSettings):
     host: str = "0.0.0.0"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     public_url: Annotated[str, _url("https", "http")] | None = None
-    private_pages: bool = False  # Serve and export the reports of private repositories too.
+    private_pages: bool = False  # Export the reports of private repositories too.
+    metrics_token: SecretStr | None = None  # None: /metrics answers only on loopback.
 
     jobs_at_once: int = Field(2, ge=1)  # For each worker.
     job_memory: ByteSize = DEFAULT_JOB_MEMORY

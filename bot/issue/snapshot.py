@@ -35,7 +35,7 @@ class IssueSnapshot(_Frozen):
     title: str
     body: str
     comments: tuple[Comment, ...] = ()
-    author_is_maintainer: bool = False  # Looked up only if the author has commented.
+    author_is_maintainer: bool = False
     labels: tuple[str, ...] = ()
     type_name: str | None = None  # GitHub's issue type, if someone set it.
     pull_requests: tuple[LinkedPullRequest, ...] = ()

@@ -19,6 +19,7 @@ from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.queue.chores import Chore, repeating
 from bot.queue.dispatch import POLL_SECONDS, dispatch_deliveries, dispatch_jobs, register_queues
+from bot.queue.failed_intakes import collect_failed_intakes
 from bot.queue.failover import BEAT_SECONDS, Lease
 from bot.queue.jobs import JobQueue
 from bot.queue.names import APPLICATION, INTAKE, TRIAGE, VERSION
@@ -51,6 +52,7 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
             Chore("move deliveries", partial(dispatch_deliveries, Inbox(engine)), POLL_SECONDS),
             Chore("queue jobs", partial(dispatch_jobs, runs, client), POLL_SECONDS),
             Chore("look for dead workers", lease.take_over, BEAT_SECONDS),
+            Chore("keep failed events", partial(collect_failed_intakes, engine), BEAT_SECONDS),
         )
         stack.enter_context(repeating(*own, *chores))
         stack.callback(stopping.set)

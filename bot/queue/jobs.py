@@ -7,10 +7,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Engine, Row, exists, func, select
 
+from bot.queue.names import INTAKE
 from bot.store.database import exclusive
 from bot.store.job_state import UNFINISHED, JobState
 from bot.store.jobs import hold, jobs, workers
-from bot.store.schema import Now, insert
+from bot.store.schema import Now, insert, storable
 from handlers.requests import TriageRequest
 
 LEASE_SECONDS = 30  # A worker that has been silent for this long is taken for dead.
@@ -62,8 +63,17 @@ class Job:
         values |= {"state": JobState(row.state), "ending": row.ending and JobState(row.ending)}
         return cls(**values)
 
+    @property
+    def is_intake(self) -> bool:
+        """Whether it stands for an event that could not be taken in, and not for a triage."""
+        return self.request.get("kind") == INTAKE
+
+    @property
+    def subject(self) -> str:
+        return f"{self.repository}#{self.number}" if self.number else self.repository
+
     def __str__(self) -> str:
-        return f"Job {self.id} ({self.repository}#{self.number})"
+        return f"Job {self.id} ({self.subject})"
 
 
 @dataclass(frozen=True)
@@ -103,6 +113,25 @@ class JobQueue:
             )
             connection.execute(new.on_conflict_do_nothing())
             return int(connection.execute(select(jobs.c.id).filter_by(key=key)).scalar_one())
+
+    def add_failed_intake(self, delivery: str, event: dict[str, Any], error: str) -> Job | None:
+        """Keep an event as a failed job, whose retry takes it in. None if it is kept already."""
+        whose = {name: event.get(name, 0) for name in ("installation_id", "repository_id")}
+        with exclusive(self._engine, "jobs") as connection:
+            new = insert(connection, jobs).values(
+                **whose,
+                key=f"{delivery}/{INTAKE}",
+                repository=event.get("repository", f"installation {whose['installation_id']}"),
+                number=event.get("number", 0),
+                request={**whose, "kind": INTAKE, "delivery": delivery, "event": event},
+                priority=Priority.COMMAND,
+                state=JobState.FAILED,
+                error=storable(error),
+                queued_at=Now(),
+                finished_at=Now(),
+            )
+            row = connection.execute(new.on_conflict_do_nothing().returning(jobs)).first()
+        return Job.from_row(row) if row else None
 
     def require_mine(self, run: str) -> None:
         """Raise RunReplacedError unless `run` is the one run that may write to its issue.

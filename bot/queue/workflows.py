@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any, Protocol
 
 from dbos import DBOS, StepOptions
+from dbos import error as dbos_error
 from pydantic_core import to_jsonable_python
 from sqlalchemy.exc import OperationalError
 
@@ -61,6 +63,22 @@ def _may_pass(error: BaseException) -> bool:
     return isinstance(error, passing)
 
 
+def _worded(error: BaseException, scrubber: Scrubber) -> str:
+    if isinstance(error, dbos_error.DBOSMaxStepRetriesExceeded):
+        error = error.errors[-1]
+    return scrubber.text(" ".join(str(error).split()))[:_LONGEST_ERROR]
+
+
+def _intake_steps(work: Workload) -> dict[str, Callable[[str, Json], Coroutine[Any, Any, None]]]:
+    return {"take": work.take, "index": work.index}
+
+
+async def _take_again(work: Workload, job: Job, step: Step) -> None:
+    if not job.ending:  # Nothing was said on an issue, so no failure is told there.
+        for name, act in _intake_steps(work).items():
+            await step(name, partial(act, job.request["delivery"], job.request["event"]))
+
+
 def register_workflows(
     work: Workload, runs: JobRuns, scrubber: Scrubber, stopping: threading.Event, slots: int
 ) -> None:
@@ -69,16 +87,19 @@ def register_workflows(
 
     @DBOS.workflow(name=INTAKE, max_recovery_attempts=MOST_DEATHS)
     async def intake(request: Json) -> None:
-        for name, act in (("take", work.take), ("index", work.index)):
+        for name, act in _intake_steps(work).items():
             options: StepOptions = {
                 "name": name,
                 "preemptible": True,
                 "retries_allowed": True,
                 "should_retry": _may_pass,
                 "interval_seconds": 2,
-                "max_attempts": 30,  # Most of a day, since nothing else holds this event.
+                "max_attempts": 30,  # Most of a day. After that, the event is kept as a failed job.
             }
-            await DBOS.run_step_async(options, act, str(DBOS.workflow_id), request)
+            try:
+                await DBOS.run_step_async(options, act, str(DBOS.workflow_id), request)
+            except Exception as error:
+                raise VerdictError(_worded(error, scrubber)) from error
 
     @DBOS.workflow(name=TRIAGE)
     async def triage(_request: Json, done: Json) -> None:
@@ -93,12 +114,11 @@ def register_workflows(
             return
         log.info("%s: %s.", job, "resumed" if done else "started")
         try:
-            await work.run(job, _resuming(done))
+            await (partial(_take_again, work) if job.is_intake else work.run)(job, _resuming(done))
         except RunReplacedError as error:
             log.info("%s", error)
         except Exception as error:
-            text = scrubber.text(" ".join(str(error).split()))[:_LONGEST_ERROR]
-            await asyncio.to_thread(_record_error, runs, job, error, text)
+            await asyncio.to_thread(_record_error, runs, job, error, _worded(error, scrubber))
         else:
             await asyncio.to_thread(runs.finish, job)
 

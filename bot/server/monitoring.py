@@ -49,7 +49,7 @@ def add_monitoring(app: web.Application, engine: Engine) -> None:
 
 
 class _Shared:
-    """Anyone may ask, so all who ask at about the same time share one trip to the database."""
+    """All who ask at about the same time share one trip to the database."""
 
     def __init__(self, read: Callable[[], bytes], content_type: str) -> None:
         self._read = read

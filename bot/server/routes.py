@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.config.settings import Settings
 from bot.server.bodies import Bodies
+from bot.server.metrics_access import MetricsAccess
 from bot.server.monitoring import add_monitoring
 from bot.server.pages.routes import add_pages
 from bot.server.storing import Storer
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def create_app(secret: str, settings: Settings, engine: Engine) -> web.Application:
     app = web.Application(
-        middlewares=[_unavailable_without_database],
+        middlewares=[_unavailable_without_database, MetricsAccess(settings).guard],
         # A small body could inflate to any size before its signature was checked.
         handler_args={"auto_decompress": False, "read_bufsize": 16 * 1024},
     )

@@ -14,6 +14,7 @@ from bot.github.api.token import TokenSession
 from bot.github.marker import is_marked
 from bot.github.read.options import read_config
 from bot.github.read.permissions import Maintainers
+from bot.github.read.rulings import read_ruling
 from bot.github.read.thread import Thread, find_thread
 from bot.github.write.comment import CommentParts, own_comments
 from bot.issue.snapshot import IssueSnapshot
@@ -91,6 +92,7 @@ async def read_situation(access: IssueAccess, thread: Thread) -> Situation:
         verdict=parts.verdict,
         disclosed=parts.disclosed,
         has_apps_report=any(is_marked(it.body) for it in by_bots),
+        ruling=await read_ruling(thread, comments, config.labels),
     )
 
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Literal
 
 from bot.config.options import ConfigError, Mode, RepositoryConfig
-from report_formats.model import Report, Verdict
+from report_formats.model import Report, Ruling, Verdict
 
 
 class SenderRole(IntEnum):
@@ -56,6 +56,13 @@ class Situation:
     verdict: Verdict | None = None  # That report's.
     disclosed: bool = False  # A maintainer had it published, though it may concern security.
     has_apps_report: bool = False  # Some App other than the writer has posted one.
+    ruling: Ruling | None = None  # A maintainer's last command or verdict label.
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Whether a maintainer has taken the verdict away. Only they may ask for another."""
+        lost_verdict = self.has_report and self.verdict is None
+        return self.ruling is not None and (self.ruling.kind == "wrong" or lost_verdict)
 
     @property
     def shadow(self) -> bool:
@@ -94,6 +101,8 @@ def silence(trigger: Trigger, now: Situation) -> Silence | None:
 
 def objection(trigger: Trigger, now: Situation) -> str | None:
     """Why a triage should not start. Shadow mode is no reason, since it only keeps quiet."""
+    if now.is_withdrawn and not trigger.is_maintainers_command:
+        return "a maintainer has withdrawn the verdict"
     if trigger.kind == "command":
         return None
     if is_out_of_bounds(trigger, now):
@@ -135,6 +144,8 @@ def _is_news(report: Report) -> bool:
 def _draft_objection(trigger: Trigger, now: Situation, report: Report) -> str | None:
     if trigger.wants_fix:
         return None
+    if report.ruling and report.ruling.kind != "bug":
+        return "a maintainer has decided against the report"
     if report.is_sensitive(private=now.private):
         return "a fix for a suspected vulnerability needs `/triage fix` from a maintainer"
     return "the issue is closed" if now.closed else None

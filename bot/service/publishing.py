@@ -11,12 +11,14 @@ from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.draft_pull import DraftPull, may_have_pull
 from bot.github.write.labels import set_verdict_label
 from bot.github.write.proposal import Proposal
+from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import IssueAccess, as_if_opened, read_situation
 from bot.service.assessment import superseding
 from bot.service.links import page_url
-from bot.service.policy import Silence, Trigger
+from bot.service.policy import Silence, Situation, Trigger
 from bot.service.ratings import publish_ratings
+from bot.service.rulings import with_ruling
 from bot.service.withholding import guarded
 from bot.store.reports import Reports
 from report_formats.comment import render
@@ -64,7 +66,8 @@ async def publish(
         now, login = await read_situation(access, thread), await access.login()
         trigger = trigger or await as_if_opened(thread)
         labels = labels if now.mistake else now.config.labels
-        report = superseding(guarded(proposal.report, thread.issue), now.verdict)
+        report = await with_ruling(proposal.report, thread, now, access.settings)
+        report = superseding(guarded(report, thread.issue), now.verdict)
         decision = policy.decide(trigger, now, report)
         if isinstance(decision, Silence):
             withheld = policy.withholds(trigger, report, private=now.private)
@@ -79,24 +82,18 @@ async def publish(
 
         url = None
         if decision.comment:
-            home = thread.repository
-            page = page_url(access.settings, home.id, thread.issue.number, private=home.private)
-            text = render(
-                report,
-                limit=_REPORT_LIMIT,
-                withhold=decision.withheld,
-                page_url=page if has_page else None,
+            text = comment_text(
+                access, thread, report, withheld=decision.withheld, has_page=has_page
             )
             disclosed = report.is_sensitive(private=now.private) and not decision.withheld
-            parts = CommentParts(
-                report.verdict, progress, await notice(thread), text.rstrip(), disclosed
-            )
-            shown = _unasking(report) if decision.withheld else report
+            parts = CommentParts(report.verdict, progress, await notice(thread), text, disclosed)
+            shown = unasking(report) if decision.withheld else report
             async with access.turn():
                 url = await write_own_comment(
                     thread, login, lambda old: replace(parts, notice=parts.notice or old.notice)
                 )
                 await set_verdict_label(thread, login, shown, labels, now.verdict)
+                await _tell_of_change(thread, login, shown, now, url)
 
         # The webhook of a label that came during these writes may have found nothing to take back.
         issue = await thread.client.get(Issue, thread.path)
@@ -109,6 +106,37 @@ async def publish(
             fresh = replace(thread, issue=issue)
             await publish_ratings(fresh, login, report, access.engine, labels.for_ratings())
         return Published(url)
+
+
+def comment_text(
+    access: IssueAccess, thread: Thread, report: Report, *, withheld: bool, has_page: bool
+) -> str:
+    home = thread.repository
+    page = page_url(access.settings, home.id, thread.issue.number, private=home.private)
+    linked = page if has_page else None
+    return render(report, limit=_REPORT_LIMIT, withhold=withheld, page_url=linked).rstrip()
+
+
+async def _tell_of_change(
+    thread: Thread, login: str, report: Report, now: Situation, url: str
+) -> None:
+    """`supersedes` outlasts the edit, so a job that is cut short after it still owes this."""
+    verdict, earlier = report.verdict, report.supersedes
+    if report.ruling and not report.ruling.issue:
+        return  # The verdict is the maintainer's own, and no news to anyone.
+    if not (verdict and now.has_report) or verdict is (earlier or now.verdict):
+        return
+    was = f" from {earlier.heading}" if earlier else ""
+    asks = (
+        ", which has a question for the reporter" if report.questions and not report.ruling else ""
+    )
+    commit = report.base.commit[:7]
+    text = (
+        f"The verdict has changed{was} to **{verdict.heading}**, at `{commit}`. "
+        f"See [the report]({url}){asks}."
+    )
+    value = f"{verdict}@{commit}"
+    await post_update(thread.client, thread.path, login, topic="verdict", value=value, text=text)
 
 
 async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
@@ -125,13 +153,13 @@ async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
         now, login = await read_situation(access, thread), await access.login()
         if now.shadow or now.disclosed or not now.has_report:
             return
-        report = _unasking(stored.report).model_copy(update={"verdict": now.verdict})
+        report = unasking(stored.report).model_copy(update={"verdict": now.verdict})
         text = render(report, withhold=True).rstrip()
         await write_own_comment(thread, login, lambda old: replace(old, report=old.report and text))
         if now.verdict is Verdict.INCONCLUSIVE and not now.mistake:
             await set_verdict_label(thread, login, report, now.config.labels, now.verdict)
 
 
-def _unasking(report: Report) -> Report:
+def unasking(report: Report) -> Report:
     """A withheld comment asks nothing, so its label must not."""
     return report.model_copy(update={"questions": []})

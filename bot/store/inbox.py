@@ -3,7 +3,8 @@
 import itertools
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
@@ -47,6 +48,12 @@ class Delivery(NamedTuple):
     def of(cls, delivery_id: str, request: Request) -> Self:
         stored = request.model_dump(mode="json")
         return cls(delivery_id, stored.get("repository_id"), json.dumps(stored))
+
+    @property
+    def installation_id(self) -> int | None:
+        with suppress(ValueError, LookupError):  # A damaged row must not stop a purge.
+            return int(json.loads(self.request)["installation_id"])
+        return None
 
 
 class Inbox:
@@ -103,6 +110,25 @@ class Inbox:
         """Keep only the ids, by which a repeated delivery is known."""
         moved = inbox.update().where(inbox.c.delivery_id.in_(delivery_ids))
         self._change(moved.values(repository_id=None, request=None, due_at=None))
+
+    def discard(self, installation_id: int, repository_ids: Collection[int] | None) -> None:
+        """Empty what waits for these repositories, or with None for the whole installation.
+
+        The ids stay, so that none is fetched from GitHub again as a missed delivery.
+        """
+        waiting = sa.select(inbox.c.delivery_id, inbox.c.repository_id, inbox.c.request)
+        with self.engine.connect() as connection:
+            rows = [
+                Delivery(*row) for row in connection.execute(waiting.where(inbox.c.due_at >= 0))
+            ]
+        theirs = (
+            row.id
+            for row in rows
+            if row.installation_id == installation_id
+            if repository_ids is None or row.repository_id in repository_ids
+        )
+        while some := list(itertools.islice(theirs, _IDS_PER_QUERY)):
+            self.mark_moved(some)
 
     def expire(self) -> None:
         """Forget moved deliveries that GitHub can no longer repeat. Waiting ones always stay."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from bot.store.database import exclusive
+from bot.store.inbox import Inbox
 from bot.store.schema import Now, Serial, metadata, whole_schema
 
 _IDS_AT_ONCE = 500
@@ -40,6 +41,7 @@ def purge(
 
     Their running jobs stop. The workers then delete the stored steps, mirrors and caches.
     """
+    Inbox(engine).discard(installation_id, None if uninstalled else repository_ids)
     tables = whole_schema().sorted_tables[::-1]
     of_installations = [table for table in tables if uninstalled and "installation_id" in table.c]
     with exclusive(engine, "jobs") as connection:
@@ -63,6 +65,13 @@ def purge(
                 removed_at=Now(),
             )
         )
+
+
+def was_uninstalled(engine: sa.Engine, installation_id: int) -> bool:
+    """GitHub never uses an installation's id again, so its late events can be dropped."""
+    with engine.connect() as connection:
+        query = sa.select(removals.c.id).filter_by(uninstalled=installation_id)
+        return connection.execute(query).first() is not None
 
 
 def settled_removals(engine: sa.Engine, seconds: float) -> list[Removal]:

@@ -12,8 +12,10 @@ import sqlalchemy as sa
 from bot.store.database import exclusive
 from bot.store.jobs import hold
 from bot.store.schema import Now, insert, metadata, storable, upsert
+from bot.store.scores import Scores, record_score, scores
 from bot.support.errors import VerdictError
 from report_formats.model import Report, Verdict
+from report_formats.scorecard import Score
 
 _VERSION: int = Report.model_fields["schema_version"].default
 
@@ -25,6 +27,7 @@ repositories = sa.Table(
     sa.Column("full_name", sa.Text, nullable=False),
     sa.Column("private", sa.Boolean, nullable=False),
     sa.Column("named_at", sa.Double, nullable=False),
+    sa.Column("checked_until", sa.Double),  # Issues that changed before this were looked at.
 )
 
 
@@ -128,9 +131,11 @@ class Reports:
             if not upsert(connection, reports, key, row, newer):
                 return False
             _remember(connection, repository)
+            record_score(connection, key, report)
             if from_shadow:
                 draft = key | {"shadow": True}
-                connection.execute(reports.delete().filter_by(**draft))
+                for table in (reports, scores):
+                    connection.execute(table.delete().filter_by(**draft))
                 its_logs = report_logs.delete().filter_by(**draft).returning(report_logs.c.logs)
                 packed = connection.scalar(its_logs) or packed
             if packed is not None:
@@ -174,6 +179,9 @@ class Reports:
             row["updated_at"] = datetime.fromtimestamp(row["updated_at"], UTC)
         return [ListedReport(**row) for row in rows]
 
+    def scores(self, repository_id: int) -> list[Score]:
+        return Scores(self._engine, repository_id).all()
+
     def counts(self) -> dict[int, int]:
         """By repository id, how many reports are neither shadow nor withheld."""
         query = (
@@ -195,6 +203,20 @@ class Reports:
             its = repositories.update().filter_by(repository_id=repository_id)
             connection.execute(its.values(private=private))
 
+    def unchecked_since(self, repository_id: int) -> datetime | None:
+        """From when a change to an issue may have been missed. None if there is no report."""
+        until = sa.select(repositories.c.checked_until).filter_by(repository_id=repository_id)
+        first = sa.select(sa.func.min(reports.c.created_at)).filter_by(repository_id=repository_id)
+        with self._engine.connect() as connection:
+            checked, oldest = connection.scalar(until), connection.scalar(first)
+        # A triage reads its issue well within a day before its report's date.
+        return None if oldest is None else datetime.fromtimestamp(checked or oldest - 86_400, UTC)
+
+    def note_checked(self, repository_id: int, until: datetime) -> None:
+        with self._engine.begin() as connection:
+            its = repositories.update().filter_by(repository_id=repository_id)
+            connection.execute(its.values(checked_until=until.timestamp()))
+
     def remember(self, repository: StoredRepository) -> None:
         """Record a repository that may have no report yet."""
         with self._engine.begin() as connection:
@@ -203,7 +225,7 @@ class Reports:
     def forget(self, repository_id: int, number: int) -> None:
         """Remove the reports and logs of an issue that was deleted."""
         with self._engine.begin() as connection:
-            for table in (reports, report_logs):
+            for table in (reports, report_logs, scores):
                 rows = table.delete().filter_by(repository_id=repository_id, number=number)
                 connection.execute(rows)
 

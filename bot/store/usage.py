@@ -100,6 +100,11 @@ class Allowances:
         with self._engine.begin() as connection:
             connection.execute(runs.update().filter_by(key=key).values(usd=usd))
 
+    def release(self, key: str) -> None:
+        """Take back a run that was counted and will not start."""
+        with self._engine.begin() as connection:
+            connection.execute(runs.delete().filter_by(key=key))
+
     def allow(
         self, repository_id: int, topic: str, key: str, limit: int = 1, *, daily: bool = False
     ) -> bool:

@@ -26,6 +26,7 @@ class Origin:
     url: str
     branch: str | None = None  # None: whatever HEAD is.
     token: str | None = field(default=None, repr=False)
+    pinned: str | None = None  # An ancestor of the branch, to serve in place of its newest commit.
 
     @classmethod
     def local(cls, folder: Path) -> Self:
@@ -70,7 +71,7 @@ class Mirror:
         self.folder = folder
 
     def sync(self, origin: Origin) -> str:
-        """Fetch the default branch and the tags, and return the branch's newest commit."""
+        """Fetch the default branch and the tags, and return the commit to test."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "sync.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -81,7 +82,14 @@ class Mirror:
             git(self.folder, "init", "--quiet", "--bare", "--template=")
             self._fetch(origin)
             unfinished.unlink()
-            return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
+            tip = self.tip()
+        if origin.pinned and not self.contains(tip, origin.pinned):
+            raise VerdictError(f"{origin.pinned[:7]} is not on the default branch. Try again.")
+        return origin.pinned or tip
+
+    def tip(self) -> str:
+        """The default branch's newest commit, as last fetched."""
+        return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
 
     def _remove_leftovers(self) -> None:
         """A git that is killed leaves its locks, and each later one would refuse to work."""

@@ -55,9 +55,12 @@ def repository_of(request, permission, level="read"):
 
 
 def issue_of(request, level="read"):
-    issue = repository_of(request, "issues", level).issues.get(
-        int(request.match_info["issue_number"])
-    )
+    number, name = request.match_info["issue_number"], "{owner}/{repo}".format(**request.match_info)
+    issue = request.app[GITHUB].repository_named(name).issues.get(int(number))
+    # Writing on a pull request takes the permission for those, even through these routes.
+    allowed = getattr(request[GRANT], "permissions", None) or {}
+    is_pull = issue and issue.pull and (level == "write" or "issues" not in allowed)
+    repository_of(request, "pull_requests" if is_pull else "issues", level)
     if issue is None:
         raise Refusal(404, "Not Found")
     if issue.deleted:

@@ -46,8 +46,10 @@ async def convert_manifest(request):
     github.permissions, github.events = manifest["default_permissions"], manifest["default_events"]
     github.webhook_url = manifest["hook_attributes"]["url"]
     github.webhook_secret = secrets.token_hex(20) if github.gives_secret else None
-    credentials = {"client_id": "Iv1.0", "client_secret": "unused", "pem": private_key_pem()}
-    document = _app(github) | credentials | {"webhook_secret": github.webhook_secret}
+    credentials = {"client_id": github.client_id, "client_secret": github.client_secret}
+    credentials |= {"pem": private_key_pem(), "webhook_secret": github.webhook_secret}
+    github.callback_urls = manifest.get("callback_urls", [])
+    document = _app(github) | credentials
     return web.json_response(document, status=201)
 
 

@@ -182,7 +182,7 @@ class FakeGitHub(Faults, Webhooks):
     def _authenticate(self, path, token):
         if path.split("/")[1] == "app":
             return self._check_jwt(token)
-        if token is None:
+        if token is None or path.startswith("/applications/"):  # Those check the client secret.
             return None
         grant = self.tokens.get(token)
         if grant is None or grant.expires < time.time():

@@ -77,10 +77,15 @@ def test_quotes_code_and_mere_mentions_are_no_command(comment):
         ("/triage bisect", (Action.BISECT, "")),
         ("/triage  try `a * b` in *Parser*\nThanks.", (Action.RUN, "try `a * b` in *Parser*")),
         ("/triage help text is wrong", (Action.RUN, "help text is wrong")),
+        ("/triage Wrong: the test is off.", (Action.WRONG, "the test is off.")),
+        ("/triage intended", (Action.INTENDED, "")),
+        ("/triage bug.", (Action.BUG, "")),
+        ("/triage bug is in the parser", (Action.RUN, "bug is in the parser")),
+        ("/triage wrongly parsed", (Action.RUN, "wrongly parsed")),
         ("/triage " + "x" * 5000, (Action.RUN, "x" * 1000)),
         ("/triage a\0b\ud800", (Action.RUN, "a\ufffdb")),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_lone_word_is_an_action_and_anything_else_a_hint(comment, found):
     assert find_command(comment) == found

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from bot.app.workflows import AppWorkload
 from bot.config.options import PATH
+from bot.github.marker import is_marked
 from bot.github.write.comment import CommentParts
 from bot.queue.jobs import JobQueue
 from bot.queue.runs import JobRuns
@@ -117,10 +118,15 @@ class Stepwise:
         return queue.retry(queue.find()[0].id)
 
     def said(self, issue):
-        """The parts of the issue's one comment, or None."""
-        comments = issue.comments_by(self.github.bot)
+        """The parts of the issue's one report comment, or None."""
+        comments = [it for it in issue.comments_by(self.github.bot) if is_marked(it.body)]
         assert len(comments) <= 1
         return CommentParts.parse(comments[0].body) if comments else None
+
+    def updates(self, issue):
+        """The texts of its other comments."""
+        bodies = (it.body for it in issue.comments_by(self.github.bot) if not is_marked(it.body))
+        return [body.partition("\n\n")[2] for body in bodies]
 
 
 class BrokenRunError(Exception):

@@ -67,7 +67,7 @@ def show(job_id: _Id) -> None:
         job = _get(queue, job_id)
     facts = {
         "Job": job.id,
-        "Issue": f"{job.repository}#{job.number}",
+        "Issue": job.subject,
         "Cause": _cause(job),
         "Sender": job.request.get("sender"),
         "State": _state(job),
@@ -134,11 +134,13 @@ def _get(queue: "JobQueue", job_id: int) -> "Job":
 def _row(job: "Job") -> tuple[str, ...]:
     since = job.finished_at or (job.state == "running" and job.started_at) or job.queued_at
     error = job.error or ""
-    cells = (job.id, f"{job.repository}#{job.number}", _cause(job), _state(job), _age(since))
+    cells = (job.id, job.subject, _cause(job), _state(job), _age(since))
     return tuple(_printable(str(cell)) for cell in (*cells, error[:50] + "…" * (len(error) > 50)))
 
 
 def _cause(job: "Job") -> str:
+    if job.is_intake:
+        return f"{job.request['event'].get('kind')} event"
     command = job.request.get("command")
     return f"/triage {command['action']}".strip() if command else str(job.request.get("cause"))
 

@@ -21,17 +21,15 @@ def site(
     from bot.config.settings import Settings
     from bot.server.pages.export import export
     from bot.server.pages.site import INDEX, ReportSite
-    from bot.server.pages.visibility import not_public
+    from bot.server.pages.visibility import recheck_for_export
     from bot.store.database import connected
     from bot.store.reports import Reports
 
     settings = Settings.load()
     with connected(settings, create=False) as engine:  # Or a wrong folder would empty the site.
-        reports = Reports(engine)
-        hidden = [] if settings.private_pages else not_public(reports, settings, _warn)
-        exported = export(
-            ReportSite(reports, settings.private_pages, hidden=hidden, shadow=shadow), folder
-        )
+        hidden = recheck_for_export(engine, settings, _warn)
+        pages = ReportSite(Reports(engine), settings.private_pages, shadow=shadow)
+        exported = export(pages, folder)
     count = f"{exported.reports:,} report{'' if exported.reports == 1 else 's'}"
     typer.echo(f"Exported {count}: {folder / INDEX}")
     if not (exported.reports or hidden):

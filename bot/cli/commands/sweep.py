@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from bot.support.errors import VerdictError
+
 app = typer.Typer()
 
 
@@ -18,8 +20,23 @@ def sweep(
     again: Annotated[
         bool, typer.Option("--again", help="Triage anew even the issues that have not changed.")
     ] = False,
+    closed: Annotated[
+        bool,
+        typer.Option(
+            "--closed",
+            help="Score the closed issues, each at the commit of its day. Posts nothing.",
+        ),
+    ] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="With --closed, only the newest N.")
+    ] = None,
 ) -> None:
     """Triage a repository's open issues. Run it again to resume."""
+    if closed and post:
+        raise VerdictError("Reports on closed issues are never posted. Drop --post or --closed.")
+    if limit and not closed:
+        raise VerdictError("--limit is for closed issues. Add --closed, or drop --limit.")
+
     from bot.cli.console import stoppable
     from bot.config.settings import Settings
 
@@ -27,5 +44,9 @@ def sweep(
     with stoppable():
         from bot.cli.sweep import sweep
 
-        if not sweep.sweep(repository, settings, post=post, again=again):
+        if closed:
+            is_whole = sweep.sweep_closed(repository, settings, again=again, limit=limit)
+        else:
+            is_whole = sweep.sweep(repository, settings, post=post, again=again)
+        if not is_whole:
             raise typer.Exit(1)

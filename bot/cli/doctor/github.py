@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Iterator, Mapping
 
 from bot.cli.doctor.diagnosis import Diagnosis
-from bot.cli.setup.manifest import FIX_PERMISSIONS, PERMISSIONS
+from bot.cli.setup.manifest import FIX_PERMISSIONS, PERMISSIONS, PULL_COMMENT_PERMISSIONS
 from bot.config.settings import Settings
 from bot.github.api.errors import RefusedError, UnavailableError
 from bot.github.read.checkup import AppInstallation, AppStanding, Profile, read_standing, try_token
+from bot.service.links import CALLBACK
 from bot.support.errors import VerdictError
 from handlers.routing import EVENTS
 
@@ -54,6 +55,7 @@ def examine_app(settings: Settings) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("ok", "Events", ", ".join(EVENTS))
     yield _webhook(standing)
+    yield from _sign_in(settings)
     yield from (_installation(each, profile) for each in standing.installations)
     if not standing.installations:
         remedy = f"Nowhere yet. Install it at {profile.html_url}/installations/new"
@@ -69,10 +71,25 @@ def _permissions(profile: Profile) -> Iterator[Diagnosis]:
         yield Diagnosis("FAIL", "Permissions", f"Grant {_listed(missing)} {_WHERE}.")
     else:
         fixes = "no" if profile.lacking(FIX_PERMISSIONS) else "may open"
-        granted = _listed(profile.permissions)
-        yield Diagnosis("ok", "Permissions", f"{granted} ({fixes} draft pull requests)")
+        granted = f"{_listed(profile.permissions)} ({fixes} draft pull requests)"
+        if lacking := profile.lacking(PULL_COMMENT_PERMISSIONS):
+            granted += f". To let it comment on pull requests, grant {_listed(lacking)}."
+        yield Diagnosis("ok", "Permissions", granted)
     if unused := sorted(profile.permissions.keys() - PERMISSIONS.keys()):
         yield Diagnosis("note", "Permissions", f"Not needed: {', '.join(unused)}.")
+
+
+def _sign_in(settings: Settings) -> Iterator[Diagnosis]:
+    callback = f"{settings.public_url or 'https://HOST'}{CALLBACK}"
+    if settings.client_id and settings.client_secret:
+        yield Diagnosis("ok", "Sign-in", f"on. The App's callback URL must be {callback}")
+    elif settings.client_id or settings.client_secret or settings.private_pages:
+        yield Diagnosis(
+            "FAIL" if settings.client_id or settings.client_secret else "note",
+            "Sign-in",
+            "Private pages are served only with both VERDICT_CLIENT_ID and VERDICT_CLIENT_SECRET. "
+            f"Take them from the App's settings, and add the callback URL {callback} there.",
+        )
 
 
 def _webhook(standing: AppStanding) -> Diagnosis:

@@ -23,6 +23,11 @@ def check_room(settings: Settings) -> None:
             "VERDICT_APP_ID, VERDICT_PRIVATE_KEY or VERDICT_WEBHOOK_SECRET is set, and would hide "
             "the new App's. Check that App with `verdict doctor`, or unset all three."
         )
+    if settings.client_id or settings.client_secret:
+        raise VerdictError(
+            "VERDICT_CLIENT_ID or VERDICT_CLIENT_SECRET is set, and would hide the new App's. "
+            "Unset both."
+        )
     make_data_dir(file.parent)
     _write_draft(file, "\n" * 4096).unlink()
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from bot.service.links import CALLBACK
 from bot.support.errors import VerdictError
 from handlers.routing import EVENTS
 
 PERMISSIONS = {"metadata": "read", "issues": "write", "contents": "read", "pull_requests": "read"}
+PULL_COMMENT_PERMISSIONS = {"pull_requests": "write"}  # An App works without these.
 FIX_PERMISSIONS = {"contents": "write", "pull_requests": "write"}
 _LONGEST_NAME = 34
 
@@ -53,7 +55,7 @@ class AppManifest:
 
     @property
     def permissions(self) -> dict[str, str]:
-        return PERMISSIONS | FIX_PERMISSIONS if self.fixes else PERMISSIONS
+        return PERMISSIONS | PULL_COMMENT_PERMISSIONS | (FIX_PERMISSIONS if self.fixes else {})
 
     def document(self, redirect_url: str) -> dict[str, Any]:
         # A name must be unique on all of GitHub, whose form lets the user change this one.
@@ -64,6 +66,7 @@ class AppManifest:
             "url": self.public_url,
             "hook_attributes": {"url": self.webhook_url, "active": True},
             "redirect_url": redirect_url,
+            "callback_urls": [f"{self.public_url}{CALLBACK}"],
             "public": False,
             "default_permissions": self.permissions,
             "default_events": list(EVENTS),

@@ -17,6 +17,8 @@ class NewApp(BaseModel):
     slug: str
     html_url: str
     pem: SecretStr
+    client_id: str
+    client_secret: SecretStr
     webhook_secret: SecretStr | None = None
 
     @property
@@ -64,6 +66,8 @@ class Registration:
             "VERDICT_APP_ID": str(app.id),
             "VERDICT_PRIVATE_KEY": "\\n".join(app.pem.get_secret_value().splitlines()),
             "VERDICT_WEBHOOK_SECRET": secret,
+            "VERDICT_CLIENT_ID": app.client_id,
+            "VERDICT_CLIENT_SECRET": app.client_secret.get_secret_value(),
         }
         if "github_api_url" in self.settings.model_fields_set:
             variables["VERDICT_GITHUB_API_URL"] = self.settings.github_api_url

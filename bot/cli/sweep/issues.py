@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Engine
 
+from bot.cli.sweep.allowance import CountedRun
 from bot.config.options import Mode, RepositoryConfig
 from bot.github.api.errors import GoneError
 from bot.github.api.models import Issue
 from bot.github.api.token import TokenSession
 from bot.github.read.snapshot import read_snapshot
-from bot.github.read.thread import Thread
 from bot.github.write.proposal import Proposal
 from bot.issue.snapshot import IssueSnapshot
 from bot.service import policy
@@ -19,6 +19,8 @@ from bot.service.access import TokenAccess, read_assignment, read_situation
 from bot.service.assessment import Assignment, assess
 from bot.service.policy import Silence
 from bot.service.publishing import Keeping, Published, publish
+from bot.service.rulings import with_ruling
+from bot.service.scoring import note_stance
 from bot.service.withholding import guarded
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
@@ -30,7 +32,7 @@ from report_formats.model import Report
 _CONTENT = {"title", "body", "comments", "pull_requests"}
 
 
-def _has_no_page(report: Report) -> bool:
+def has_no_page(report: Report) -> bool:
     """Even in a private repository, which may be made public before anyone has read the report."""
     return policy.withholds(policy.UNASKED, report, private=False)
 
@@ -64,6 +66,7 @@ class Sweeper:
             report, shadow = self._triage(number, issue, earlier)
             swept = Swept(number, stamp, content, report.created_at.timestamp(), shadow)
         self._sweeps.record(swept)
+        self.github.wait_for(self.score(number))
         return report, swept
 
     async def post(self, report: Report, swept: Swept) -> Silence | Published:
@@ -73,9 +76,9 @@ class Sweeper:
         async def keep(final: Report, _keeping: Keeping) -> bool:
             if final != report:
                 self._store(swept.number, final, shadow=swept.shadow)
-            return not (swept.shadow or _has_no_page(final))
+            return not (swept.shadow or has_no_page(final))
 
-        access, proposal = self._access(swept.number), Proposal(report=report)
+        access, proposal = self.access(swept.number), Proposal(report=report)
         result = await publish(access, proposal, None, self.options.labels, keep=keep)
         if isinstance(result, Published):
             self._sweeps.record(replace(swept, posted=True))
@@ -93,13 +96,13 @@ class Sweeper:
         return stored.report
 
     async def _read(self, number: int) -> IssueSnapshot:
-        async with self._access(number).thread() as thread:
+        async with self.access(number).thread() as thread:
             if thread.issue.state != "open":
                 raise GoneError(f"#{number} was closed.")
             return await read_snapshot(thread)
 
     async def _assign(self, number: int, issue: IssueSnapshot, earlier: Swept | None) -> Assignment:
-        access, home = self._access(number), self.repository.repository_id
+        access, home = self.access(number), self.repository.repository_id
         async with access.thread() as thread:
             now = await read_situation(access, thread)
             assignment = await read_assignment(access, thread, issue, now)
@@ -110,31 +113,41 @@ class Sweeper:
         self, number: int, issue: IssueSnapshot, earlier: Swept | None
     ) -> tuple[Report, bool]:
         assignment = self.github.wait_for(self._assign(number, issue, earlier))
-        settings, engine = self.github.settings, self.engine
+        engine, home = self.engine, self.repository.repository_id
+        run = CountedRun.start(engine, self.github.settings, self.options, home)
         stop = threading.Event()  # A triage that fails sets it, so no two can share one.
         try:
             found = assess(
-                assignment, self.origin, settings, engine, progress=self.progress, stop=stop
+                assignment, self.origin, run.settings, engine, progress=self.progress, stop=stop
             )
         finally:
             stop.set()
-        thread, mode = self.github.wait_for(self._look_again(number))
-        report = guarded(found.proposal.report, thread.issue)
+        run.settle(found.proposal.report)
+        report, private, mode = self.github.wait_for(
+            self._look_again(number, found.proposal.report)
+        )
         shadow = Mode.SHADOW in (self.options.mode, mode) or self._has_apps_report(number, earlier)
-        self._reports.remember(replace(self.repository, private=thread.repository.private))
+        self._reports.remember(replace(self.repository, private=private))
         self._store(number, report, found.logs, shadow=shadow)
         return report, shadow
 
-    async def _look_again(self, number: int) -> tuple[Thread, Mode]:
-        """A triage takes minutes, and storing its report gives it a page."""
-        access = self._access(number)
+    async def score(self, number: int) -> None:
+        access = self.access(number)
         async with access.thread() as thread:
-            return thread, (await read_situation(access, thread)).config.mode
+            await note_stance(access, thread, await read_situation(access, thread))
+
+    async def _look_again(self, number: int, report: Report) -> tuple[Report, bool, Mode]:
+        """A triage takes minutes, and storing its report gives it a page."""
+        access = self.access(number)
+        async with access.thread() as thread:
+            now = await read_situation(access, thread)
+            report = await with_ruling(report, thread, now, access.settings)
+            return guarded(report, thread.issue), now.private, now.config.mode
 
     def _store(
         self, number: int, report: Report, logs: Mapping[str, str] | None = None, *, shadow: bool
     ) -> None:
-        withheld = _has_no_page(report)
+        withheld = has_no_page(report)
         self._reports.save(self.repository, number, report, logs, shadow=shadow, withheld=withheld)
 
     def _has_apps_report(self, number: int, earlier: Swept | None) -> bool:
@@ -147,7 +160,7 @@ class Sweeper:
         made_at = stored.report.created_at.timestamp()
         return not (earlier and not earlier.shadow and earlier.reported_at == made_at)
 
-    def _access(self, number: int) -> TokenAccess:
+    def access(self, number: int) -> TokenAccess:
         return TokenAccess(self.github, self.engine, self.repository.full_name, number)
 
     @property

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from report_formats import rulings
 from report_formats.document import printable
 from report_formats.model import Report, Verdict
 from report_formats.placing import TYPE_NAMES
@@ -55,20 +56,22 @@ class SweepSummary:
     def show(self) -> None:
         if not (self._reports or self.failures or self.gone):
             return
-        console = Console(markup=False, emoji=False, highlight=False)
-        if not console.is_terminal:
-            console.width = _PIPED_WIDTH
+        console = plain_console()
         heading = f"\n{self.repository}: {self._reports} of {self.total} open issues triaged"
         console.print(heading, style="bold")
         for group in (_FIXED, _REPRODUCED, _UNDECIDED, _DUPLICATES, _UNCLEAR):
             console.print(f"\n{group} ({len(self._groups[group])})", style="bold")
             if rows := sorted(self._groups[group]):
                 console.print(_table(rows, console.width))
+        self.show_failures()
+        console.print("\n" + "\n".join(self._closing()), soft_wrap=True)
+
+    def show_failures(self) -> None:
         if self.failures:
+            console = plain_console()
             console.print(f"\nFailed ({len(self.failures)})", style="bold")
             for number, reason in self.failures.items():
-                console.print(f"  #{number}  {_one_line(reason)}", soft_wrap=True)
-        console.print("\n" + "\n".join(self._closing()), soft_wrap=True)
+                console.print(f"  #{number}  {one_line(reason)}", soft_wrap=True)
 
     def _closing(self) -> Iterator[str]:
         if rest := self._rest + Counter({"no longer open": self.gone}):
@@ -90,7 +93,17 @@ class SweepSummary:
         yield "`verdict site DIR` writes them as web pages."
 
 
+def plain_console() -> Console:
+    """One that takes nothing in an issue's title for markup."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPED_WIDTH
+    return console
+
+
 def outcome_of(report: Report) -> str:
+    if report.ruling and not report.verdict:
+        return rulings.heading(report.ruling)
     return report.verdict.heading if report.verdict else TYPE_NAMES[report.issue_type].lower()
 
 
@@ -104,12 +117,12 @@ def _findings(number: int, report: Report) -> Iterator[tuple[str, str]]:
         yield _FIXED, _fix(report)
     if report.verdict and report.verdict.confirms_bug:
         yield _REPRODUCED, _bug(report)
-    if report.verdict is Verdict.AS_DESCRIBED:
+    if report.verdict is Verdict.AS_DESCRIBED and not report.ruling:
         yield _UNDECIDED, _bug(report) or "does what the report says"
     # Only the later of two is listed, or a maintainer who follows the table closes both.
     if twins := [it for it in report.related if it.kind == "duplicate" and it.number < number]:
         yield _DUPLICATES, "of " + ", ".join(f"#{it.number} ({it.state})" for it in twins)
-    if report.questions:
+    if report.questions and not report.ruling:
         yield _UNCLEAR, report.questions[0]
 
 
@@ -138,9 +151,9 @@ def _table(rows: list[_SummaryRow], width: int) -> Table:
     table.add_column(no_wrap=True, width=width * 2 // 5)
     table.add_column(overflow="fold")
     for row in rows:
-        table.add_row(f"#{row.number}", Text(_one_line(row.title)), Text(_one_line(row.finding)))
+        table.add_row(f"#{row.number}", Text(one_line(row.title)), Text(one_line(row.finding)))
     return table
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(printable(text).split())

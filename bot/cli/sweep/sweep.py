@@ -1,9 +1,9 @@
-"""Go through a repository's open issues, the oldest first, one at a time."""
+"""Go through a repository's open issues, or its closed ones, one at a time."""
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -12,9 +12,12 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import DBAPIError
 
 from bot.cli import console
+from bot.cli.sweep.allowance import CapReachedError
+from bot.cli.sweep.history import HistorySweeper
 from bot.cli.sweep.issues import Sweeper
+from bot.cli.sweep.scorecard import show_scorecard
 from bot.cli.sweep.summary import SweepSummary, outcome_of
-from bot.config.options import Mode
+from bot.config.options import Mode, RepositoryConfig
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.github.api.client import Client
@@ -34,7 +37,7 @@ from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.errors import VerdictError
 from bot.triage.pipeline import model_investigator
-from bot.workspace.mirror import Origin
+from bot.workspace.mirror import Commit
 from bot.workspace.workspace import open_workspace
 
 _SECONDS_BETWEEN_LOOKS = 2
@@ -50,7 +53,7 @@ def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
     with closing(github), connected(settings) as engine:
         repository = github.repository(name)
         options = github.call(lambda client: read_config(client, repository.full_name))
-        home = _remember(Reports(engine), repository)
+        _remember(Reports(engine), repository)
         issues = github.call(partial(_list_issues, repository, "state=open"))
         _withhold_marked(github, engine, repository, issues, post=post)
         if not issues:
@@ -60,24 +63,64 @@ def sweep(text: str, settings: Settings, *, post: bool, again: bool) -> bool:
         summary = SweepSummary(repository.full_name, len(issues), post=post, shadow=shadow)
         sweeps = Sweeps(engine, repository.id)
         try:
-            with console.Bar(len(issues)) as bar:
-                bar.stage("Fetching the repository")
-                origin = origin_of(repository, settings, github.token)
-                head = _prepare(settings, origin)
-                give_way = partial(_give_way, engine, bar.announce)
-                sweeper = Sweeper(github, engine, home, options, origin, head, bar.stage, give_way)
+            with _resumable(), console.Bar(len(issues)) as bar:
+                sweeper, _ = _prepare(github, engine, repository, options, bar)
                 if again:
                     sweeps.restart()
-                _go_through(issues, sweeper, sweeps.all(), summary, bar)
-            sweeps.finish()
-        except DBAPIError as error:
-            raise VerdictError(f"The database failed: {cause_of(error)}. {_RESUME}") from None
-        except KeyboardInterrupt:
-            typer.echo(_RESUME, err=True)
-            raise
+                deal_with = partial(_deal_with, sweeper, sweeps.all(), summary)
+                _go_through(issues, deal_with, settings, summary, bar)
+                sweeps.finish()
         finally:
             summary.show()
     return not summary.failures
+
+
+def sweep_closed(text: str, settings: Settings, *, again: bool, limit: int | None) -> bool:
+    """Print the scorecard, and return whether every issue was dealt with."""
+    name, host = parse_repository(text)
+    github = TokenSession(settings, host)
+    with closing(github), connected(settings) as engine:
+        repository = github.repository(name)
+        options = github.call(lambda client: read_config(client, repository.full_name))
+        home = _remember(Reports(engine), repository)
+        if not (issues := github.call(partial(_newest_closed, repository, limit))):
+            typer.echo(f"{repository.full_name} has no closed issues.")
+            return True
+        summary = SweepSummary(repository.full_name, len(issues), post=False, shadow=True)
+        try:
+            with _resumable(), console.Bar(len(issues)) as bar:
+                history = HistorySweeper(*_prepare(github, engine, repository, options, bar), again)
+                _go_through(issues, history.deal_with, settings, summary, bar)
+        finally:
+            show_scorecard(Reports(engine), home)
+            summary.show_failures()
+        typer.echo("\nNothing was posted. `verdict site DIR --shadow` writes the reports as pages.")
+    return not summary.failures
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise VerdictError(f"The database failed: {cause_of(error)}. {_RESUME}") from None
+    except CapReachedError as error:
+        raise VerdictError(f"{error} {_RESUME}") from None
+    except KeyboardInterrupt:
+        typer.echo(_RESUME, err=True)
+        raise
+
+
+async def _newest_closed(repository: Repository, limit: int | None, client: Client) -> list[Issue]:
+    path = f"/repos/{repository.full_name}/issues?state=closed&sort=created&direction=desc"
+    found: dict[int, Issue] = {}
+    async with aclosing(client.each(Issue, path)) as listed:
+        async for issue in listed:
+            if issue.pull_request is None:
+                found[issue.number] = issue
+            if len(found) == limit:
+                break
+    return list(found.values())
 
 
 async def _list_issues(repository: Repository, query: str, client: Client) -> list[Issue]:
@@ -118,12 +161,23 @@ def _remember(reports: Reports, repository: Repository) -> StoredRepository:
     return reports.repository(repository.id) or found
 
 
-def _prepare(settings: Settings, origin: Origin) -> str:
-    """Return the base commit, or raise now for what would spoil every issue's report."""
+def _prepare(
+    github: TokenSession,
+    engine: Engine,
+    repository: Repository,
+    options: RepositoryConfig,
+    bar: console.Bar,
+) -> tuple[Sweeper, list[Commit]]:
+    """Also return the default branch's commits. Raise now for what would spoil every report."""
+    bar.stage("Fetching the repository")
+    settings, home = github.settings, _remember(Reports(engine), repository)
+    origin = origin_of(repository, settings, github.token)
     model_investigator(settings, threading.Event())
     with open_workspace(settings, origin) as space:
         _ = space.sandbox
-        return space.base.commit
+        head, mainline = space.base.commit, space.mirror.mainline(space.base.commit)
+    give_way = partial(_give_way, engine, bar.announce)
+    return Sweeper(github, engine, home, options, origin, head, bar.stage, give_way), mainline
 
 
 def _give_way(engine: Engine, announce: Callable[[str], None]) -> None:
@@ -137,21 +191,21 @@ def _give_way(engine: Engine, announce: Callable[[str], None]) -> None:
 
 def _go_through(
     issues: list[Issue],
-    sweeper: Sweeper,
-    earlier: dict[int, Swept],
+    deal_with: Callable[[Issue], str],
+    settings: Settings,
     summary: SweepSummary,
     bar: console.Bar,
 ) -> None:
-    scrubber, github_failures = Scrubber.for_settings(sweeper.github.settings), 0
+    scrubber, github_failures = Scrubber.for_settings(settings), 0
     for issue in issues:
         bar.begin(f"#{issue.number}")
         try:
-            bar.advance(_deal_with(issue, sweeper, earlier.get(issue.number), summary))
+            bar.advance(deal_with(issue))
             github_failures = 0
         except GoneError:
             summary.gone += 1
             bar.advance("no longer open")
-        except DBAPIError:
+        except (CapReachedError, DBAPIError):
             raise
         except Exception as error:
             reason = str(error) if isinstance(error, VerdictError) else repr(error)
@@ -162,7 +216,10 @@ def _go_through(
                 raise VerdictError(f"The sweep stopped. {error} {_RESUME}") from None
 
 
-def _deal_with(issue: Issue, sweeper: Sweeper, earlier: Swept | None, summary: SweepSummary) -> str:
+def _deal_with(
+    sweeper: Sweeper, swept_before: dict[int, Swept], summary: SweepSummary, issue: Issue
+) -> str:
+    earlier = swept_before.get(issue.number)
     report, swept = sweeper.report_on(issue, earlier)
     is_new = not earlier or earlier.reported_at != swept.reported_at
     summary.add(issue.number, report, is_new=is_new)

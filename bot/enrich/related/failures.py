@@ -10,6 +10,11 @@ from report_formats.model import Report
 # A stack that ends here says where the reporter's script or a runtime is, and no more.
 _NOWHERE = re.compile(r"^<|^node:|^internal/|ipython-input|\bREPL\d*$")
 _NAMELESS = re.compile(r"^$|<module>|<anonymous>|^main$")
+_COMMONPLACE = re.compile(
+    r"\W|\b(?:assert\w*|expected|values?|to|be|is|not|strictly|deep(?:ly)?|equal|true|false|none"
+    r"|null|undefined|0|1)\b",
+    re.IGNORECASE,
+)
 _CHARACTERS = 200
 
 
@@ -31,12 +36,15 @@ def observed_failure(report: Report) -> str | None:
     """Of the test that Verdict ran, if it failed as reported and the run points to a place."""
     cause, runs = report.root_cause, report.verification.runs if report.verification else []
     failure = next((run.failure for run in runs if run.failure), None)
-    if not (report.verdict and report.verdict.confirms_bug and failure and cause):
+    verdict = report.own_verdict
+    if not (verdict and verdict.shows_behaviour and failure and cause):
         return None
     if cause.confidence not in ("high", "medium") or not cause.locations:
         return None
     place = cause.locations[0]
-    return _signature(failure, f"{place.path}:{place.symbol or place.start_line}")
+    # Any call could fail with `assert False`, so the claim has to say which did.
+    calls = [claim.text for claim in report.claims[:1] if not _COMMONPLACE.sub("", failure)]
+    return _signature(failure, f"{place.path}:{place.symbol or place.start_line}", *calls)
 
 
 def _signature(error: str, *places: str) -> str:

@@ -14,12 +14,14 @@ from report_formats.model import RelatedIssue
 SHOWN = 3
 SIMILAR_ENOUGH = 0.5  # `benchmarks/duplicates.py` tells what other values would show.
 _CANDIDATES = 10
+_NEARLY_THE_SAME = 0.9
+_FEWEST_COPIED_WORDS = 8  # Many issues say no more than "See the title".
 _FEWEST_TERMS = 3  # Two issues that say only "Bug" are alike in every word, and in nothing else.
 
 
 class RelatedEntry(NamedTuple):
     entry: IndexedIssue
-    basis: Literal["observed", "quoted", "text"]
+    basis: Literal["observed", "quoted", "copied", "text"]
     similarity: float = 0
 
 
@@ -53,12 +55,20 @@ def matches(
     found.sort(key=lambda match: (match.entry.state_reason == "duplicate", match.entry.number))
     if len(weigh(text["title"], text["body"])) >= _FEWEST_TERMS:
         near = similar(index, issue, text["terms"])
-        found += [match for match in near if is_close(match, issue)]
+        found += [_copied(it, text["body"]) or it for it in near if is_close(it, issue)]
     best: dict[int, RelatedEntry] = {}
     for match in found:
         if match.entry.number != issue.number:
             best.setdefault(match.entry.number, match)
     return list(best.values())[:SHOWN]
+
+
+def _copied(match: RelatedEntry, body: str) -> RelatedEntry | None:
+    """One changed word can make it another bug, so only the title may differ."""
+    words = body.split()
+    is_same = len(words) >= _FEWEST_COPIED_WORDS and words == match.entry.body.split()
+    is_copy = is_same and match.similarity >= _NEARLY_THE_SAME
+    return match._replace(basis="copied") if is_copy else None
 
 
 def _is_marked(entry: IndexedIssue) -> bool:
@@ -78,6 +88,7 @@ def describe(match: RelatedEntry, issue: IssueSnapshot, *, is_fixed: bool = Fals
     same = {
         "observed": "Its test fails with the same error at the same place",
         "quoted": "It quotes the same error, raised at the same place",
+        "copied": "It has the same text",
     }.get(match.basis)
     kind: Literal["duplicate", "regression", "related"]
     if same is None:

@@ -21,7 +21,7 @@ from bot.support.errors import VerdictError
 
 _HOUR = 3600
 # What a token must have left when it is handed out. One for cloning serves a whole triage.
-_SPARE_SECONDS = {"api": 600, "fix": 600, "clone": 3300}
+_SPARE_SECONDS = {"api": 600, "fix": 600, "pull": 600, "clone": 3300}
 
 # What to ask for, best first. Asking for more than an installation has granted fails outright.
 _PERMISSIONS = {
@@ -30,6 +30,7 @@ _PERMISSIONS = {
         {"issues": "write", "contents": "read"},
     ],
     "clone": [{"contents": "read"}],
+    "pull": [{"pull_requests": "write"}],
     "fix": [{"contents": "write", "pull_requests": "write"}],
 }
 
@@ -37,7 +38,7 @@ _PERMISSIONS = {
 class _Scope(NamedTuple):
     installation_id: int
     repository_id: int
-    purpose: Literal["api", "clone", "fix"]
+    purpose: Literal["api", "clone", "pull", "fix"]
 
 
 class App:
@@ -76,6 +77,13 @@ class App:
     ) -> AbstractAsyncContextManager[Client]:
         """A client that can read one repository and work on its issues, and do nothing else."""
         token = _InstallationToken(self, _Scope(installation_id, repository_id, "api"))
+        return self._client(token, installation_id, before_write)
+
+    def pull_client(
+        self, installation_id: int, repository_id: int, before_write: Fence | None = None
+    ) -> AbstractAsyncContextManager[Client]:
+        """A client that can comment on pull requests. It is refused if the App may not."""
+        token = _InstallationToken(self, _Scope(installation_id, repository_id, "pull"))
         return self._client(token, installation_id, before_write)
 
     async def clone_token(self, installation_id: int, repository_id: int) -> str:

@@ -89,6 +89,7 @@ class IssueComment(BaseModel):
     body: str | None = None
     user: User | None = None
     html_url: str
+    created_at: datetime
 
 
 class MentionSource(BaseModel):
@@ -102,6 +103,7 @@ class TimelineEvent(BaseModel):
     actor: User | None = None
     label: Label | None = None
     commit_id: str | None = None
+    created_at: datetime | None = None
     source: MentionSource | None = None
 
 
@@ -138,6 +140,7 @@ class ChangedFile(BaseModel):
 class Permission(BaseModel):
     permission: str
     role_name: str | None = None
+    user_id: int | None = Field(None, validation_alias=AliasPath("user", "id"))
     triage: bool = Field(False, validation_alias=AliasPath("user", "permissions", "triage"))
 
     @property

@@ -1,5 +1,6 @@
 """Who is a maintainer. `author_association` cannot tell: a member may only be able to read."""
 
+from bot.github.api.client import Client
 from bot.github.api.errors import GitHubError, tolerating
 from bot.github.api.models import Permission
 from bot.github.read.thread import Thread
@@ -7,9 +8,13 @@ from bot.github.read.thread import Thread
 
 async def permission_of(thread: Thread, login: str) -> Permission:
     """What this person may do in the issue's repository."""
-    path = thread.repository_path + "/collaborators/{login}/permission"
+    return await permission_in(thread.client, thread.repository.full_name, login)
+
+
+async def permission_in(client: Client, repository: str, login: str) -> Permission:
+    path = f"/repos/{repository}/collaborators/{{login}}/permission"
     with tolerating(404):
-        return await thread.client.get(Permission, path, login=login)
+        return await client.get(Permission, path, login=login)
     return Permission(permission="none")
 
 

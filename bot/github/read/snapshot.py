@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bot.github.api.errors import GitHubError
-from bot.github.marker import is_marked
+from bot.github.marker import is_verdicts
 from bot.github.read.linked_pulls import read_linked_pulls
 from bot.github.read.permissions import Maintainers
 from bot.github.read.thread import Thread
@@ -20,11 +20,9 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
         Comment(body=comment.body, role=await _role(comment.user, issue.user, maintainers))
         for comment in await thread.comments()
         # `verdict run --post` can leave a report under a person's name.
-        if comment.body and not is_marked(comment.body)
+        if comment.body and not is_verdicts(comment.body)
         if not (comment.user and comment.user.is_bot)
     ]
-    author = issue.user if any(comment.role == "author" for comment in comments) else None
-    author_is_maintainer = author is not None and await maintainers.include(author.login)
     try:
         timeline = await thread.timeline()
     except GitHubError:
@@ -39,6 +37,8 @@ async def read_snapshot(thread: Thread) -> IssueSnapshot:
             "GitHub did not say who maintains the repository, so maintainers' comments and links "
             "were given no more weight than anyone else's."
         )
+    # After that note, which would otherwise be on every report that is made with no token.
+    author_is_maintainer = issue.user is not None and await maintainers.include(issue.user.login)
     return IssueSnapshot(
         title=issue.title,
         body=issue.body or "",

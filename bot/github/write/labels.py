@@ -44,7 +44,15 @@ def _labels(names: Labels) -> dict[Verdict, VerdictLabel]:
 def _label_for(report: Report, names: Labels) -> VerdictLabel | None:
     if report.verdict is None or (report.verdict is Verdict.INCONCLUSIVE and not report.questions):
         return None
+    if report.ruling and report.ruling.kind != "bug":  # Nothing is left to decide, ask or mend.
+        return None
     return _labels(names)[report.verdict]
+
+
+def deciding_labels(names: Labels) -> dict[str, Verdict]:
+    """By name, in lower case. The other two only ask for something, and overrule no verdict."""
+    asking = (Verdict.AS_DESCRIBED, Verdict.INCONCLUSIVE)
+    return {label.name.lower(): it for it, label in _labels(names).items() if it not in asking}
 
 
 def _lower_names(names: Labels) -> set[str]:
@@ -69,7 +77,7 @@ async def set_verdict_label(
 
     `said_before` is the verdict that the comment had. It is the record of which label was set.
     """
-    if report.verdict is None and report.supersedes is None:
+    if report.own_verdict is None and report.supersedes is None:
         return  # Any verdict label here is a person's.
     wanted = _label_for(report, names)
     keep = {wanted.name.lower()} if wanted else set()
@@ -80,12 +88,12 @@ async def set_verdict_label(
         return
 
     # The comment is written first, so a second try finds the new verdict in it.
-    earlier = filter(None, (said_before, report.supersedes))
+    earlier = filter(
+        None, (said_before, report.supersedes, report.ruling.found if report.ruling else None)
+    )
     recorded = {_labels(each)[it].name.lower() for it in earlier for each in (names, Labels())}
     theirs = await _decided_by_others(thread, login, recorded)
-    # These two only ask for something, so a person who set one has overruled no verdict.
-    requests = {names.needs_info.lower(), names.as_described.lower()}
-    overruled = others & theirs & _lower_names(names) - requests
+    overruled = others & theirs & deciding_labels(names).keys()
     if wanted and not (overruled or keep & (theirs | present.keys())):
         await _add(thread, wanted)
     for name in sorted(others - theirs):

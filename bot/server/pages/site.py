@@ -12,7 +12,9 @@ from cachetools import LRUCache, cached
 
 from bot.store.reports import ListedReport, Reports, StoredRepository
 from report_formats import html, index, json
+from report_formats.document import Link
 from report_formats.model import Report
+from report_formats.scorecard import Score
 
 INDEX = "index.html"
 
@@ -29,9 +31,8 @@ Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
 class ReportSite:
     reports: Reports
     private_pages: bool
-    # Only an installation tells us when a repository turns private.
-    installed_only: bool = False
-    hidden: Collection[int] = ()
+    only: Collection[int] | None = None  # The repositories that a visitor may see.
+    account: Link | None = None  # Where a visitor signs in or out.
     shadow: bool = False  # Show a shadow run too, where it is an issue's latest.
 
     def file(self, path: str) -> str | None:
@@ -65,11 +66,8 @@ class ReportSite:
                     yield f"{repository.repository_id}/{entry.number}/{name}", render()
 
     def _may_show(self, repository: StoredRepository) -> bool:
-        if self.installed_only and repository.installation_id is None:
-            return False
-        return self.private_pages or not (
-            repository.private or repository.repository_id in self.hidden
-        )
+        is_allowed = self.only is None or repository.repository_id in self.only
+        return is_allowed and (self.private_pages or not repository.private)
 
     def _entries(self, repository: StoredRepository) -> list[ListedReport]:
         entries = self.reports.entries(repository.repository_id)
@@ -89,19 +87,29 @@ class ReportSite:
         known = self.reports.repositories()
         shown = [each for each in known if each.repository_id in counts and self._may_show(each)]
         if len(shown) == 1:
-            [only] = shown
-            return _list(only.full_name, self._entries(only), f"{only.repository_id}/", None)
+            return self._listing(
+                shown[0], self._entries(shown[0]), f"{shown[0].repository_id}/", None
+            )
         return index.repositories(
             [
                 index.Shelf(f"{it.repository_id}/{INDEX}", it.full_name, counts[it.repository_id])
                 for it in shown
-            ]
+            ],
+            self.account,
         )
 
     def _index(self, repository: StoredRepository) -> str | None:
         if not (entries := self._entries(repository)):
             return None
-        return _list(repository.full_name, entries, "", f"../{INDEX}")
+        return self._listing(repository, entries, "", f"../{INDEX}")
+
+    def _listing(
+        self, repository: StoredRepository, entries: list[ListedReport], folder: str, up: str | None
+    ) -> str:
+        shown = {(entry.number, entry.shadow) for entry in entries}
+        every = self.reports.scores(repository.repository_id)
+        scores = [score for score in every if (score.number, score.shadow) in shown]
+        return _list(repository.full_name, entries, scores, folder, up, self.account)
 
     def _report_files(
         self, repository: StoredRepository, number: int, *, shadow: bool = False
@@ -134,20 +142,27 @@ class ReportSite:
     key=lambda *shown: hashlib.sha256(pickle.dumps(shown)).digest(),
     lock=threading.Lock(),
 )
-def _list(name: str, entries: list[ListedReport], folder: str, up: str | None) -> str:
+def _list(
+    name: str,
+    entries: list[ListedReport],
+    scores: list[Score],
+    folder: str,
+    up: str | None,
+    account: Link | None,
+) -> str:
     rows = [
         index.Entry(
             url=f"{folder}{entry.number}/{INDEX}",
             number=entry.number,
             title=entry.title,
-            outcome=entry.verdict.value if entry.verdict else entry.issue_type,
+            outcome=index.outcome_of(entry.verdict, entry.issue_type),
             priority=entry.priority,
             areas=entry.areas,
             day=entry.updated_at.date(),
         )
         for entry in entries
     ]
-    return index.reports(name, rows, index=up)
+    return index.reports(name, rows, scores=scores, index=up, account=account)
 
 
 def _is_log(name: str, text: str) -> bool:

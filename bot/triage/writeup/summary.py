@@ -3,6 +3,7 @@
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.results import Conclusion, Examined
 from bot.verify.evidence import Evidence
+from bot.verify.grounds.maintainers import is_maintainers_example
 from bot.verify.observation import Refused, Shown, Unclear
 from bot.verify.verdict import Decision
 from report_formats.model import Base, Ground, Statement, Verdict
@@ -155,8 +156,14 @@ def next_step(issue: IssueSnapshot, found: Examined) -> str:
         case _ if conclusion.objection:
             return "Change the call to fit, unless a maintainer wants the project to change."
         case Verdict.AS_DESCRIBED:
-            return "A maintainer can decide whether this should change. If so, keep the test."
+            return _towards_a_decision(issue)
     return _towards_an_answer(conclusion)
+
+
+def _towards_a_decision(issue: IssueSnapshot) -> str:
+    credit = "The example is a maintainer's. " if is_maintainers_example(issue) else ""
+    how = ", with `/triage bug` or `/triage intended`" if issue.number else ""
+    return f"{credit}A maintainer can decide whether this should change{how}. If so, keep the test."
 
 
 def _towards_an_answer(conclusion: Conclusion) -> str:

@@ -1,13 +1,18 @@
-"""What a maintainer has said, in a comment, of whether the report is of a bug."""
+"""What a maintainer has said of whether the report is of a bug."""
 
 import re
+from collections.abc import Sequence
 
-from bot.issue.reading import visible_text
+from bot.issue.reading import Block, Role, read, visible_text
 from bot.issue.snapshot import IssueSnapshot
 from bot.verify.evidence import Standing
+from handlers.commands import find_command
+from handlers.requests import Action
 from report_formats.model import Ground, Statement
 
 _NOT_THEIR_WORDS = re.compile(r"```.*?```|^\s*>[^\n]*", re.DOTALL | re.MULTILINE)
+_QUOTED_LINE = re.compile(r"^ {0,3}>(?!>>)[^\n]*", re.MULTILINE)
+_MOST_VALUES = 3
 _SENTENCE = re.compile(r"[^.!?\n]{1,300}[.!?]?")
 _HEDGE = re.compile(
     r"\?|\b(?:if|whether|unless|might|may|maybe|could|not sure|unsure|perhaps|doubt|but)\b"
@@ -32,9 +37,15 @@ _IS_FAULT = re.compile(
 
 
 def maintainers_word(issue: IssueSnapshot) -> Standing | None:
-    """The last thing that a maintainer said outright."""
-    said = (visible_text(one.body) for one in issue.maintainers_comments)
-    sentences = _SENTENCE.findall("\n".join(_NOT_THEIR_WORDS.sub("", text) for text in said))
+    """Their last command, or else the last thing that they said outright, or what they expect."""
+    said = [comment.body for comment in reversed(issue.maintainers_comments)]
+    return (
+        _commanded(said) or next(filter(None, map(said_outright, said)), None) or _expected(issue)
+    )
+
+
+def said_outright(comment: str) -> Standing | None:
+    sentences = _SENTENCE.findall(_NOT_THEIR_WORDS.sub("", visible_text(comment)))
     for sentence in (one.strip() for one in reversed(sentences) if not _HEDGE.search(one)):
         text = f"A maintainer wrote: “{sentence}”"
         if _IS_MEANT.search(sentence):
@@ -42,3 +53,64 @@ def maintainers_word(issue: IssueSnapshot) -> Standing | None:
         if _IS_FAULT.search(sentence):
             return Standing(Ground(kind="maintainer", text=text))
     return None
+
+
+def is_maintainers_example(issue: IssueSnapshot) -> bool:
+    """Whether all the code that a test could be made from is a maintainer's."""
+    theirs, others = _blocks(issue)
+    return bool(_examples(theirs)) and not _examples(others)
+
+
+def _commanded(latest_first: list[str]) -> Standing | None:
+    commands = filter(None, map(find_command, latest_first))
+    match next((found.action for found in commands if found.action.is_ruling), None):
+        case Action.BUG:
+            return Standing(
+                Ground(kind="maintainer", text="A maintainer decided that it is a bug.")
+            )
+        case Action.INTENDED:
+            return Standing(objection=Statement(text="A maintainer decided that it is intended."))
+    return None
+
+
+def _expected(issue: IssueSnapshot) -> Standing | None:
+    """Only where no test could check anything but what a maintainer expects."""
+    theirs, others = _blocks(issue)
+    wanted = _expectations(theirs)
+    got = {block.remark.actual for block in (*theirs, *others)}
+    got |= {it.text for it in (*theirs, *others) if it.form == "value" and it.role is Role.FAILING}
+    if not wanted or wanted & got or _expectations(others) - wanted:
+        return None
+    # They may expect something of another call than the one that was reported.
+    calls = [block.text.strip() for block in theirs if block.remark.expected]
+    if not all(any(call in example for call in calls) for example in _examples(others)):
+        return None
+    values = " and ".join(f"`{value}`" for value in sorted(wanted)[:_MOST_VALUES])
+    whose = "gave this example, and expects" if not _examples(others) else "expects"
+    return Standing(Ground(kind="maintainer", text=f"A maintainer {whose} {values}."))
+
+
+def _blocks(issue: IssueSnapshot) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
+    """What maintainers quoted in their own words, and what the reporter did."""
+    if issue.author_is_maintainer:
+        return read(issue).blocks, ()
+    if not (comments := issue.maintainers_comments):
+        return (), ()
+    own = "\n\n".join(_QUOTED_LINE.sub("", comment.body) for comment in comments)
+    authors = tuple(comment for comment in issue.comments if comment.role == "author")
+    reporters = issue.model_copy(update={"comments": authors})
+    return read(IssueSnapshot(title="", body=own)).blocks, read(reporters).blocks
+
+
+def _examples(blocks: Sequence[Block]) -> list[str]:
+    is_code = (Role.NEUTRAL, Role.FAILING, Role.UNCLEAR)
+    return [
+        it.text for it in blocks if it.form != "value" and it.role in is_code and "(" in it.text
+    ]
+
+
+def _expectations(blocks: Sequence[Block]) -> set[str]:
+    """Those that are stated with no doubt. Here a "but" only sets the actual against them."""
+    sure = [block for block in blocks if not _HEDGE.search(block.lead.replace("but", ""))]
+    values = {it.text for it in sure if it.form == "value" and it.role is Role.EXPECTED}
+    return values | {it.remark.expected for it in sure if it.remark.expected}

@@ -1,7 +1,11 @@
 """A security label or shadow mode that comes after a run has read its issue."""
 
+import json
+
 import pytest
 
+from bot.app.page_checks import recheck_pages
+from bot.store.inbox import Inbox
 from bot.store.issues import IssueIndex
 from tests.support.stepwise import NEEDS_INFO
 
@@ -80,3 +84,29 @@ async def test_what_a_maintainer_published_after_the_label_stays(bot, repository
     await mark(bot, issue)
     assert "secret trick" in bot.said(issue).report
     assert bot.reports.counts() == {repository.id: 1}
+
+
+@pytest.mark.parametrize("occasion", ["event", "start-up"])
+async def test_a_label_whose_webhook_was_lost_is_found(bot, app, repository, occasion):
+    bot.finds, issue = SECRET, await bot.open(repository)
+    await bot.work()
+    issue.label("security")
+    if occasion == "event":
+        await bot.comment(issue, "reporter", "Thanks.")
+    else:
+        await recheck_pages(app, bot.workload.engine)
+        (delivery,) = Inbox(bot.workload.engine).claim(9, 60)
+        await bot.workload.index(delivery.id, json.loads(delivery.request))
+    assert ("secret trick" in bot.said(issue).report, bot.reports.counts()) == (False, {})
+
+
+async def test_any_event_shows_a_change_to_private_and_going_public_withholds(bot, app, repository):
+    issue = await bot.open(repository)
+    await bot.work()
+    repository.private = True
+    await mark(bot, issue)
+    assert bot.reports.repository(repository.id).private
+    assert bot.reports.counts() == {repository.id: 1}
+    repository.private = False
+    await recheck_pages(app, bot.workload.engine)
+    assert (bot.reports.repository(repository.id).private, bot.reports.counts()) == (False, {})

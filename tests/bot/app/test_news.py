@@ -64,3 +64,47 @@ async def test_a_retried_job_posts_what_it_could_not(
     assert bot.retry_last_job()
     await bot.work()
     assert bot.said(issue).verdict == verdict
+
+
+@pytest.mark.parametrize(("model", "for_talk"), [(None, 0), ("scripted", 3)])
+async def test_small_talk_uses_up_no_rerun(bot, repository, model, for_talk):
+    bot.deploy_with(model=model)
+    bot.finds, issue = NEEDS_INFO, await bot.open(repository, labels=["bug", "priority: low"])
+    await bot.work()
+    for day in ("tomorrow", "on Monday", "soon", "next week"):
+        await bot.comment(issue, "reporter", f"Will check {day}.")
+        await bot.work()
+    assert (len(bot.runs), bot.said(issue).notice) == (1 + for_talk, "")
+    for answer in ("```python\ntotal([])\n```", "It is 2.1.0", "My time zone is Asia/Tokyo"):
+        await bot.comment(issue, "reporter", answer)
+        await bot.work()
+    assert len(bot.runs) == 4 + for_talk
+
+
+async def test_only_a_changed_verdict_is_told_and_only_once(bot, github, repository):
+    issue = repository.add_issue()
+    github.fail("POST .*/comments$", None, times=2, after_effect=True)
+    for verdict in ("reproduced", "reproduced", "not_reproduced", "not_reproduced", "reproduced"):
+        bot.finds = {"verdict": verdict}
+        await bot.comment(issue, "maintainer", "/triage")
+        await bot.work(repeat=1 + (verdict == "not_reproduced"))
+    assert [text.partition(", at")[0] for text in bot.updates(issue)] == [
+        "The verdict has changed from REPRODUCED to **NOT REPRODUCED**",
+        "The verdict has changed from NOT REPRODUCED to **REPRODUCED**",
+    ]
+
+
+@pytest.mark.parametrize("access", ["write", "read"])
+async def test_a_merged_fix_that_does_not_work_is_told_on_both(bot, github, repository, access):
+    github.permissions["pull_requests"] = access
+    issue = await bot.open(repository)
+    await bot.work()
+    mention, fix = repository.add_pull(body="Part of #1."), repository.add_pull(body="Fixes #1.")
+    issue.closing_pulls.append(fix)
+    issue.close()
+    for pull in (mention, fix):
+        await bot.merge(pull)
+    await bot.work(repeat=2)
+    (told,) = bot.updates(issue)
+    assert told.startswith("#3 was merged to fix #1, but the bug **still reproduces**")
+    assert (bot.updates(mention), bot.updates(fix)) == ([], [told] * (access == "write"))

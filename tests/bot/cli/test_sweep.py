@@ -27,6 +27,7 @@ pytestmark = pytest.mark.slow  # Each sweep starts a sandbox, to see that one wo
 FIX = {"commit": EARLIER, "pull_request": 30, "first_release": "v1.2"}
 FINDINGS = {
     "Crash": {"verdict": "reproduced"},
+    "Dear": {"verdict": "reproduced", "appendix": {"cost": {"usd": 1.5}}},
     "Old": {"verdict": "already_fixed", "fixed_by": FIX},
     "Odd": {"verdict": "as_described", "summary": "The odd way."},
     "Vague": {"questions": ["Which call [fails]?"]},
@@ -40,13 +41,15 @@ class Backlog:
         self.repository, self.code = repository, code
         self.head = code.commit({"a.py": "1"})
         self.triaged = []
+        self.given = []
         self.meanwhile = lambda: None
         self.faults = {}  # An issue's number, to what its next triage raises.
 
     def open(self, *titles):
         return [self.repository.add_issue(title, title.lower()) for title in titles]
 
-    def triage(self, issue, *_given, stop, **_options):
+    def triage(self, issue, origin, settings, *, stop, **_options):
+        self.given.append((issue, origin.pinned, settings))
         assert not stop.is_set()
         self.triaged.append(issue.number)
         self.meanwhile()
@@ -306,3 +309,21 @@ def test_progress_is_kept_for_each_repository(engine):
     ours.finish()
     assert ours.all()[5].finished
     assert theirs.all() == {5: swept}
+
+
+def test_a_sweep_stops_at_the_daily_caps_and_goes_on_later(backlog, monkeypatch):
+    backlog.repository.files[".github/verdict.yml"] = "budgets: {daily_runs: 1, daily_usd: 2.5}"
+    monkeypatch.setenv("VERDICT_MODEL", "scripted")
+    monkeypatch.setattr("bot.cli.sweep.sweep.model_investigator", lambda *_: None)
+    monkeypatch.setattr("bot.service.assessment.enrich", lambda report, *_, **__: report)
+    for issue in backlog.open("Dear", "Dear", "Dear"):
+        issue.labels.append("bug")
+    with pytest.raises(VerdictError, match=r"daily limit on runs.*same command"):
+        backlog.sweep()
+    backlog.repository.files[".github/verdict.yml"] = "budgets: {daily_usd: 2.5}"
+    with pytest.raises(VerdictError, match="daily limit on model spend"):
+        backlog.sweep()
+    assert [(it.number, limits.model_max_usd) for it, _, limits in backlog.given] == [
+        (1, 2),
+        (2, 1),
+    ]

@@ -7,10 +7,10 @@ import pytest
 from bot.github.api.account import Account
 from bot.github.api.app import App
 from bot.github.api.client import open_client
-from bot.github.api.hosts import version_header
-from bot.github.api.transport import FixedToken
 from bot.github.api.errors import RefusedError, UnavailableError
+from bot.github.api.hosts import version_header
 from bot.github.api.models import Issue, IssueComment, Repository
+from bot.github.api.transport import FixedToken
 from bot.github.read.closing_links import read_closing_links
 from bot.queue.workflows import RateLimitedError, sleep_briefly
 from bot.support import metrics

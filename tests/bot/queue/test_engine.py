@@ -49,6 +49,8 @@ class SmallWorkload:
 
     async def take(self, delivery, stored):
         self.calls["taking", stored["installation_id"]] += 1
+        if error := self.errors.pop(delivery, None):
+            raise error
         if stored["number"] >= SLOW:
             await asyncio.Event().wait()
         await asyncio.to_thread(self.queue.enqueue, delivery, request(stored["number"]))
@@ -224,3 +226,15 @@ def test_a_worker_keeps_to_its_own_slots_when_a_larger_one_starts(work):
             work.until(job, JobState.DONE)
     ran = sorted(map(work.queue.get, jobs), key=lambda job: job.started_at)
     assert all(first.finished_at <= then.started_at for first, then in pairwise(ran))
+
+
+@on_sqlite
+def test_an_event_that_cannot_be_taken_in_is_a_failed_job_that_can_be_retried(work, engine):
+    work.errors["event"] = ValueError(f"No luck with ghs_{'a' * 36}.")
+    Inbox(engine).store([Delivery.of("event", request(4))])
+    with work.running():
+        (failed,) = wait_for(lambda: work.queue.find(states=[JobState.FAILED]))
+        assert (failed.subject, failed.error) == ("acme/r1#4", "No luck with [redacted].")
+        assert work.queue.retry(failed.id)
+        wait_for(lambda: len(work.queue.find(states=[JobState.DONE])) == 2)
+    assert (work.calls["taking", 1], work.calls["first", 4]) == (2, 1)

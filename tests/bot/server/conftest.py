@@ -32,8 +32,10 @@ def start_web(aiohttp_client, settings, monkeypatch):  # noqa: F811
     settings.data_dir.mkdir(exist_ok=True)
     metrics.take()
 
-    async def start(engine):
-        client = await aiohttp_client(create_app(SECRET, settings, engine))
+    async def start(engine, **changes):
+        client = await aiohttp_client(
+            create_app(SECRET, settings.model_copy(update=changes), engine)
+        )
 
         async def send(body, changes=None, *, event="issues", delivery_id="first", chunked=None):
             headers = signed_headers(SECRET, event, body, delivery_id) | (changes or {})

@@ -74,7 +74,8 @@ def test_a_command_fixes_a_private_repository_that_is_fetched_over_http(
     assert [job.state for job in jobs] == ["done"]
     assert {"confirmed-repro", "needs-info"} & {*issue.labels} == {"confirmed-repro"}
     assert command.reactions == ["eyes"]
-    assert issue.comments_by(github.bot) == [comment]
+    first, update = issue.comments_by(github.bot)
+    assert (first, "to **REPRODUCED**" in update.body) == (comment, True)
     assert (report["verdict"], report["supersedes"]) == ("reproduced", "inconclusive")
     assert report["proposed_fix"]["decision"] == ""
     assert report["proposed_fix"]["pull_request_url"] in comment.body

@@ -63,8 +63,10 @@ async def test_a_new_verdict_replaces_the_old_in_place(issue, publish):
     issue.labels.append("parser")
     first = await publish(report(Verdict.NOT_REPRODUCED))
     second = await publish(report(Verdict.ALREADY_FIXED))
-    (comment,) = issue.comments
+    comment, update = issue.comments
     assert first == second
+    assert "from NOT REPRODUCED to **ALREADY FIXED**" in update.body
+    assert first in update.body
     assert comment.body.startswith(marker(Verdict.ALREADY_FIXED))
     assert "NOT REPRODUCED" in comment.body
     assert issue.labels == ["parser", "already-fixed"]
@@ -101,7 +103,7 @@ async def test_a_comment_deleted_during_the_edit_is_posted_anew(github, issue, p
     await publish(report(Verdict.NOT_REPRODUCED))
     github.fail("PATCH", 404)
     await publish(report())
-    assert issue.comments[-1].body.startswith(marker(Verdict.REPRODUCED))
+    assert issue.comments[-2].body.startswith(marker(Verdict.REPRODUCED))
 
 
 async def test_a_locked_issue_is_tried_once_and_gets_no_bare_label(github, issue, publish):
@@ -169,7 +171,8 @@ async def test_notices_keep_the_report_and_fit_above_any(github, issue, publish,
 
 
 async def test_a_second_comment_that_landed_late_is_removed(github, issue, publish):
-    first, _ = [issue.add_comment(github.bot, f"{marker(None)}\n\nOld") for _ in range(2)]
+    old = f"{marker(Verdict.REPRODUCED)}\n\nOld"
+    first, _ = [issue.add_comment(github.bot, old) for _ in range(2)]
     await publish(report())
     assert issue.comments == [first]
 

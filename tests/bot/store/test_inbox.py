@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from bot.store.inbox import REMEMBERED_SECONDS, Delivery, Inbox, inbox
+from bot.store.removals import purge
+from tests.support.jobs import request
 
 
 def deliveries(*names):
@@ -47,3 +49,14 @@ def test_workers_share_the_deliveries(engine):
         taken = [each for share in workers.map(take, range(4)) for each in share]
     assert sorted(set(taken)) == all_of_them
     assert len(taken) < 2 * len(all_of_them)
+
+
+def test_a_removal_empties_the_deliveries_that_wait_and_keeps_their_ids(engine):
+    box, places = Inbox(engine), {"a": (1, 1), "b": (2, 1), "other": (3, 2)}
+    box.store([Delivery.of(name, request(1, *place)) for name, place in places.items()])
+    purge(engine, 1, [1], uninstalled=False)
+    assert box.waiting()[0] == 2
+    purge(engine, 1, [], uninstalled=True)
+    with box.engine.connect() as connection:
+        kept = {row.delivery_id: bool(row.request) for row in connection.execute(inbox.select())}
+    assert kept == {"a": False, "b": False, "other": True}

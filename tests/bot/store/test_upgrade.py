@@ -34,6 +34,8 @@ def test_its_report_opens_and_its_waiting_work_is_done(dumps, github, settings, 
     assert "REPRODUCED" in comment.render(report)
     assert "REPRODUCED" in html.render(report)
     assert Reports(engine).logs(42, 7) == {"logs/first.log": "1 failed\n"}
+    (score,) = Reports(engine).scores(42)
+    assert (score.number, score.verdict, score.seconds, score.usd) == (7, "reproduced", 21.5, 0.04)
 
     Repo(tmp_path / "acme/widgets.git").commit(SMALL_PROJECT)
     repository = github.add_repository("acme/widgets", id=42)

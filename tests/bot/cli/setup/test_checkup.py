@@ -76,3 +76,8 @@ def test_the_model_must_call_a_tool():
         cut = examine_model(Settings.load(model="small", model_base_url=server.url))
         assert (cut.status, "OLLAMA_CONTEXT_LENGTH" in cut.text) == ("FAIL", True)
     assert "ANTHROPIC_API_KEY" in examine_model(Settings.load(model="anthropic:any")).text
+
+
+def test_half_a_sign_in_is_named(settings):
+    (failure,) = failures(settings.model_copy(update={"client_id": "Iv1.0"}))
+    assert "https://HOST/reports/signed-in" in failure

@@ -65,12 +65,18 @@ async def test_a_browser_registers_an_app_that_then_works_with_no_settings(githu
     assert install == "https://github.example/apps/verdict-test/installations/new"
     assert install in said.get_nowait()
 
-    assert [name for name, level in github.permissions.items() if level == "write"] == ["issues"]
+    assert [name for name, level in github.permissions.items() if level == "write"] == [
+        "issues",
+        "pull_requests",
+    ]
     assert (github.events, github.webhook_url) == (list(EVENTS), f"{PUBLIC}/webhook")
     (file,) = blank.data_dir.iterdir()
     assert file.stat().st_mode & 0o777 == 0o600
     found = Settings.load()
     assert found.webhook_secret.get_secret_value() == github.webhook_secret
+    assert found.client_id == github.client_id
+    assert found.client_secret.get_secret_value() == github.client_secret
+    assert github.callback_urls == [f"{PUBLIC}/reports/signed-in"]
     assert found.github_api_url == github.url
     assert await App(found).login() == github.bot
 

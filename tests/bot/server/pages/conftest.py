@@ -1,6 +1,8 @@
 import pytest
+from aiohttp import web
 
 from bot.config.settings import Settings
+from bot.server.pages.routes import add_pages
 from bot.store.database import connect
 from bot.store.reports import Reports
 
@@ -16,3 +18,18 @@ def database(tmp_path, monkeypatch):
 @pytest.fixture
 def reports(database):
     return Reports(database)
+
+
+@pytest.fixture
+def durations(github):
+    return github.add_repository("example/durations", id=7)
+
+
+@pytest.fixture
+def serve(aiohttp_client, database, settings, durations):
+    async def serve(**changes):
+        app = web.Application()
+        add_pages(app, settings.model_copy(update=changes), database)
+        return await aiohttp_client(app)
+
+    return serve

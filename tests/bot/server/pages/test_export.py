@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -146,3 +147,6 @@ def test_the_command_asks_github_what_is_public(
     assert "when last seen" in warning
     repository.private = False
     assert run() == (True, "")
+    repository.issues[41] = replace(repository.add_issue(), number=41)
+    repository.issues[41].label("security")
+    assert run()[0] is False

@@ -1,33 +1,26 @@
 import asyncio
+import json
+import re
 import subprocess
 import sys
 import threading
 from dataclasses import replace
 
 import pytest
-from aiohttp import web
 from yarl import URL
 
 from bot.config.settings import Settings
-from bot.server.pages.routes import add_pages
 from bot.service.links import page_url
+from bot.store.inbox import Inbox
 from bot.store.reports import Reports, StoredRepository
+from bot.store.scores import Scores
+from report_formats.scorecard import Stance
 from tests.support.pages import Page
 from tests.support.reports import OUTPUT, TEST, full_report
 
-HOME = StoredRepository(7, 1, "example/durations", private=False)
+HOME = StoredRepository(7, 100, "example/durations", private=False)
 LOGS = {"logs/first-checkout.log": OUTPUT, "logs/model.log": "A transcript."}
 FILES = ["", "41/", "41/report.json", "41/test/1.txt", "41/logs/first-checkout.log"]
-
-
-@pytest.fixture
-def serve(aiohttp_client, database):
-    async def serve(**settings):
-        app = web.Application()
-        add_pages(app, Settings.load(**settings), database)
-        return await aiohttp_client(app)
-
-    return serve
 
 
 async def text_at(client, path):
@@ -75,45 +68,53 @@ async def test_an_expired_log_is_not_linked(serve, reports):
 
 
 @pytest.mark.parametrize(
-    ("home", "flags", "private_pages"),
+    ("home", "flags"),
     [
-        (replace(HOME, private=True), {}, False),
-        (replace(HOME, installation_id=None), {}, True),
-        (HOME, {"shadow": True}, True),
-        (HOME, {"withheld": True}, True),
+        (replace(HOME, private=True), {}),
+        (replace(HOME, installation_id=None), {}),
+        (HOME, {"shadow": True}),
+        (HOME, {"withheld": True}),
     ],
     ids=["private", "only swept", "shadow", "withheld"],
 )
-async def test_what_is_never_served(serve, reports, home, flags, private_pages):
+async def test_what_is_never_served(serve, reports, durations, home, flags):
+    durations.private = home.private
     reports.save(home, 41, full_report(), LOGS, **flags)
-    client = await serve(private_pages=private_pages)
+    client = await serve(private_pages=True)
     assert await statuses(client) == {404}
     assert "durations" not in await text_at(client, "/reports/")
 
 
-async def test_a_repository_that_turns_private_is_served_only_by_the_setting(serve, reports):
+async def test_a_repository_that_turns_private_is_served_no_more(serve, reports, durations):
     reports.save(HOME, 41, full_report(), LOGS)
     client = await serve()
     assert await statuses(client) == {200}
+    durations.private = True
     reports.set_private(7, True)
     reports.save(HOME, 41, full_report(), LOGS)  # From a job that began before.
     assert await statuses(client) == {404}
-    assert await statuses(await serve(private_pages=True)) == {200}
+    assert await statuses(await serve(private_pages=True)) == {404}
 
 
 @pytest.mark.parametrize(
     ("settings", "linked"),
-    [({}, False), ({"private_pages": True}, True), ({"public_url": None}, False)],
+    [
+        ({}, False),
+        ({"client_id": "Iv1.0"}, True),
+        ({"private_pages": True}, True),
+        ({"public_url": None}, False),
+    ],
 )
 def test_a_private_repositorys_comment_links_only_to_a_page_that_is_served(settings, linked):
     settings = Settings.load(**{"public_url": "https://bot.example"} | settings)
     assert bool(page_url(settings, 7, 41, private=True)) is linked
 
 
-async def test_the_front_page_lists_repositories_when_there_are_several(serve, reports):
+async def test_the_front_page_lists_repositories_when_there_are_several(serve, reports, github):
+    github.add_repository("example/other", id=8)
     reports.save(HOME, 41, full_report())
     reports.save(HOME, 42, full_report(), withheld=True)
-    reports.save(StoredRepository(8, 1, "example/other", False), 1, full_report())
+    reports.save(StoredRepository(8, 100, "example/other", False), 1, full_report())
     client = await serve()
     front = Page(await text_at(client, "/reports/"))
     assert front.links == ["7/index.html", "8/index.html"]
@@ -158,3 +159,45 @@ async def test_the_index_follows_the_store_at_once(serve, reports):
         reports.save(HOME, 41, full_report(verdict=verdict))
         badge = Page(await text_at(client, "/reports/7/")).text(inside="b")
         assert badge == verdict.upper().replace("_", " ")
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+async def test_a_change_to_private_that_no_event_told_of_is_found(
+    serve, reports, durations, github, monkeypatch, has_key
+):
+    reports.save(HOME, 41, full_report(), LOGS)
+    settings = {} if has_key else {"private_key": None}
+    client = await serve(**settings)
+    assert await statuses(client) == {200}
+    assert len(github.calls_to("GET")) == 2  # The repository and its issues, once for all pages.
+
+    monkeypatch.setattr("bot.server.pages.access._FRESH_SECONDS", 0)
+    client, durations.private = await serve(**settings), True
+    assert await statuses(client) == {404}
+    durations.private = False
+    assert await statuses(client) == {200}
+    github.fail("GET /repos", 403)
+    assert (await client.get("/reports/7/41/")).status == 503
+
+
+async def test_a_label_that_no_event_told_of_is_found(serve, reports, durations, database):
+    for number in (1, 2):
+        durations.add_issue()
+        reports.save(HOME, number, full_report())
+    durations.issues[1].label("security")
+    client = await serve()
+    assert Page(await text_at(client, "/reports/")).links == ["7/2/index.html"]
+    assert (await client.get("/reports/7/1/")).status == 404
+    (for_a_worker,) = Inbox(database).claim(9, 60)
+    assert json.loads(for_a_worker.request)["number"] == 1
+
+
+async def test_the_scorecard_counts_only_what_is_shown(serve, reports, database):
+    for number, flags in enumerate([{}, {}, {"shadow": True}, {"withheld": True}], start=1):
+        reports.save(HOME, number, full_report(), **flags)
+        shadow, note = "shadow" in flags, f"<i>Reason {number}"
+        stance = Stance.WRONG if number > 1 else Stance.BUG
+        Scores(database, 7).note_stance(number, shadow=shadow, stance=stance, note=note)
+    page = Page(await text_at(await serve(), "/reports/7/"))
+    assert page.text(inside="dd") == "".join(["2", "1 of 2 (50%)", "22 s", "0.08 USD"])
+    assert re.findall(r"<i>Reason \d", page.text()) == ["<i>Reason 2"]
