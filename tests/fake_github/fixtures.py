@@ -3,6 +3,7 @@
 from functools import cache
 from urllib.request import getproxies
 
+import jwt.algorithms
 import pytest
 
 from bot.config.settings import Settings
@@ -11,6 +12,7 @@ from tests.fake_github.schemas import Schemas
 from tests.fake_github.server import FakeGitHub
 
 load_schemas = cache(Schemas)
+_load_key = cache(jwt.algorithms.load_pem_private_key)  # Checking an RSA key takes 50 ms.
 
 
 @pytest.fixture
@@ -31,6 +33,7 @@ def repository(github):
 @pytest.fixture
 def settings(github, monkeypatch, tmp_path):
     """Those of the fake's App."""
+    monkeypatch.setattr(jwt.algorithms, "load_pem_private_key", _load_key)
     for name, value in github.environment().items():
         monkeypatch.setenv(name, value)
     return Settings.load(data_dir=tmp_path / "data")

@@ -3,7 +3,7 @@
 from functools import cache
 
 from aiohttp import web
-from graphql import build_schema, graphql_sync
+from graphql import ExecutionResult, build_schema, execute_sync, parse, validate
 
 from tests.fake_github.rest import GITHUB, GRANT, Refusal
 
@@ -48,6 +48,12 @@ type ConnectedEvent { actor: User  source: Subject!  subject: Subject! }
 @cache
 def _schema():
     return build_schema(_SCHEMA)
+
+
+@cache
+def _validated(schema, text):
+    query = parse(text)
+    return query, validate(schema, query)
 
 
 def _user(login):
@@ -122,7 +128,10 @@ async def answer_query(request):
     }
 
     def run(schema):
-        return graphql_sync(schema, asked["query"], root, None, asked.get("variables")).formatted
+        query, errors = _validated(schema, asked["query"])
+        if errors:
+            return ExecutionResult(errors=errors).formatted
+        return execute_sync(schema, query, root, None, asked.get("variables")).formatted
 
     answer = run(_schema())
     if github.schemas:

@@ -1,6 +1,7 @@
 """GitHub's own descriptions of its APIs, and its real example payloads."""
 
 import json
+import re
 from functools import cache, cached_property
 
 from graphql import build_schema
@@ -86,7 +87,8 @@ class Schemas:
         return self._openapi["components"][kind][name]
 
     def _check(self, name, schema, document):
-        key = (name, json.dumps(document))
+        # Ids, ports and times differ in every test, and validating is most of what the fake does.
+        key = (name, re.sub(r"\d+", "0", json.dumps(document)))
         if key in self._passed:
             return []
         if error := best_match(self._validator.evolve(schema=schema).iter_errors(document)):

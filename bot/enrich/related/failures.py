@@ -33,18 +33,17 @@ def quoted_failure(reading: Reading) -> str | None:
 
 
 def observed_failure(report: Report) -> str | None:
-    """Of the test that Verdict ran, if it failed as reported and the run points to a place."""
+    """Of the test that Verdict ran, if it failed as reported."""
     cause, runs = report.root_cause, report.verification.runs if report.verification else []
     failure = next((run.failure for run in runs if run.failure), None)
-    verdict = report.own_verdict
-    if not (verdict and verdict.shows_behaviour and failure and cause):
+    if not (report.own_verdict and report.own_verdict.shows_behaviour and failure):
         return None
-    if cause.confidence not in ("high", "medium") or not cause.locations:
-        return None
-    place = cause.locations[0]
-    # Any call could fail with `assert False`, so the claim has to say which did.
-    calls = [claim.text for claim in report.claims[:1] if not _COMMONPLACE.sub("", failure)]
-    return _signature(failure, f"{place.path}:{place.symbol or place.start_line}", *calls)
+    located = cause.locations[:1] if cause and cause.confidence in ("high", "medium") else []
+    places = [f"{place.path}:{place.symbol or place.start_line}" for place in located]
+    # A wrong value often points to no place, and any call could fail with `assert False`.
+    if not (places and _COMMONPLACE.sub("", failure)):
+        places += [claim.text for claim in report.claims[:1]]
+    return _signature(failure, *places) if places else None
 
 
 def _signature(error: str, *places: str) -> str:

@@ -81,6 +81,8 @@ def _expected(issue: IssueSnapshot) -> Standing | None:
     got |= {it.text for it in (*theirs, *others) if it.form == "value" and it.role is Role.FAILING}
     if not wanted or wanted & got or _expectations(others) - wanted:
         return None
+    if not _examples((*theirs, *others)):
+        return None
     # They may expect something of another call than the one that was reported.
     calls = [block.text.strip() for block in theirs if block.remark.expected]
     if not all(any(call in example for call in calls) for example in _examples(others)):

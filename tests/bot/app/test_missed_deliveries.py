@@ -6,16 +6,16 @@ import pytest
 from bot.app import missed_deliveries as deliveries
 from bot.app.missed_deliveries import MissedDeliveries
 from bot.github.api.errors import UnavailableError
-from bot.store.database import connect
 from bot.store.inbox import Inbox
 from tests.fake_github.webhooks import Delivery
+from tests.support.databases import new_database
 
 FETCH = r"GET /app/hook/deliveries/\d"
 
 
 @pytest.fixture
 def database(settings):
-    engine = connect(settings)
+    engine = new_database(settings)
     yield engine
     engine.dispose()
 

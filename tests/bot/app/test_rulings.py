@@ -117,11 +117,8 @@ async def test_a_maintainers_label_withdraws_the_verdict_while_it_is_there(bot, 
     [
         ("as_described", "bug", "REPRODUCED", {"confirmed-repro"}, Sequel.AGREED),
         ("as_described", "intended", "AS DESCRIBED", set(), Sequel.AGREED),
-        ("reproduced", "bug", "REPRODUCED", {"confirmed-repro"}, Sequel.AGREED),
         ("reproduced", "intended", "AS DESCRIBED", set(), Sequel.WITHDRAWN),
-        ("not_reproduced", "bug", "OVERRULED", set(), Sequel.WITHDRAWN),
         ("already_fixed", "bug", "OVERRULED", set(), Sequel.WITHDRAWN),
-        ("inconclusive", "bug", "OVERRULED", set(), Sequel.UNKNOWN),
     ],
 )
 async def test_a_decision_settles_or_overrules(

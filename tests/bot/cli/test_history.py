@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli.main import app
+from bot.enrich.related.failures import observed_failure
 from bot.github.api.account import Account
 from bot.store.database import connected
 from bot.store.reports import Reports
@@ -49,7 +50,9 @@ def test_closed_issues_are_scored_at_the_commit_of_their_day(
     assert "#1 older than the first commit" in swept.stderr
     with connected(settings) as engine:
         assert Reports(engine).counts() == {}
-        assert Reports(engine).get(repository.id, 2, shadow=True).report.base.commit == then
+        report = Reports(engine).get(repository.id, 2, shadow=True).report
+    assert report.base.commit == then
+    assert "parse(" in observed_failure(report)  # By this, a later report finds it.
     lines = [" ".join(line.split()) for line in verdict("stats").stdout.splitlines()]
     assert {"Borne out, where known 1 of 1 (100%)", "AS DESCRIBED 1 1 0 0 0 0"} <= set(lines)
     assert verdict("stats", "ACME/widgets").stdout in swept.stdout

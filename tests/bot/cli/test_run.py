@@ -193,7 +193,8 @@ def test_posting_twice_edits_one_comment(github, issue, run, capsys, login, has_
     run(bare_report(verdict=Verdict.NOT_REPRODUCED), login=login)
     run(bare_report(verdict=Verdict.INCONCLUSIVE), login=login)
     url = capsys.readouterr().out.split()[-1]
-    (comment,) = issue.comments
+    comment, update = issue.comments
+    assert "to **INCONCLUSIVE**" in update.body
     assert (comment.author, url.rpartition("-")[2]) == (login, str(comment.id))
     assert "INCONCLUSIVE" in comment.body
     assert "NOT REPRODUCED" in comment.body

@@ -5,10 +5,10 @@ import pytest
 
 from bot.server import monitoring
 from bot.server.routes import create_app
-from bot.store.database import connect
 from bot.support import metrics
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
 from tests.fake_github.webhooks import signed_headers
+from tests.support.databases import new_database
 
 SECRET = "the secret"
 
@@ -20,7 +20,7 @@ def opened(github, repository):  # noqa: F811
 
 @pytest.fixture
 def sqlite(settings):  # noqa: F811
-    engine = connect(settings)
+    engine = new_database(settings)
     yield engine
     engine.dispose()
 

@@ -3,14 +3,14 @@ from aiohttp import web
 
 from bot.config.settings import Settings
 from bot.server.pages.routes import add_pages
-from bot.store.database import connect
 from bot.store.reports import Reports
+from tests.support.databases import new_database
 
 
 @pytest.fixture
 def database(tmp_path, monkeypatch):
     monkeypatch.setenv("VERDICT_DATA_DIR", str(tmp_path / "data"))
-    engine = connect(Settings.load())
+    engine = new_database(Settings.load())
     yield engine
     engine.dispose()
 
