@@ -12,6 +12,7 @@ from bot.store.reports import Reports
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.fixtures import load_schemas
 from tests.fake_github.server import FakeGitHub
+from tests.support.jobs import SMALL_PROJECT
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -41,7 +42,7 @@ def verdict(github, tmp_path_factory):
 @pytest.fixture
 def repository(github, verdict):
     repository = github.add_repository(f"acme/widgets-{len(github.repositories)}")
-    Repo(verdict.git_dir / f"{repository.full_name}.git").commit({"README.md": "Widgets"})
+    Repo(verdict.git_dir / f"{repository.full_name}.git").commit(SMALL_PROJECT)
     github.calls.clear()
     return repository
 
@@ -59,7 +60,8 @@ def test_a_feature_request_is_answered_only_when_asked(github, verdict, reposito
 
 
 def test_without_a_sandbox_the_log_and_the_report_say_why(github, verdict, repository):
-    issue = repository.add_issue("It crashes", "It fails with an error. Please fix.")
+    code = "```js\nconst { parse } = require('notes');\nparse();\n```"
+    issue = repository.add_issue("It crashes", f"This fails with a TypeError:\n\n{code}")
     github.write_comment(issue, "maintainer", "/triage")
     verdict.finish_jobs()
     (answer,) = issue.comments_by(github.bot)

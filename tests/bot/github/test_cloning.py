@@ -25,7 +25,9 @@ async def test_the_token_authenticates_and_is_in_no_file(
     with open_workspace(settings, origin_with(token)) as space:
         assert space.base.read("README.md") == "Private"
         assert [tag.name for tag in space.mirror.tags()] == ["v1"]
-        space.mirror.check_out(space.base.commit, settings.data_dir / "checkout", objects_at="/")
+        target = settings.data_dir / "checkout"
+        with space.mirror.checked_out(space.base.commit, target, objects_at="/"):
+            pass
         assert leaked([token], settings.data_dir) == []
     assert leaked([token, "Private"], settings.data_dir) == ["Private"]
 
