@@ -29,7 +29,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ListedRepository:
     """A repository that has reports."""
 
     url: str
@@ -74,7 +74,7 @@ def reports(
     )
 
 
-def repositories(shelves: Sequence[Shelf], account: Link | None = None) -> str:
+def repositories(shelves: Sequence[ListedRepository], account: Link | None = None) -> str:
     return theme.render("repositories", shelves=shelves, account=account, printable=printable)
 
 

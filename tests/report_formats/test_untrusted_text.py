@@ -88,7 +88,7 @@ def pages_of(text):
     return [
         Page(html.render(report_of(text), tests={f"{text}x": "test/1.txt"})),
         Page(index.reports(text, [entry])),
-        Page(index.repositories([index.Shelf("1/index.html", text, 1)])),
+        Page(index.repositories([index.ListedRepository("1/index.html", text, 1)])),
     ]
 
 

@@ -92,7 +92,9 @@ class ReportSite:
             )
         return index.repositories(
             [
-                index.Shelf(f"{it.repository_id}/{INDEX}", it.full_name, counts[it.repository_id])
+                index.ListedRepository(
+                    f"{it.repository_id}/{INDEX}", it.full_name, counts[it.repository_id]
+                )
                 for it in shown
             ],
             self.account,
