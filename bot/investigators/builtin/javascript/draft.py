@@ -16,8 +16,8 @@ from bot.investigators.builtin.plan import STDOUT, PlanRun
 from bot.investigators.builtin.statement import Import, PlanStatement
 from bot.investigators.builtin.style import neighbours
 from bot.verify.candidate import Symptom
+from bot.workspace.languages.javascript.runners import MODULES
 
-_RUNNER_MODULES = {"node": "node:test", "vitest": "vitest"}  # The others provide globals.
 _VIEWS = {
     "json": "JSON.parse(JSON.stringify({}))",
     "text": "String({})",
@@ -132,7 +132,7 @@ class JavaScriptDraft:
         model = "\n".join(neighbours(self.path, self._home.bench.tree))
         counts = Counter(re.findall(r"(?m)^\s*(it|test)\(", model))
         word = "test" if counts["test"] > counts["it"] and self._runner != "mocha" else "it"
-        if module := _RUNNER_MODULES.get(self._runner):
+        if module := MODULES.get(self._runner):
             self.need("describe", module)
             self.need(word, module)
         tests = braces(["\n\n".join(word + test for test in self._tests.values())])
@@ -142,7 +142,7 @@ class JavaScriptDraft:
     def head(self) -> str:
         is_esm = self._home.is_esm
         # Quoted code loses its types, and these runners may check them.
-        is_checked = self.path.endswith((".ts", ".tsx")) and self._runner != "vitest"
+        is_checked = self.path.endswith((".ts", ".tsx")) and self._runner not in ("vitest", "bun")
         # In sloppy mode, a function's `this` is the global object.
         lines = ["// @ts-nocheck"] * is_checked + ['"use strict";', ""] * (not is_esm)
         by_module = defaultdict(list)
@@ -176,9 +176,9 @@ class JavaScriptDraft:
         self, actual: str, wanted: str, equal: bool, is_deep: bool, message: str = ""
     ) -> str:
         """With `expect` where that is the custom, and otherwise with `assert`."""
-        if self._runner in ("vitest", "jest") and not message:
-            if self._runner == "vitest":
-                self.need("expect", "vitest")
+        if self._runner in ("vitest", "jest", "bun") and not message:
+            if module := MODULES.get(self._runner):
+                self.need("expect", module)
             return (
                 f"expect({actual}){'.not' * (not equal)}.{('toBe', 'toEqual')[is_deep]}({wanted});"
             )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bot.investigators.builtin.javascript import policy
 from bot.workspace.bench import Bench
-from bot.workspace.languages.javascript import context_of
+from bot.workspace.languages.javascript import TestContext, context_of
 from bot.workspace.languages.javascript.packages import Package, Packages, declared_system
 from bot.workspace.layout import is_production
 
@@ -26,7 +26,7 @@ class Home:
         self.package = package
         self._packages = packages
         self.sample_path = self.place("reported_code")
-        self.context = context_of(bench.tree, self.sample_path)
+        self.context = self._context_of(self.sample_path)
         self.is_esm = self.context.module_system == "esm"
         # The runner turns `import` into something else.
         self.is_compiled = self.context.module_system != declared_system(
@@ -36,7 +36,7 @@ class Home:
     @classmethod
     def choose(cls, bench: Bench, modules: Collection[str], names: Collection[str]) -> "Home":
         """The package that is imported, or that exports most of `names`, or else the main one."""
-        packages = Packages(bench.tree)
+        packages = Packages(bench.tree, bench.root.folder)
         if not packages.members:
             return cls(bench, packages, packages.root)
         votes = Counter(p.folder for p in packages.all for m in modules if _is_within(m, p.name))
@@ -44,13 +44,14 @@ class Home:
         if plain and not votes:
             exports = rf"^\s*(?:export|exports\.|module\.exports)[^(]*\b(?:{plain})\b"
             paths = {match.path for match in bench.tree.search(exports, regex=True)}
-            votes = Counter(packages.owner(p).folder for p in sorted(paths) if is_production(p))
+            own = filter(packages.root.holds, paths)
+            votes = Counter(packages.owner(p).folder for p in sorted(own) if is_production(p))
         inside = f"{votes.most_common(1)[0][0]}/" if votes else bench.place_test("reported_code")
         return cls(bench, packages, packages.owner(inside))
 
     @classmethod
     def owning(cls, bench: Bench, path: str) -> "Home":
-        packages = Packages(bench.tree)
+        packages = Packages(bench.tree, bench.root.folder)
         return cls(bench, packages, packages.owner(path))
 
     def place(self, stem: str) -> str:
@@ -91,7 +92,7 @@ class Home:
         is_plain = not (self.is_esm or self.package.manifest.exports)
         if module == self.main and is_plain:
             module = self.package.folder or "."  # This still holds when the main file is renamed.
-        elif self.context.runner in ("vitest", "jest"):
+        elif self.context.runner in ("vitest", "jest", "bun"):
             module = re.sub(r"\.tsx?$", "", module)
         relative = posixpath.relpath(module, posixpath.dirname(test_path) or ".")
         if set(relative) <= {".", "/"}:
@@ -102,11 +103,15 @@ class Home:
     def _programs(self) -> set[str]:
         return set(self.bench.project.programs.values())
 
+    def _context_of(self, path: str) -> TestContext:
+        root = self.bench.root
+        return context_of(self.bench.tree, path, root.folder, root.commands.test)
+
     def _entry_points(self, package: Package) -> Mapping[str, str]:
         if package is self.package:
             return self.context.entry_points
         beside = package.path(posixpath.basename(self.sample_path))
-        return context_of(self.bench.tree, beside).entry_points
+        return self._context_of(beside).entry_points
 
     def _in_package(self, package: Package, specifier: str) -> str | None:
         entries = self._entry_points(package)

@@ -15,7 +15,7 @@ GLOBALS = frozenset(
         *("TextDecoder", "TextEncoder", "URL", "URLSearchParams", "AbortController", "console"),
         *("atob", "btoa", "decodeURI", "decodeURIComponent", "encodeURI", "encodeURIComponent"),
         *("isFinite", "isNaN", "parseFloat", "parseInt", "structuredClone", "setTimeout"),
-        *("clearTimeout", "queueMicrotask"),
+        *("clearTimeout", "queueMicrotask", "Request", "Response", "Headers", "FormData"),
     }
 )
 # Not even as a plan's own variables: a test that lost the declaration would get the real thing.

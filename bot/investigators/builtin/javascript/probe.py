@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,8 @@ from bot.investigators.builtin.javascript.imports import Exports
 from bot.investigators.builtin.javascript.printer import Printer
 from bot.investigators.builtin.plan import PLAN, Plan, Step, StepOutcome
 from bot.investigators.builtin.probing import FOLDER, GRACE_SECONDS, answers_by_task, job_files
-from bot.workspace.checkout import OUT, REPO
+from bot.workspace.checkout import REPO, inside
+from bot.workspace.languages.commands import RECORDS
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.languages.records import read_records
@@ -35,32 +37,43 @@ _T = TypeVar("_T")
 
 
 class NodeProbe:
-    """Runs each plan in a Node process of its own, or in the runner if only that can load it."""
+    """Runs each plan in a process of its own, or in the runner if only that can load it."""
 
     def __init__(self, home: Home, environment: Mapping[str, str]) -> None:
         self.home = home
         self._environment = environment
         self._surveyed: dict[str, Exports | None] = {}
         is_typed = home.sample_path.endswith((".ts", ".tsx"))
+        self._is_bun = home.context.runner == "bun"  # It loads anything, and starts at once.
         self._needs_runner = home.context.runner == "vitest" or home.is_compiled or is_typed
+        self._outcomes: dict[str, list[StepOutcome]] = {}
 
     def survey(self, modules: Iterable[str]) -> dict[str, Exports | None]:
         """None for a module that can't be loaded."""
         listed = sorted(set(modules))
         if new := [module for module in listed if module not in self._surveyed]:
+            # The main module is nearly always asked for next, and each start of a runner is slow.
+            main = self.home.main if self._needs_runner else None
+            new += [main] if main and main not in (*new, *self._surveyed) else []
             tasks = [{"modules": [module]} for module in new]
             answers = self._ask("survey", tasks, new, _SURVEY_SECONDS, Exports)
             found = {module: one[0] for module, one in zip(new, answers, strict=False) if one}
-            if any(m.startswith("./") and m not in found for m in new) and not self._needs_runner:
+            is_lost = any(module.startswith("./") and module not in found for module in new)
+            if is_lost and not (self._needs_runner or self._is_bun):
                 self._needs_runner = True
                 return self.survey(listed)
             self._surveyed |= {module: found.get(module) for module in new}
         return {module: self._surveyed[module] for module in listed}
 
     def run(self, plans: Sequence[Plan], seconds: float) -> list[list[StepOutcome]]:
-        modules = sorted({module for plan in plans for module in _modules(plan)})
+        """A plan that has run is not run again. The verifier repeats whatever test comes of it."""
         tasks = [{"modules": _modules(plan), "steps": [*map(_step, plan.steps)]} for plan in plans]
-        return self._ask("steps", tasks, modules, seconds, StepOutcome)
+        keys = [json.dumps(task) for task in tasks]
+        if new := {k: task for k, task in zip(keys, tasks, strict=True) if k not in self._outcomes}:
+            modules = sorted({module for plan in plans for module in _modules(plan)})
+            answers = self._ask("steps", [*new.values()], modules, seconds, StepOutcome)
+            self._outcomes |= zip(new, answers, strict=False)
+        return [self._outcomes[key] for key in takewhile(self._outcomes.__contains__, keys)]
 
     def invoke(self, invocations: Sequence[Invocation], seconds: float) -> list[InvocationOutcome]:
         programs = self.home.bench.project.programs
@@ -93,17 +106,21 @@ class NodeProbe:
             "planFile": _PLAN_FILE,
             "testFile": f"{REPO}/{path}",
             "unawaited": UNAWAITED,
+            "onBun": self._is_bun,
         }
         files = job_files(Path(__file__).with_name("sandboxed"), job)
-        in_runner = self._needs_runner and mode != "command"
-        files[path] = self._starter(modules, limit if in_runner else None)
+        in_runner = self._needs_runner and mode != "command" and not self._is_bun
+        files[path] = self._starter(modules, limit if in_runner or self._is_bun else None)
         if in_runner:
-            cases = bench.run_tests(TestRequest(path, files, seconds=limit)).cases
+            cases = bench.run_tests(
+                TestRequest(path, files, seconds=limit, needs_lines=False)
+            ).cases
         else:
             with bench.checkout.scratch(files) as scratch:
                 env = self._environment if mode == "command" else {}
-                scratch.run(["node", f"{FOLDER}/launch.cjs"], env=env, seconds=limit)
-                records = scratch.read(f"{OUT}/records.jsonl") or ""
+                folder = inside(self.home.package.folder)
+                scratch.run(["node", f"{FOLDER}/launch.cjs"], env=env, cwd=folder, seconds=limit)
+                records = scratch.read(RECORDS) or ""
             cases = read_records(records, bench.tree, (), ())[0]
         return answers_by_task(map(self._answer, cases), tasks, kind)
 

@@ -1,11 +1,12 @@
-"""JavaScript and TypeScript, on Node."""
+"""JavaScript and TypeScript, on Node or Bun."""
 
 import re
 
 from bot.workspace.languages.javascript import runtimes
 from bot.workspace.languages.javascript.context import TestContext, context_of
 from bot.workspace.languages.javascript.grammar import GRAMMARS
-from bot.workspace.languages.javascript.packages import PackageJson, Packages
+from bot.workspace.languages.javascript.managers import LOCKFILES
+from bot.workspace.languages.javascript.packages import Packages
 from bot.workspace.languages.javascript.toolchain import NodeToolchain
 from bot.workspace.languages.language import LanguageSupport, TraceFormat, patterns
 
@@ -27,10 +28,11 @@ LANGUAGE = LanguageSupport(
     name="javascript",
     runtime_name="node",
     manifests=("package.json",),
-    lockfiles=("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"),
+    lockfiles=tuple(name for names in LOCKFILES.values() for name in names),
     inputs=re.compile(
         r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock"
-        r"|\.(npmrc|nvmrc|node-version|yarnrc(\.yml)?|pnpmfile\.cjs))$"
+        r"|bun\.lockb?|bunfig\.toml|turbo\.jsonc?"
+        r"|\.(npmrc|nvmrc|(node|bun)-version|yarnrc(\.yml)?|pnpmfile\.cjs))$"
     ),
     programs=re.compile(r"\b(np[mx]|pnpm|yarn|bunx?|node|jest|vitest|mocha)\b"),
     suffixes=(*GRAMMARS, ".vue", ".svelte"),
@@ -49,6 +51,6 @@ LANGUAGE = LanguageSupport(
         modernise=_modernise,
     ),
     toolchain=NodeToolchain,
-    members=lambda tree, folder: [package.folder for package in Packages(tree).members],
-    lend_tools=lambda checkout: runtimes.provide(checkout, PackageJson()),
+    members=lambda tree, folder: [package.folder for package in Packages(tree, folder).members],
+    lend_tools=runtimes.lend,
 )

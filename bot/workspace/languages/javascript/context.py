@@ -3,14 +3,11 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.config.options import PATH, ConfigError, RepositoryConfig
 from bot.workspace.languages.javascript import placement, runners
 from bot.workspace.languages.javascript.packages import (
     ModuleSystem,
-    Package,
     Packages,
     declared_system,
 )
@@ -21,7 +18,6 @@ _IMPORT_STATEMENT = re.compile(r"^import\s.*from\s|^} from\s", re.MULTILINE)
 
 @dataclass(frozen=True)
 class TestContext:
-    # Jest and Mocha have global `describe` and `it`. Else import them: "vitest" or "node:test".
     runner: runners.RunnerName
     module_system: ModuleSystem  # Whether the test says `import` or `require`.
     # What users import ("name", "name/extra") to its path in the repository. That is a built file
@@ -30,16 +26,18 @@ class TestContext:
     entry_points: Mapping[str, str]
 
 
-def context_of(tree: Tree, test_path: str) -> TestContext:
-    """Describe a test at `test_path`, which need not exist. Nothing is installed or run."""
-    packages = Packages(tree)
+def context_of(
+    tree: Tree, test_path: str, folder: str = "", command: str | None = None
+) -> TestContext:
+    """Describe a test at `test_path`, which need not exist. Nothing is installed or run.
+
+    `folder` is the project's, and `command` is its `toolchain.test`.
+    """
+    packages = Packages(tree, folder)
     package = packages.owner(test_path)
-    command = None
-    with suppress(ConfigError):
-        command = RepositoryConfig.parse(tree.read(PATH)).toolchain.test
     runner = runners.choose(tree, packages, package, command)
     system = declared_system(tree, test_path)
-    is_transformed = runner.name == "vitest" or test_path.endswith((".ts", ".tsx"))
+    is_transformed = runner.compiles or test_path.endswith((".ts", ".tsx"))
     if is_transformed:
         written: ModuleSystem = "esm"
     elif runner.name != "node" and test_path.endswith((".js", ".jsx")):
@@ -51,21 +49,7 @@ def context_of(tree: Tree, test_path: str) -> TestContext:
         written = "esm" if imports else "commonjs" if models else system
     else:
         written = system
-    entry_points = package.entry_points(tree, "esm" if runner.name == "vitest" else system)
+    entry_points = package.entry_points(tree, "esm" if runner.compiles else system)
     if is_transformed:
-        entry_points = {name: _source(tree, package, path) for name, path in entry_points.items()}
+        entry_points = {name: package.source_of(tree, path) for name, path in entry_points.items()}
     return TestContext(runner.name, written, entry_points)
-
-
-def _source(tree: Tree, package: Package, entry: str) -> str:
-    """The tracked file that an entry point is built from, going by its name, or else itself."""
-    if entry in tree:
-        return entry
-    parts = posixpath.splitext(entry.removeprefix(f"{package.folder}/"))[0].split("/")
-    guesses = (
-        package.path("/".join([folder, *parts[start:]]) + ending)
-        for start in range(len(parts))
-        for folder in ("src", "source", "lib")
-        for ending in (".ts", ".tsx", ".js", "/index.ts")
-    )
-    return next((path for path in guesses if path in tree), entry)

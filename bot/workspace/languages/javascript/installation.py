@@ -1,94 +1,102 @@
-"""Installs and builds a JavaScript project, and finds out which versions it got."""
+"""Installs a JavaScript project's dependencies, and finds out which versions it got."""
 
 import json
 import os
+import re
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from pydantic import TypeAdapter, ValidationError
 
 from bot.config.options import PATH, ToolchainConfig
-from bot.workspace.checkout import CACHE, ENV, OUT, Checkout
+from bot.workspace.checkout import CACHE, ENV, OUT, Checkout, inside
 from bot.workspace.languages.commands import run_configured, useful_end
-from bot.workspace.languages.javascript import build, versions
+from bot.workspace.languages.javascript import lifecycle, manager_choice, versions
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
-from bot.workspace.languages.javascript.packages import Packages
-from bot.workspace.languages.javascript.runtimes import NodeRuntime
+from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.languages.protocol import InstallError
+from bot.workspace.runtimes import Runtime
 
 # Tests have no use for git hooks, nor for a browser that a package would download.
 _SKIPPED_EXTRAS = {
     "HUSKY": "0",
     "CYPRESS_INSTALL_BINARY": "0",
+    "ELECTRON_SKIP_BINARY_DOWNLOAD": "1",
     "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1",
     "PUPPETEER_SKIP_DOWNLOAD": "true",
 }
-_STALE_LOCKFILE = (
-    "ERR_PNPM_OUTDATED_LOCKFILE",
-    "ERR_PNPM_LOCKFILE_CONFIG_MISMATCH",
-    "are in sync",
-    "lockfile needs to be updated",
-    "YN0028",
+_STALE_LOCKFILE = re.compile(
+    r"ERR_PNPM_(OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH)|are in sync|YN0028"
+    r"|lockfile (needs to be updated|had changes)"
 )
-_SCRIPT_FAILED = ("command failed", "lifecycle", "yn0009", "err_pnpm_ignored_builds")
+_SCRIPT_FAILED = re.compile(r'(?i)command failed|lifecycle|YN0009|script from ".*" exited')
+_WITHDRAWN = re.compile(
+    r"code (E404|E410|ETARGET)|ERR_PNPM_(FETCH_4(04|10)|NO_MATCHING_VERSION)"
+    r"|\b404 \(?Not Found|\.tgz\S* - 404"
+)
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 _SURVEYED = f"{OUT}/survey.json"
 
 
 def read_survey(checkout: Checkout) -> dict[str, dict[str, str]]:
+    """For each package's folder in the sandbox, the version of each of its dependencies."""
     return _SURVEY.validate_json(checkout.read(_SURVEYED) or "")
+
+
+def tool_version(checkout: Checkout, package: str) -> str:
+    """Empty unless `NodeInstaller.provide` has installed it."""
+    manifest = checkout.read(f"{ENV}/lib/node_modules/{package}/package.json")
+    return str(json.loads(manifest)["version"]) if manifest else ""
 
 
 @dataclass
 class NodeInstaller:
     checkout: Checkout
     packages: Packages
-    manager: Manager
+    manager: Manager  # It loses its lockfile if that can't be followed.
+    node: Runtime
+    compiler_settings: Mapping[str, str]
     setup: list[str] = field(default_factory=list)  # What was done, as lines for a maintainer.
-    notes: list[str] = field(default_factory=list)
+    unprepared: list[Package] = field(default_factory=list)  # Their `prepare` is left to the build.
 
-    def provide_manager(self, node: NodeRuntime) -> None:
-        """Install the wanted version, or the nearest that runs on `node`."""
-        manager = self.manager
-        self.checkout.env |= manager.environment
-        uses_bun = any(name in self.checkout.tree for name in ("bun.lock", "bun.lockb"))
-        if uses_bun and not manager.lockfile:
-            self.notes.append(f"Bun is not supported, so {manager.name} chose the versions.")
-        if not manager.wanted:
+    def provide(self, tool: Manager) -> None:
+        """Install the wanted version of a manager, or the nearest that runs on this Node."""
+        self.checkout.env |= tool.environment
+        if not tool.wanted:
             return
-        package = "@yarnpkg/cli-dist" if manager.is_berry else manager.name
-        kept = quote(f"{manager.name}@{manager.wanted}-{node}", safe="@")
-        nearest = f"<={'.'.join(map(str, versions.parse(manager.wanted)))}"
-        script = ["sh", f"{HELPERS}/install-manager.sh", package, manager.wanted, nearest]
+        kept = quote(f"{tool.name}@{tool.wanted}-{self.node.version}", safe="@")
+        nearest = f"<={'.'.join(map(str, versions.parse(tool.wanted)))}"
+        script = ["sh", f"{HELPERS}/install-manager.sh", tool.package, tool.wanted, nearest]
         done = self.checkout.setup(
             [*script, f"{CACHE}/managers/{kept}", ENV],
             env={"npm_config_cache": f"{CACHE}/npm"},
             cwd=ENV,  # Away from the repository's own settings for npm.
         )
-        manifest = self.checkout.read(f"{ENV}/lib/node_modules/{package}/package.json")
-        if not done.ok or not manifest:
+        if not done.ok or not (version := tool_version(self.checkout, tool.package)):
             raise InstallError(
-                f"{manager.name} `{manager.wanted}` could not be installed from the npm registry.",
+                f"{tool.name} `{tool.wanted}` could not be installed from the npm registry.",
                 "Check `packageManager` in `package.json`, and the worker's way to the registry.",
                 done.output,
             )
-        version = str(json.loads(manifest)["version"])
-        self.setup.append(f"npm install --global {package}@{version}")
-        if not versions.satisfies(versions.parse(version), manager.wanted):
-            self.notes.append(
-                f"The project names {manager.name} `{manager.wanted}`, which can't run on {node}, "
-                f"so {manager.name} {version} was used."
+        self.setup.append(f"npm install --global {tool.package}@{version}")
+        if not versions.satisfies(versions.parse(version), tool.wanted):
+            self.checkout.notes.append(
+                f"The project names {tool.name} `{tool.wanted}`, which can't run on "
+                f"Node {self.node.version}, so {tool.name} {version} was used."
             )
 
     def install(self, config: ToolchainConfig) -> None:
         if config.install:
-            run_configured(self.checkout, "install", config.install, self._environment())
+            run_configured(self.checkout, "install", config.install, self.environment)
             self.setup.append(config.install.strip())
         elif self.packages.members or self.packages.root.manifest.requirements:
-            self._run(self.manager.install_command())
+            self.unprepared = lifecycle.prepared_by_build(self.packages, self.manager)
+            with lifecycle.without_prepare(self.checkout, self.unprepared):
+                self._install_locked_if_possible()
 
     def add_peers(self, names: list[str]) -> None:
         """Add optional peer dependencies to each package that lacks them."""
@@ -96,74 +104,87 @@ class NodeInstaller:
             peers = package.manifest.optional_peers
             lacking = [n for n in names if n in peers and n not in package.manifest.requirements]
             specs = [f"{name}@{peers[name]}" for name in lacking]
-            try:
-                if lacking:
-                    self._run(self.manager.add_command(package, specs))
-            except InstallError:
-                self.notes += [f"The optional peer `{name}` would not install." for name in lacking]
+            if lacking and self._run(self.manager.add_command(package, specs)) is not None:
+                self.checkout.notes += [
+                    f"The optional peer `{name}` would not install." for name in lacking
+                ]
 
-    def build(self, config: ToolchainConfig) -> None:
-        checkout, tree = self.checkout, self.checkout.tree
-        checkout.env["TURBO_TELEMETRY_DISABLED"] = "1"
-        if config.build:
-            run_configured(checkout, "build", config.build)
-            self.setup.append(config.build)
-        if config.build or config.is_complete:
-            return
-        wanted = [package for package in self.packages.all if build.is_built(tree, package)]
-        checks = [["ls", "--", *build.entry_files(tree, package)[:1]] for package in wanted]
-        for command in build.commands(tree, self.packages, wanted, self.manager):
-            line = shlex.join(command)
-            if (done := checkout.build(command)).ok:
-                self.setup.append(line)
-            elif any(checkout.inspect(check).ok for check in checks):
-                self.notes.append(f"`{line}` failed, so built files may be old or missing.")
-            else:
-                remedy = f"Give a command that works offline as `toolchain.build` in `{PATH}`."
-                raise InstallError(f"`{line}` failed.", remedy, useful_end(done.output))
-
-    def _run(self, command: list[str]) -> None:
-        while not (done := self.checkout.setup(command, env=self._environment())).ok:
-            option, note = self._way_round(done.output)
-            if done.exceeded or not option or option in command:
-                raise self._failure(command, done.output)
-            command.append(option)
-            self.notes.append(note)
-        self.setup.append(shlex.join(command))
-
-    def _way_round(self, output: str) -> tuple[str, str]:
-        """An option that gets past this failure with the same versions, and a note on it."""
-        if "ERESOLVE" in output:
-            return "--legacy-peer-deps", "Peer dependencies conflict, so npm did not check them."
-        if any(sign in output.lower() for sign in _SCRIPT_FAILED):
-            option = "--mode=skip-build" if self.manager.is_berry else "--ignore-scripts"
-            return option, "An install script failed, so the project was installed without any."
-        return "", ""
-
-    def _failure(self, command: list[str], output: str) -> InstallError:
-        problem, step = f"`{shlex.join(command)}` failed.", "Mend what its log names"
-        if any(sign in output for sign in _STALE_LOCKFILE):
-            problem = f"`{self.manager.lockfile}` does not match `package.json`."
-            step = f"Run `{self.manager.name} install` and commit the lockfile"
-        return InstallError(problem, f"{step}, or {_OWN_COMMAND}.", useful_end(output))
-
-    def _environment(self) -> dict[str, str]:
-        env = _SKIPPED_EXTRAS | self.manager.download_environment
+    @property
+    def environment(self) -> dict[str, str]:
+        """For commands that have the network."""
+        env = {**_SKIPPED_EXTRAS, **self.compiler_settings, **self.manager.download_environment}
         if registry := os.environ.get("npm_config_registry"):  # noqa: SIM112
             name = "YARN_NPM_REGISTRY_SERVER" if self.manager.is_berry else "pnpm_config_registry"
             env[name] = registry
         return env
 
-    def survey(self) -> dict[str, dict[str, str]]:
-        """For each package's folder, the installed version of each of its dependencies."""
+    def survey(self) -> None:
         node = ["yarn", "node"] if self.manager.is_berry else ["node"]
-        folders = [package.folder for package in self.packages.all]
+        folders = [inside(package.folder) for package in self.packages.all]
         done = self.checkout.inspect([*node, f"{HELPERS}/survey.cjs", _SURVEYED, *folders])
         try:
-            return read_survey(self.checkout)
+            read_survey(self.checkout)
         except ValidationError:
             raise InstallError(
                 "Node can't read the installed project.",
                 f"Mend what the log names, or {_OWN_COMMAND}.",
                 useful_end(done.output),
             ) from None
+
+    def _install_locked_if_possible(self) -> None:
+        checkout, lockfile = self.checkout, self.manager.lockfile
+        if (output := self._run(command := self._install_command())) is None:
+            return
+        if not lockfile:
+            raise _failure(command, output)
+        if _WITHDRAWN.search(output):
+            checkout.inspect(removal := ["rm", "-rf", lockfile, "node_modules"])
+            self.setup.append(shlex.join(removal))
+            why = "names a package that has left its registry, so all versions were chosen anew"
+        elif not _STALE_LOCKFILE.search(output):
+            raise _failure(command, output)
+        elif manager_choice.ci_updates_lockfile(checkout.tree, checkout.root):
+            why = "does not match `package.json`, so it was updated as the project's CI does"
+        else:
+            raise InstallError(
+                f"`{lockfile}` does not match `package.json`.",
+                f"Run `{self.manager.name} install` and commit the lockfile, or {_OWN_COMMAND}.",
+                useful_end(output),
+            )
+        self.manager = replace(self.manager, lockfile=None)
+        if (output := self._run(command := self._install_command())) is not None:
+            raise _failure(command, output)
+        checkout.notes.append(f"`{lockfile}` {why}.")
+
+    def _install_command(self) -> list[str]:
+        version = versions.parse(tool_version(self.checkout, self.manager.package))
+        approvals = lifecycle.approvals(self.checkout.tree, self.packages, self.manager, version)
+        return [*self.manager.install_command(), *approvals]
+
+    def _run(self, command: list[str]) -> str | None:
+        """Try each option that gets past a failure. The result is the log if none did."""
+        checkout, notes, no_scripts = self.checkout, [], self.manager.without_scripts
+        while not (done := checkout.setup(command, env=self.environment)).ok:
+            if "ERESOLVE" in done.output:
+                option = "--legacy-peer-deps"
+                notes.append("Peer dependencies conflict, so npm did not check them.")
+            else:
+                option = no_scripts if _SCRIPT_FAILED.search(done.output) else ""
+            if done.exceeded or not option or option in command:
+                return done.output
+            command.append(option)
+        self.setup.append(shlex.join(command))
+        if no_scripts in command:
+            lines, failed = lifecycle.run_each(
+                checkout, self.packages, self.manager, self.environment
+            )
+            self.setup += lines
+            whose = f", and the project was installed without those of {', '.join(failed)}"
+            notes.append(f"An install script failed{whose if failed else ' and was left out'}.")
+        checkout.notes += notes
+        return None
+
+
+def _failure(command: list[str], output: str) -> InstallError:
+    remedy = f"Mend what its log names, or {_OWN_COMMAND}."
+    return InstallError(f"`{shlex.join(command)}` failed.", remedy, useful_end(output))

@@ -1,4 +1,4 @@
-"""The packages of a JavaScript repository, as its manifests describe them."""
+"""The packages of a JavaScript project, as its manifests describe them."""
 
 import posixpath
 import re
@@ -39,6 +39,7 @@ class PackageJson(BaseModel):
     name: _Text = ""
     type: _Text = ""
     main: _Text = ""
+    private: JsonValue = None
     exports: JsonValue = None
     bin: JsonValue = None
     workspaces: JsonValue = None
@@ -59,6 +60,17 @@ class PackageJson(BaseModel):
     def requirements(self) -> dict[str, str]:
         return self.dependencies | self.dev_dependencies | self.optional_dependencies
 
+    def dev_tools(self, kind: str) -> dict[str, str]:
+        """The range of each tool of one kind in `devEngines`, such as "runtime"."""
+        named = self.dev_engines.get(kind) if isinstance(self.dev_engines, dict) else None
+        tools = (t for t in (named if isinstance(named, list) else [named]) if isinstance(t, dict))
+        return {str(tool.get("name")): str(tool.get("version", "")) for tool in tools}
+
+    def ranges_of(self, tool: str) -> list[str]:
+        """The versions of a runtime or a manager that the package says it needs."""
+        ranges = (self.dev_tools("runtime").get(tool, ""), self.engines.get(tool, ""))
+        return list(filter(None, ranges))
+
     @property
     def optional_peers(self) -> dict[str, str]:
         """Each one's range. Only a plain name with a range is the registry's to answer."""
@@ -73,8 +85,13 @@ class PackageJson(BaseModel):
 
 @dataclass(frozen=True)
 class Package:
-    folder: str  # "" for the repository's root.
+    folder: str  # In the repository. "" is its root.
     manifest: PackageJson
+    place: str = ""  # The same folder from the project's, where the package manager is called.
+
+    @property
+    def is_member(self) -> bool:
+        return bool(self.place)
 
     @property
     def name(self) -> str:
@@ -89,6 +106,10 @@ class Package:
 
     def path(self, relative: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, relative))
+
+    def within(self, path: str) -> str:
+        """The reverse of `path`."""
+        return path.removeprefix(f"{self.folder}/")
 
     def holds(self, path: str) -> bool:
         return not self.folder or path.startswith(f"{self.folder}/")
@@ -111,6 +132,19 @@ class Package:
         targets = {key: next(_targets(value, conditions), None) for key, value in exports.items()}
         return {self.name + key[1:]: self.path(file) for key, file in targets.items() if file}
 
+    def source_of(self, tree: Tree, entry: str) -> str:
+        """The tracked file that an entry point is built from, going by its name, or else itself."""
+        if entry in tree:
+            return entry
+        parts = posixpath.splitext(self.within(entry))[0].split("/")
+        guesses = (
+            self.path("/".join([folder, *parts[start:]]) + ending)
+            for start in range(len(parts))
+            for folder in ("src", "source", "lib")
+            for ending in (".ts", ".tsx", ".js", "/index.ts")
+        )
+        return next((path for path in guesses if path in tree), entry)
+
 
 def _targets(value: JsonValue, conditions: Sequence[str]) -> Iterator[str]:
     if isinstance(value, str):
@@ -123,24 +157,27 @@ def _targets(value: JsonValue, conditions: Sequence[str]) -> Iterator[str]:
 
 
 class Packages:
-    """The root package and the members of its workspace. Raises `InstallError`."""
+    """The package in `folder` and the members of its workspace. Raises `InstallError`."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.root = Package("", _parse(_MANIFEST, tree.read(_MANIFEST) or "{}"))
-        patterns = _workspace_patterns(tree, self.root.manifest)
-        paths = [
-            path
-            for path in tree.paths
-            if path.endswith(f"/{_MANIFEST}") and _is_member(posixpath.dirname(path), patterns)
-        ]
+    def __init__(self, tree: Tree, folder: str = "") -> None:
+        own = tree.below(folder)
+        manifest = _parse(posixpath.join(folder, _MANIFEST), own.read(_MANIFEST) or "{}")
+        self.root = Package(folder, manifest)
+        patterns = _workspace_patterns(own, manifest)
+        below = [path for path in own.paths if path.endswith(f"/{_MANIFEST}")]
+        listed = [path for path in below if _is_member(posixpath.dirname(path), patterns)]
         self.members = [
-            Package(posixpath.dirname(path), _parse(path, text))
-            for path, text in tree.read_many(paths).items()
+            Package(self.root.path(place), _parse(self.root.path(path), text), place)
+            for path, text in own.read_many(listed).items()
+            if (place := posixpath.dirname(path))
         ]
         self.all = [self.root, *self.members]
+        # The folders below it that have a manifest, and yet are no part of its workspace.
+        self.others = [posixpath.dirname(self.root.path(p)) for p in below if p not in listed]
 
     def owner(self, path: str) -> Package:
-        return max((p for p in self.all if p.holds(path)), key=lambda p: len(p.folder))
+        around = (package for package in self.all if package.holds(path))
+        return max(around, key=lambda package: len(package.folder), default=self.root)
 
 
 def declared_system(tree: Tree, path: str) -> ModuleSystem:

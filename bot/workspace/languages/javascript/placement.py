@@ -26,15 +26,23 @@ _INCLUDED = re.compile(
 
 def existing_tests(tree: Tree, packages: Packages, package: Package) -> list[str]:
     """The package's tests that a new one can take after."""
+    projects = tuple(f"{each}/" for each in packages.others if not layout.is_test(f"{each}/_.js"))
+    projects = tuple(each for each in projects if len(each) > len(package.folder) + 1)
     found = [
         path
         for path in tree.paths
-        if _SCRIPT.search(path) and layout.is_test(path) and package.holds(path)
+        if package.holds(path) and _SCRIPT.search(path) and layout.is_test(package.within(path))
+        if not path.startswith(projects)
         if not _NO_MODEL.search(path.removeprefix(package.folder))
         if packages.owner(path) is package
     ]
     # Where names mark the tests, the other files beside them are helpers.
     return [path for path in found if _is_marked(path)] or found
+
+
+def main_package(tree: Tree, packages: Packages) -> Package:
+    """The one with the most tests, which stands for the project."""
+    return max(packages.all, key=lambda package: len(existing_tests(tree, packages, package)))
 
 
 def place(tree: Tree, packages: Packages, runner: NodeRunner, stem: str, near: str) -> str:
@@ -43,10 +51,10 @@ def place(tree: Tree, packages: Packages, runner: NodeRunner, stem: str, near: s
         folder, ending = _like(tree, tests, near)
     elif included := _INCLUDED.search(runner.configuration):
         folder, ending = _matching(included[1], runner.home, package)
-    elif package.folder and (tests := existing_tests(tree, packages, runner.home)):
+    elif package.is_member and (tests := existing_tests(tree, packages, runner.home)):
         folder, ending = _like(tree, tests, near)
     else:
-        is_typed = runner.name == "vitest" and near.endswith((".ts", ".tsx"))
+        is_typed = runner.compiles and near.endswith((".ts", ".tsx"))
         folder, ending = package.path("test"), ".test.ts" if is_typed else ".test.js"
     names = numbered(stem.replace("_", "-"), "-")
     paths = (posixpath.normpath(posixpath.join(folder, name + ending)) for name in names)

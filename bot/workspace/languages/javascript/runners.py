@@ -5,14 +5,19 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
 
-from bot.workspace.languages.javascript.helpers import HELPERS
+from bot.workspace import layout, workflows
+from bot.workspace.languages.javascript import manager_choice
 from bot.workspace.languages.javascript.managers import Manager
 from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.tree import Tree
 
-RunnerName = Literal["vitest", "jest", "mocha", "node"]
+RunnerName = Literal["vitest", "jest", "mocha", "node", "bun"]
+
+# Where a test gets `describe` and `it`. The other runners make them global.
+MODULES: Mapping[str, str] = {"vitest": "vitest", "node": "node:test", "bun": "bun:test"}
 
 _CONFIG_FILES: dict[RunnerName, str] = {
     "vitest": r"vite(st)?\.(config|workspace)\.\w+",
@@ -28,17 +33,19 @@ _KEPT_OPTIONS: dict[RunnerName, dict[str, bool]] = {
     "mocha": _LOADERS
     | dict.fromkeys(("--config", "--opts", "--ui", "-u", "--timeout", "-t", "--compilers"), True)
     | {"--file": True, "--node-option": True, "-n": True, "--exit": False},
+    "bun": _LOADERS
+    | dict.fromkeys(
+        ("--preload", "--timeout", "--conditions", "--env-file", "--environment"), True
+    ),
     "node": _LOADERS
     | {"--conditions": True, "--expose-gc": False, "--experimental-test-module-mocks": False}
     | {"--experimental-strip-types": False, "--experimental-transform-types": False},
 }
-_RECORDING = {
-    "vitest": ["--reporter=default", f"--reporter={HELPERS}/vitest-reporter.mjs"],
-    "jest": [f"--testRunner={HELPERS}/jest.cjs", "--runInBand", "--no-watchman"],
-    "mocha": ["--require", f"{HELPERS}/mocha.cjs"],
-    "node": [],
-}
-_SCRIPT_CALLERS = ("npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all")
+_SCRIPT_CALLERS = ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all")
+# In CI, such a line runs other packages' scripts, or has a part that is worked out there.
+_NOT_PLAIN = re.compile(
+    r"\$| (-[rFwC]|--(recursive|filter|workspaces?|dir|cwd|prefix)|workspaces?)\b"
+)
 _VM_MODULES = "--experimental-vm-modules"
 
 
@@ -51,52 +58,88 @@ class NodeRunner:
     configuration: str = ""  # The text of its settings, wherever the package keeps them.
 
     @property
-    def recording_options(self) -> list[str]:
-        """What is added to a maintainer's command, so that the run is recorded."""
-        is_parallel = self.name == "mocha" and "parallel" in self.configuration
-        return [*_RECORDING[self.name], *(["--no-parallel"] if is_parallel else [])]
+    def is_built_in(self) -> bool:
+        return self.name in ("node", "bun")
+
+    @property
+    def compiles(self) -> bool:
+        """Whether it runs TypeScript and `import` with nothing else set up."""
+        return self.name in ("vitest", "bun")
 
     def command(self, manager: Manager, path: str, only: Sequence[str]) -> list[str]:
-        """What runs the test file at `path`, from the repository's root. `env` is not in it."""
+        """What a maintainer types in the project's folder to run `path`. `env` is not in it."""
+        is_plain = self.name == "node" and not (self.home.is_member or manager.is_berry)
+        start = ["node"] if is_plain else manager.run_program(self.home, self.name)
+        return [*start, *self.arguments(path, only)]
+
+    def arguments(self, path: str, only: Sequence[str]) -> list[str]:
         file = posixpath.relpath(path, self.home.folder or ".")
-        file = f"./{file}" if file.startswith("-") else file
+        # Bun takes any other argument for a part of several files' names.
+        file = f"./{file}" if file.startswith("-") or self.name == "bun" else file
         # Runners match the titles of the enclosing suites and the test's own, joined by spaces.
         titles = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in only)
-        name_option = {"node": "--test-name-pattern", "mocha": "--grep"}.get(self.name)
-        chosen = [f"{name_option or '--testNamePattern'}=(^| )({titles})$"] if only else []
-        start = manager.run_program(self.home, self.name)
+        name_option = "--test-name-pattern" if self.is_built_in else "--testNamePattern"
+        name_option = "--grep" if self.name == "mocha" else name_option
+        chosen = [f"{name_option}=(^| )({titles})$"] if only else []
         # A threshold for the whole suite would fail any single file.
         covers = "coverage" in self.configuration.lower()
         match self.name:
             case "vitest":
                 no_coverage = ["--coverage.enabled=false"] if covers else []
-                return [*start, "run", *self.options, *no_coverage, *chosen, file]
+                return ["run", *self.options, *no_coverage, *chosen, file]
             case "jest":
                 no_coverage = ["--coverage=false"] if covers else []
-                return [*start, *self.options, *no_coverage, *chosen, "--runTestsByPath", file]
+                return [*self.options, *no_coverage, *chosen, "--runTestsByPath", file]
             case "mocha":
                 # Mocha adds the files that its settings list to those on the command line.
                 lists_files = re.search(r"""\bspec["']?\s*:""", self.configuration)
                 alone = ["--ignore=**/*", "--file"] if lists_files else []
-                return [*start, *self.options, *chosen, *alone, file]
+                return [*self.options, *chosen, *alone, file]
             case "node":
-                start = start if self.home.folder or manager.is_berry else ["node"]
-                return [*start, *self.options, "--test", *chosen, file]
+                return [*self.options, "--test", *chosen, file]
+            case "bun":
+                return ["test", *self.options, *chosen, file]
 
 
 def choose(
     tree: Tree, packages: Packages, package: Package, command: str | None = None
 ) -> NodeRunner:
-    """The runner that `command` starts, or the package's own, or the root's, or else Node's."""
-    if runner := started_by(tree, packages.root, command or ""):
+    """The runner that `command` starts, or the package's own, or the root's, or the runtime's."""
+    root = packages.root
+    if runner := started_by(tree, root, command or ""):
         return runner
     # A script may count on a runner that its author has installed globally.
-    available = {"node", *(name for other in packages.all for name in other.manifest.requirements)}
-    for home in (package, packages.root):
-        runner = _scripted(tree, home) or _installed(tree, home, packages.root)
+    available = {"node", "bun", *(name for p in packages.all for name in p.manifest.requirements)}
+    for runner in _candidates(tree, package, root):
         if runner and runner.name in available:
             return runner
-    return NodeRunner("node", packages.root)
+    tests = (path for path in tree.paths if package.holds(path) and layout.holds_tests(path))
+    texts = "".join(tree.read_many(islice(tests, 5)).values())
+    is_silent = MODULES["node"] not in texts
+    if MODULES["bun"] in texts or (
+        is_silent and manager_choice.choose(tree, packages).name == "bun"
+    ):
+        return NodeRunner("bun", package, configuration=_settings(tree, package, "bun"))
+    return NodeRunner("node", root)
+
+
+def _candidates(tree: Tree, package: Package, root: Package) -> Iterator[NodeRunner | None]:
+    yield _scripted(tree, package)
+    yield _in_ci(tree, package)
+    own = _installed(tree, package, root)
+    shared = _in_ci(tree, root)
+    # With no script or settings of its own, a member is tested from where CI starts that runner.
+    yield shared if own and shared and own.name == shared.name and not own.configuration else own
+    yield _scripted(tree, root)
+    yield shared
+    yield _installed(tree, root, root)
+
+
+def _in_ci(tree: Tree, package: Package) -> NodeRunner | None:
+    lines = (line for job in workflows.jobs(tree) for line in job.lines if line.runs_tests)
+    own = (line.text for line in lines if line.folder == package.folder)
+    found = (started_by(tree, package, text) for text in own if not _NOT_PLAIN.search(text))
+    return next(filter(None, found), None)
 
 
 def started_by(tree: Tree, package: Package, command: str) -> NodeRunner | None:
@@ -138,7 +181,7 @@ def _commands(scripts: Mapping[str, str], name: str, seen: frozenset[str]) -> It
         except ValueError:
             continue
         called = [word for word in words[1:] if word in scripts and word not in {name, *seen}]
-        if called and any(word in _SCRIPT_CALLERS for word in words):
+        if called and not _starts_bun(words) and any(word in _SCRIPT_CALLERS for word in words):
             for other in called:
                 yield from _commands(scripts, other, seen | {name})
         else:
@@ -150,10 +193,18 @@ def _find_runner(words: list[str]) -> tuple[RunnerName, int] | None:
     for name in _CONFIG_FILES:
         if name in programs:
             return name, programs.index(name)
+    if _starts_bun(words):
+        return "bun", words.index("bun")
     for program in ("node", "tsx"):
         if program in programs and "--test" in words:
             return "node", programs.index(program)
     return None
+
+
+def _starts_bun(words: list[str]) -> bool:
+    """`bun test` is Bun's own runner. Only `bun run test` is the script of that name."""
+    rest = words[words.index("bun") + 1 :] if "bun" in words else []
+    return next((word for word in rest if not word.startswith("-")), "") == "test"
 
 
 def _kept_options(words: list[str], kept: Mapping[str, bool]) -> Iterator[str]:
@@ -164,8 +215,8 @@ def _kept_options(words: list[str], kept: Mapping[str, bool]) -> Iterator[str]:
 
 
 def _settings(tree: Tree, package: Package, name: RunnerName, options: Sequence[str] = ()) -> str:
-    if name == "node":
-        return ""
+    if name in ("node", "bun"):
+        return (tree.read(package.path("bunfig.toml")) or "") if name == "bun" else ""
     named = {package.path(option.rpartition("=")[2]) for option in options}
     usual = re.compile(re.escape(posixpath.join(package.folder, "")) + f"({_CONFIG_FILES[name]})")
     texts = tree.read_many(path for path in tree.paths if path in named or usual.fullmatch(path))

@@ -3,9 +3,8 @@
 
 const job = require("./job.json");
 
-const { isProject, origins, toPath } = require(`${job.helpers}/sources.cjs`);
+const { placeOf } = require(job.onBun ? "./reach-bun.cjs" : "./reach-node.cjs");
 const MAX_CALLS = 10;
-const HOLDER = "verdictCallee";
 
 const made = new Map(); // The last call at each place in the step, in order.
 let taken;
@@ -44,28 +43,10 @@ function parametersOf(callee) {
   return flat.split(",").map((part) => /^\s*([\w$]+)/.exec(part)?.[1]);
 }
 
-/** The file that defines `callee`, then each source behind it. Only the inspector can tell. */
-function placesOf(callee, inspector, urls) {
-  let place;
-  process[HOLDER] = callee;
-  const look = (objectId) =>
-    inspector.post("Runtime.getProperties", { objectId }, (_error, all) => {
-      const inner = (name) => all?.internalProperties?.find((one) => one.name === name);
-      const bound = inner("[[TargetFunction]]");
-      if (bound) look(bound.value.objectId);
-      else place = inner("[[FunctionLocation]]");
-    });
-  inspector.post("Runtime.evaluate", { expression: `process.${HOLDER}` }, (_error, found) => look(found?.result.objectId));
-  delete process[HOLDER];
-  const { scriptId, lineNumber, columnNumber } = place?.value.value ?? {};
-  const url = urls.get(scriptId);
-  return url && isProject(toPath(url)) ? origins(url, lineNumber + 1, columnNumber) : [];
-}
-
-/** The calls since this was last asked. `urls` maps each script that has run to its address. */
-function takeCalls(inspector, urls) {
+/** The calls since this was last asked. */
+function takeCalls() {
   const calls = [...made.values()].flatMap(({ callee, name, sources, kinds }) => {
-    const [path, line] = (typeof callee === "function" && placesOf(callee, inspector, urls).at(-1)) || [];
+    const [path, line] = (typeof callee === "function" && placeOf(callee)) || [];
     if (!path || path === job.testFile) return [];
     const names = parametersOf(callee);
     const given = kinds.map((own, at) => ({ parameter: names[at] ?? `${at}`, kinds: own, source: sources[at] }));

@@ -58,7 +58,7 @@ function guarded(target, react) {
 
 function guard(owner, names, react) {
   for (const name of names.filter((key) => typeof owner[key] === "function")) {
-    Object.defineProperty(owner, name, { value: guarded(owner[name], react), configurable: true });
+    Object.defineProperty(owner, name, { value: guarded(owner[name], react) });
   }
 }
 
@@ -86,6 +86,12 @@ function install() {
   guard(globalThis, ["fetch"], connects);
   for (const owner of [fs, fs.promises]) {
     guard(owner, Object.keys(owner).filter((name) => WRITERS.test(name)), writes);
+  }
+  if (globalThis.Bun) {
+    forbidden.add(Bun);
+    guard(Bun, ["$", "spawn", "spawnSync"], launches);
+    guard(Bun, ["connect", "listen", "serve", "udpSocket"], connects);
+    guard(Bun, ["write"], writes);
   }
   guard(process, ["exit"], (_frames, [code]) => {
     if (current.isProgram) return;

@@ -1,4 +1,4 @@
-// Gives each task a Node process of its own, for as long as the job's time lasts.
+// Gives each task a process of its own, for as long as the job's time lasts.
 "use strict";
 
 const { spawnSync } = require("node:child_process");
@@ -9,10 +9,12 @@ const { answer } = require("./answer.cjs");
 const job = require("./job.json");
 
 const MAX_OUTPUT = 100_000;
+// Bun tells which code has run only to a test, and only with coverage on.
+const PROBE = job.onBun ? ["test", "--coverage", job.testFile] : [job.testFile];
 
-function node(number, args, options) {
-  const env = { ...process.env, VERDICT_TASK: number };
-  return spawnSync(process.execPath, args, { env, killSignal: "SIGKILL", ...options });
+function start(number, args, options) {
+  const env = { ...process.env, VERDICT_TASK: number, VERDICT_TEST_FILE: job.testFile };
+  return spawnSync(job.onBun ? "bun" : process.execPath, args, { env, killSignal: "SIGKILL", ...options });
 }
 
 function runCommand({ script, arguments: args, stdin, files }, number) {
@@ -22,7 +24,7 @@ function runCommand({ script, arguments: args, stdin, files }, number) {
     fs.writeFileSync(join(cwd, name), text);
   }
   const options = { cwd, input: stdin ?? "", encoding: "utf8", timeout: job.step_seconds * 1000 };
-  const done = node(number, ["--require", join(__dirname, "program.cjs"), script, ...args], options);
+  const done = start(number, ["--require", join(__dirname, "program.cjs"), script, ...args], options);
   const changed = Object.keys(files)
     .filter((name) => fs.existsSync(join(cwd, name)))
     .map((name) => [name, fs.readFileSync(join(cwd, name), "utf8")])
@@ -41,5 +43,5 @@ for (const [number, task] of job.tasks.entries()) {
   const left = Math.floor(deadline - Date.now());
   if (left <= 0) break;
   if (job.mode === "command") runCommand(task, number);
-  else node(number, [job.testFile], { stdio: "ignore", timeout: left + job.step_seconds * 1500 });
+  else start(number, PROBE, { stdio: "ignore", timeout: left + job.step_seconds * 1500 });
 }

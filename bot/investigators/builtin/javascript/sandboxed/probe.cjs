@@ -4,7 +4,7 @@
 const { answer } = require("./answer.cjs");
 const guard = require("./guard.cjs");
 const job = require("./job.json");
-const { runSteps, startCounting } = require("./steps.cjs");
+const { runSteps } = require("./steps.cjs");
 
 function shapeOf(value) {
   const keys = new Set();
@@ -46,7 +46,7 @@ async function run(loaders, forget = forgetRequired) {
   Error.stackTraceLimit = 100;
   Object.assign(process.env, job.environment);
   guard.install();
-  if (job.mode === "steps") startCounting();
+  if (job.mode === "steps" && !job.onBun) require("./reach-node.cjs").startCounting();
   if (process.env.VERDICT_TASK) {
     for (const event of ["uncaughtException", "unhandledRejection"]) process.on(event, () => {});
     await perform(Number(process.env.VERDICT_TASK), loaders);

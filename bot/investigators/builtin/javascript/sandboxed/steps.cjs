@@ -1,35 +1,14 @@
 // Runs a plan as a session is run: a step that fails does not stop the next.
 "use strict";
 
-const { Session } = require("node:inspector");
 const { format, types } = require("node:util");
 const { hooks, takeCalls } = require("./calls.cjs");
 const guard = require("./guard.cjs");
 const job = require("./job.json");
 const { viewsOf } = require("./views.cjs");
 
-const { isProject, toPath } = require(`${job.helpers}/sources.cjs`);
+const { takeReached } = require(job.onBun ? "./reach-bun.cjs" : "./reach-node.cjs");
 const TIMED_OUT = "ERR_SCRIPT_EXECUTION_TIMEOUT";
-
-const inspector = new Session();
-const urls = new Map();
-
-function startCounting() {
-  inspector.connect();
-  inspector.post("Profiler.enable");
-  inspector.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-}
-
-/** Whether any of the project's code has run since this was last asked. */
-function takeReached() {
-  let scripts = [];
-  inspector.post("Profiler.takePreciseCoverage", (_error, taken) => (scripts = taken.result));
-  for (const { scriptId, url } of scripts) urls.set(scriptId, url);
-  return scripts.some(({ url, functions }) => {
-    const path = toPath(url);
-    return isProject(path) && path !== job.testFile && functions.some((f) => f.ranges[0].count > 0);
-  });
-}
 
 /** Makes functions that share the plan's variables. Their bodies were written from its nodes. */
 function scopeFor(steps) {
@@ -95,7 +74,8 @@ async function perform(step, scope) {
   const watched = guard.watch({ reported: step.reported });
   try {
     const { value, output, thrown } = await attempt(step, scope);
-    const fields = { reached: takeReached(), calls: takeCalls(inspector, urls) };
+    const [reached, calls] = [takeReached(), takeCalls()];
+    const fields = { reached: reached || calls.length > 0, calls };
     if (thrown.length > 0 && !watched.exits) {
       if (isTooStrict(thrown[0])) watched.refused ??= "it fails only on prototypes or undefined values";
       fields.timed_out = thrown[0]?.code === TIMED_OUT;
@@ -143,4 +123,4 @@ async function runSteps(steps, modules, tell) {
   }
 }
 
-module.exports = { runSteps, startCounting };
+module.exports = { runSteps };

@@ -52,4 +52,9 @@ function scriptOf(callable) {
   return place?.value.value.scriptId;
 }
 
-module.exports = { codeOf, projectScripts, scriptOf, startCounting, takeCounts };
+/** The project's file that defines a function, if any. Only after `projectScripts`. */
+function homeOf(callable) {
+  return scripts.get(scriptOf(callable))?.path;
+}
+
+module.exports = { codeOf, homeOf, projectScripts, startCounting, takeCounts };

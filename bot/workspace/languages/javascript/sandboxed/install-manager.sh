@@ -6,11 +6,15 @@ set -eu
 package=$1 range=$2 nearest=$3 kept=$4 target=$5
 
 fetch() {
-    npm install --global --prefix "$fresh" --engine-strict "$package@$1" >"$fresh/log" 2>&1
+    npm_config_allow_scripts=$package \
+        npm install --global --prefix "$fresh" --engine-strict "$package@$1" >"$fresh/log" 2>&1
 }
 
+# Of two jobs that want the same version, one fetches it while the other waits.
+mkdir -p "$(dirname "$kept")"
+exec 9>"$kept.lock"
+flock 9
 if [ ! -d "$kept" ]; then
-    mkdir -p "$(dirname "$kept")"
     fresh=$(mktemp -d "$kept.XXXXXX")
     trap 'rm -rf "$fresh"' EXIT
     # Within a range, npm takes the newest version whose `engines` admit this Node.
@@ -18,7 +22,9 @@ if [ ! -d "$kept" ]; then
         cat "$fresh/log"
         exit 1
     fi
-    # Another job may have been quicker, and then its copy stays.
-    mv -T "$fresh" "$kept" || [ -d "$kept" ]
+    # Bun's install script has picked one program out of its builds for several machines.
+    rm -rf "$fresh/lib/node_modules/bun/node_modules"
+    mv -T "$fresh" "$kept"
 fi
+flock -u 9
 cp -a "$kept/bin" "$kept/lib" "$target"

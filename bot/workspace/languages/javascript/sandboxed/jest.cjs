@@ -33,12 +33,13 @@ function listen(environment, modules) {
   const handle = environment.handleTestEvent?.bind(environment);
   // Tests get a copy of the environment variables, which they may hand to a child process.
   const variables = environment.global.process.env;
+  delete variables.NODE_COMPILE_CACHE;
   environment.handleTestEvent = async (event, state) => {
     await handle?.(event, state);
     const { name, test } = event;
     if (name === "test_fn_start") {
       beginBody(idOf(test));
-      variables.VERDICT_TEST_ID = idOf(test);
+      if (process.env.VERDICT_TEST_ID) variables.VERDICT_TEST_ID = idOf(test);
     } else if (name === "test_fn_success" || name === "test_fn_failure") {
       delete variables.VERDICT_TEST_ID;
       endBody(idOf(test), modules());

@@ -5,13 +5,15 @@ const Module = require("node:module");
 const { promiseHooks } = require("node:v8");
 const engine = require("./engine.cjs");
 const { linesOf, loadsModule } = require("./lines.cjs");
-const { emit } = require("./record.cjs");
+const { emit, shielded } = require("./record.cjs");
 const { isProject, read, toPath } = require("./sources.cjs");
 const standIns = require("./stand-ins.cjs");
 
 const TEST_FILE = process.env.VERDICT_TEST_FILE;
+const NEEDS_LINES = !process.env.VERDICT_NO_LINES;
 const MAX_AWAITS = 200; // Each costs a few milliseconds, and a test may await in a long loop.
 
+const textOf = Function.prototype.toString;
 const bodies = new Map(); // Test id to the counts of each stretch of its body so far.
 let importDepth = 0;
 let importsLate = false;
@@ -67,6 +69,9 @@ function startCounting(program) {
 
 /** Call this once in the process that runs the tests, before the project's code is loaded. */
 function start() {
+  // V8 counts no blocks in cached bytecode, which a program that the test starts would get.
+  delete process.env.NODE_COMPILE_CACHE;
+  if (!NEEDS_LINES) return;
   startCounting();
   importsLate = /\bimport(Actual)?\s*\(/.test(read(TEST_FILE) ?? "");
   if (importsLate) cutAtAwaits();
@@ -74,9 +79,27 @@ function start() {
 
 function beginBody(id) {
   emit({ id }); // With no result after it, this shows that the process ended in the test.
+  if (!NEEDS_LINES) return;
   cut();
   bodies.set(id, []);
   process.env.VERDICT_TEST_ID = id;
+}
+
+/** Asking V8 is slow, so it is asked only about functions whose text is in that file's code. */
+function definedIn(scripts, path) {
+  const ids = [...scripts.keys()].filter((id) => scripts.get(id).path === path);
+  const code = ids.map(engine.codeOf).join("\n");
+  return (callable) => code.includes(textOf.call(callable)) && engine.homeOf(callable) === path;
+}
+
+function* loadedByNode(scripts) {
+  for (const [path, loaded] of Object.entries(require.cache)) yield [path, loaded.exports];
+  if (!process.features.require_module) return;
+  for (const { path, isModule } of [...scripts.values()]) {
+    // An ES module that has run is handed over as it is. It does not run again.
+    if (isModule && path !== TEST_FILE && /\.m?js$/.test(path))
+      yield [path, standIns.peek(() => require(path))];
+  }
 }
 
 /** `modules` holds `[path, exports]` of what a runner has loaded in a way of its own. */
@@ -86,9 +109,13 @@ function endBody(id, modules = []) {
   const stretches = bodies.get(id);
   bodies.delete(id);
   delete process.env.VERDICT_TEST_ID;
-  const scripts = engine.projectScripts();
-  const own = stretches.filter((counts) => !(importsLate && loadsModule(counts)));
-  emit({ id, lines: linesOf(own.flat()), replaced: standIns.take(scripts, modules) });
+  shielded(() => {
+    const scripts = engine.projectScripts();
+    const own = stretches.filter((counts) => !(importsLate && loadsModule(counts)));
+    const loaded = [...modules, ...loadedByNode(scripts)];
+    const replaced = standIns.take(engine.homeOf, definedIn(scripts, TEST_FILE), loaded);
+    emit({ id, lines: linesOf(own.flat()), replaced });
+  });
 }
 
 /** Calls `body`, and watches until it returns or, if that is a promise, until it settles. */

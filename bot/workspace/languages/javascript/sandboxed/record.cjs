@@ -2,7 +2,7 @@
 "use strict";
 
 // Taken now, since a test may leave `fs` mocked.
-const { openSync, writeSync } = require("node:fs");
+const { appendFileSync, openSync, writeSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { stripVTControlCharacters: plain } = require("node:util");
 const { origins } = require("./sources.cjs");
@@ -26,6 +26,15 @@ function idOf(test) {
 function emit(record) {
   file ??= openSync("/work/out/records.jsonl", "a");
   writeSync(file, `${JSON.stringify(record)}\n`);
+}
+
+/** Runs the recorder's own work in the midst of a test, which must not fail because of it. */
+function shielded(work) {
+  try {
+    work();
+  } catch (error) {
+    appendFileSync("/work/out/recorder-fault", `${error?.stack}\n`);
+  }
 }
 
 function className(error) {
@@ -66,7 +75,7 @@ function framesOf(stack, message) {
     .filter((found) => found && !found[2].startsWith(__dirname))
     .map(([, name = "", url, line, column]) => ({
       function: name
-        .replace(/^new | \[as .*/g, "")
+        .replace(/^new | \[as .*|^<anonymous>$/g, "")
         .split(".")
         .at(-1),
       places: origins(absolute(url), Number(line), Number(column) - 1).map(bracketUnlessFile),
@@ -92,4 +101,4 @@ function emitLoadFailure(error) {
   emit({ unloadable: true, failure: describe(error) });
 }
 
-module.exports = { emit, emitLoadFailure, emitResult, idOf };
+module.exports = { emit, emitLoadFailure, emitResult, idOf, shielded };

@@ -2,7 +2,6 @@
 "use strict";
 
 const { isProxy } = require("node:util").types;
-const { scriptOf } = require("./engine.cjs");
 const { isProject } = require("./sources.cjs");
 
 const TEST_FILE = process.env.VERDICT_TEST_FILE;
@@ -53,29 +52,21 @@ function isMock(callable) {
   );
 }
 
-function* loadedByNode(scripts) {
-  for (const [path, loaded] of Object.entries(require.cache)) yield [path, loaded.exports];
-  if (!process.features.require_module) return;
-  for (const { path, isModule } of [...scripts.values()]) {
-    // An ES module that has run is handed over as it is. It does not run again.
-    if (isModule && path !== TEST_FILE && /\.m?js$/.test(path))
-      yield [path, peek(() => require(path))];
-  }
-}
-
-/** `[path, name]` of what was spied on since the last call, and of what is replaced right now. */
-function take(scripts, modules) {
-  const home = (callable) => scripts.get(scriptOf(callable))?.path;
+/**
+ * `[path, name]` of what was spied on since the last call, and of what is replaced right now.
+ * `home` gives the project's file that defines a function, and `isTests` says if the test does.
+ */
+function take(home, isTests, modules) {
   const found = spiedOn.map(([original, name]) => [home(original), name]).filter(([path]) => path);
   spiedOn = [];
   const seen = new Set();
-  for (const [path, exported] of [...modules, ...loadedByNode(scripts)]) {
+  for (const [path, exported] of modules) {
     if (!isProject(path) || path === TEST_FILE) continue;
     for (const [name, callable] of functionsIn(exported, seen)) {
-      if (isMock(callable) || home(callable) === TEST_FILE) found.push([path, name]);
+      if (isMock(callable) || isTests(callable)) found.push([path, name]);
     }
   }
   return found;
 }
 
-module.exports = { take, watchSpies };
+module.exports = { functionsIn, peek, take, watchSpies };

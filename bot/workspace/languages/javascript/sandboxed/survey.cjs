@@ -1,9 +1,8 @@
-// Describes the installation as JSON: usage is `survey.cjs OUTPUT FOLDER...`, at the root.
+// Describes the installation as JSON: usage is `survey.cjs OUTPUT FOLDER...`.
 "use strict";
 
 const { existsSync, readFileSync, writeFileSync } = require("node:fs");
 const { createRequire } = require("node:module");
-const { resolve } = require("node:path");
 
 const [output, ...folders] = process.argv.slice(2);
 
@@ -30,5 +29,5 @@ function survey(folder) {
   return Object.fromEntries(names.map((name) => [name, installedVersion(name, folder)]));
 }
 
-const versions = Object.fromEntries(folders.map((folder) => [folder, survey(resolve(folder))]));
+const versions = Object.fromEntries(folders.map((folder) => [folder, survey(folder)]));
 writeFileSync(output, JSON.stringify(versions));

@@ -6,7 +6,14 @@ import pytest
 
 from bot.config.options import RepositoryConfig
 from bot.workspace.languages.detection import detect
-from bot.workspace.languages.javascript import context_of, managers, runners, versions
+from bot.workspace.languages.javascript import (
+    build,
+    context_of,
+    manager_choice,
+    managers,
+    runners,
+    versions,
+)
 from bot.workspace.languages.javascript.packages import Packages
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.projects import find_projects
@@ -29,6 +36,10 @@ def tree_of(tmp_path):
 
 def toolchain_of(tree):
     return detect(tree, find_projects(tree, RepositoryConfig())[0])
+
+
+def ci(command, step="{}"):
+    return {".github/workflows/ci.yml": f"jobs: {{test: {{steps: [{step}, {{run: {command}}}]}}}}"}
 
 
 def empty(*paths):
@@ -71,11 +82,26 @@ def test_version_ranges(wanted, admitted):
         ({}, {"yarn.lock": "__metadata:\n  version: 6"}, ("yarn", "3", "yarn.lock")),
         ({"packageManager": "npm@10.1.0"}, empty("yarn.lock"), ("npm", "10.1.0", None)),
         ({"packageManager": "yarn@https://example.com/y.js"}, {}, ("yarn", "1", None)),
+        ({}, empty("bun.lockb"), ("bun", "1", "bun.lockb")),
+        ({}, {".bun-version": "1.2.3\n"}, ("bun", "1.2.3", None)),
+        ({"engines": {"bun": ">=1.1"}}, {}, ("bun", ">=1.1", None)),
+        ({"scripts": {"test": "bun test"}}, {}, ("bun", "1", None)),
+        (
+            {},
+            empty("bun.lock", "package-lock.json") | ci("npm test"),
+            ("npm", "", "package-lock.json"),
+        ),
+        (
+            {},
+            empty("pnpm-lock.yaml")
+            | ci("pnpm test", "{uses: pnpm/action-setup@v4, with: {version: 9}}"),
+            ("pnpm", "9", "pnpm-lock.yaml"),
+        ),
     ],
 )
 def test_the_package_manager(tree_of, manifest, files, expected):
     tree = tree_of({"package.json": manifest, **files})
-    assert managers.choose(tree, Packages(tree).root.manifest) == managers.Manager(*expected)
+    assert manager_choice.choose(tree, Packages(tree)) == managers.Manager(*expected)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +131,14 @@ def test_the_package_manager(tree_of, manifest, files, expected):
         ),
         ({"test": "vitest -c unit.ts src"}, {}, "npx vitest run -c unit.ts a.js", {}),
         ({"test": "tsx --test src/*.ts"}, {}, "node --import tsx --test a.js", {}),
+        (
+            {"test": "bun run unit", "unit": "bun test --preload ./set-up.ts src"},
+            {},
+            "bun test --preload ./set-up.ts ./a.js",
+            {},
+        ),
+        ({}, {"a.test.js": 'import { it } from "bun:test";'}, "bun test ./a.js", {}),
+        ({}, ci("npx jest --config all.js"), "npx jest --config all.js --runTestsByPath a.js", {}),
         ({"test": "mocha"}, {}, "node --test a.js", {}),
         ({"test": "tape 'test/*.js"}, {}, "node --test a.js", {}),
     ],
@@ -190,6 +224,47 @@ def test_each_package_has_its_own_runner_and_entry_points(tree_of):
 def test_with_both_manifests_the_language_of_the_tests_decides(tree_of, files, expected):
     tree = tree_of({"package.json": {}, "pyproject.toml": pyproject("a"), **empty(*files)})
     assert type(toolchain_of(tree)).__name__ == expected
+
+
+def test_a_project_in_a_folder_keeps_the_repositorys_paths_and_leaves_others_alone(tree_of):
+    tree = tree_of(
+        {
+            "package.json": {},
+            "web/package.json": WORKSPACE,
+            "web/packages/a/package.json": {"name": "a", "main": "a.js"} | VITEST,
+            **empty("web/pnpm-lock.yaml", "web/packages/a/a.js", "web/packages/a/t/a.test.js"),
+            **empty("index.js"),
+        }
+    )
+    web, root = find_projects(tree, RepositoryConfig())
+    path = detect(tree, web).place_test("new_case", None)
+    assert path == "web/packages/a/t/new-case.test.js"
+    assert context_of(tree, path, "web").entry_points == {"a": "web/packages/a/a.js"}
+    packages = Packages(tree, "web")
+    runner = runners.choose(tree, packages, packages.owner(path))
+    command = runner.command(manager_choice.choose(tree, packages), path, ())
+    assert " ".join(command) == "pnpm --dir=packages/a exec vitest run t/new-case.test.js"
+    assert detect(tree, root).place_test("new_case", None) == "test/new-case.test.js"
+
+
+@pytest.mark.parametrize(
+    ("fields", "files", "is_needed"),
+    [
+        (VITEST, {}, False),
+        ({}, {}, True),
+        (VITEST | {"bin": "dist/cli.js"}, {}, True),
+        (VITEST, {"test/b.test.ts": 'import "../dist/index.js";'}, True),
+        (VITEST, {"test/b.test.ts": 'import { a } from "own";'}, True),
+        (VITEST, {".gitignore": "src/parser.js"}, True),
+        (VITEST | WORKSPACE, {"packages/a/package.json": {"dependencies": {"own": "*"}}}, True),
+    ],
+)
+def test_only_output_that_something_uses_is_built(tree_of, fields, files, is_needed):
+    package = {"name": "own", "main": "dist/index.js"} | fields
+    own = {"src/index.ts": "", "test/a.test.ts": 'import "../src/index";'}
+    tree = tree_of({"package.json": package} | own | files)
+    packages = Packages(tree)
+    assert build.is_needed(tree, packages, packages.root) is is_needed
 
 
 def test_a_broken_manifest_is_named(tree_of):

@@ -1,20 +1,20 @@
 """Real installs with each package manager."""
 
-import json
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from bot.config.settings import Settings
 from bot.workspace.checkout import REPO
-from bot.workspace.languages.javascript import versions
+from bot.workspace.languages.javascript import suite, versions
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support import benches
+from tests.support.javascript import BUN, manifest
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.slow
@@ -36,28 +36,42 @@ import { quadruple } from "../index.js";
 test("quadruples", () => assert.equal(quadruple(1), 4));
 test("throws", () => quadruple(-1));
 """
+PNPM = "pnpm@10.18.0"
+NODE_99 = {"name": "node", "version": "^99"}
 USES_DEPENDENCY = 'require("node:test")("a", () => require("is-number")(require("ms")("1s")));'
 
 
-def manifest(**fields):
-    return json.dumps(fields)
-
-
-@pytest.fixture
-def install(tmp_path):
+@contextmanager
+def installing(folder):
     """Commit files to one repository, again and again, and install its newest commit."""
-    repo = Repo(tmp_path / "repo")
+    repo = Repo(folder / "repo")
     stack = ExitStack()
 
     def commit_and_install(files, wanted=(), runtime=None, **commands):
         repo.commit(files)
-        space = stack.enter_context(
-            open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path))
-        )
+        settings = Settings(data_dir=folder / "data", runtime_downloads=False)
+        space = stack.enter_context(open_workspace(settings, Origin.local(repo.path)))
         return benches.install(space, wanted=Wanted(wanted, runtime), **commands)
 
     with stack:
         yield commit_and_install
+
+
+@pytest.fixture
+def install(tmp_path):
+    with installing(tmp_path) as install:
+        yield install
+
+
+@pytest.fixture(scope="module")
+def install_monorepo(tmp_path_factory):
+    with installing(tmp_path_factory.mktemp("monorepo")) as install:
+        yield install
+
+
+def environment(bench):
+    """The name of the sealed install, which a layer for another commit shares."""
+    return bench.checkout.layers[0].parent.stem
 
 
 def run_new(bench, text, near=None, changes=None):
@@ -66,14 +80,14 @@ def run_new(bench, text, near=None, changes=None):
 
 
 @pytest.fixture(scope="module")
-def monorepo(make_bench):
+def monorepo(install_monorepo):
     build = "esbuild src/index.ts --outdir=dist --format=esm --sourcemap"
-    return make_bench(
+    return install_monorepo(
         {
             ".gitignore": "node_modules\ndist\n.turbo\n",
             "package.json": manifest(
                 name="root",
-                packageManager="pnpm@9.15.0+sha512.0",
+                packageManager=f"{PNPM}+sha512.0",
                 devDependencies={"turbo": "2.5.8", "esbuild": "0.25.10"},
             ),
             "pnpm-workspace.yaml": "packages: [packages/*]\n",
@@ -104,10 +118,10 @@ def monorepo(make_bench):
 
 
 def test_a_monorepo_gets_its_own_pnpm_and_builds_only_its_libraries(monorepo):
-    assert monorepo.run(["pnpm", "--version"]).output == "9.15.0\n"
+    assert monorepo.run(["pnpm", "--version"]).output == "10.18.0\n"
     assert monorepo.project.setup == (
-        "npm install --global pnpm@9.15.0",
-        "pnpm install --no-frozen-lockfile",
+        f"npm install --global {PNPM}",
+        "pnpm install --no-frozen-lockfile --config.dangerously-allow-all-builds=true",
         "pnpm exec turbo run build --continue --filter=./packages/core",
     )
     assert monorepo.project.dependencies == {"turbo": "2.5.8", "esbuild": "0.25.10"}
@@ -133,13 +147,40 @@ def test_a_throwaway_fix_is_built_before_the_test(monorepo):
     assert run_with("export {").problem == "the project could not be built with the changed files"
 
 
+def test_a_built_package_follows_its_source_with_no_new_install(monorepo, install_monorepo):
+    fixed = install_monorepo({"packages/core/src/index.ts": DOUBLE.replace("* 3", "* 2")})
+    assert environment(fixed) == environment(monorepo)
+    runs = (run_new(bench, TEST, "packages/app/index.js") for bench in (monorepo, fixed))
+    assert [run.case("quadruples").outcome for run in runs] == ["failed", "passed"]
+
+
+def test_a_prepare_script_that_builds_is_no_part_of_the_install(install):
+    scripts = {"prepare": "mkdir -p build && cp source.js build/"}
+    text = manifest(packageManager=BUN, dependencies={"is-number": "7"}, scripts=scripts)
+    old = install({"package.json": text, "source.js": "old"})
+    bench = install({"source.js": "new"})
+    assert environment(bench) == environment(old)
+    assert bench.run(["cat", "build/source.js", "package.json"]).output == f"new{text}"
+
+
+def test_pnpm_builds_a_native_module_that_an_old_lockfile_never_approved(install):
+    files = {
+        "package.json": manifest(packageManager=PNPM, dependencies={"addon": "file:addon"}),
+        "addon/package.json": manifest(name="addon", version="1.0.0", main="build/Release/a.node"),
+        "addon/binding.gyp": '{"targets": [{"target_name": "a", "sources": ["a.c"]}]}',
+        "addon/a.c": "#include <node_api.h>\nNAPI_MODULE_INIT() { return exports; }\n",
+    }
+    assert install(files).run(["node", "-p", 'require("addon")']).output == "{}\n"
+
+
 @pytest.mark.parametrize(
     ("named", "lockfile", "frozen"),
     [
         ("", "package-lock.json", "npm ci"),
-        ("pnpm@10.18.0", "pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+        (PNPM, "pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
         ("yarn@1.22.22", "yarn.lock", "yarn install --frozen-lockfile"),
         ("yarn@4.9.2", "yarn.lock", "yarn install --immutable"),
+        (BUN, "bun.lock", "bun install --frozen-lockfile"),
     ],
 )
 def test_a_lockfile_holds_an_old_version(install, named, lockfile, frozen):
@@ -184,11 +225,25 @@ def test_a_lockfile_that_is_out_of_date_names_the_remedy(install):
     assert "Missing: is-number@7.0.0" in raised.value.output
 
 
-def test_a_failing_install_script_is_left_out_with_a_note(install):
-    text = manifest(dependencies={"is-number": "7"}, scripts={"postinstall": "exit 1"})
-    project = install({"package.json": text}).project
-    assert project.setup == ("npm install --ignore-scripts",)
-    assert "install script failed" in project.notes[0]
+def test_a_locked_package_that_left_the_registry_gives_way_with_a_note(install):
+    wanted = {"dependencies": {"is-number": "^6"}}
+    gone = {"": wanted, "node_modules/is-number": {"version": "6.0.999"}}
+    lock = manifest(lockfileVersion=3, packages=gone)
+    project = install({"package.json": manifest(**wanted), "package-lock.json": lock}).project
+    assert (project.dependencies, project.is_locked) == ({"is-number": "6.0.0"}, False)
+    assert "left its registry" in project.notes[0]
+
+
+def test_a_failing_install_script_is_left_out_with_a_note_and_spoils_no_other(install):
+    wanted = {"dependencies": {"good": "file:good"}, "scripts": {"postinstall": "exit 1"}}
+    good = manifest(name="good", version="1.0.0", scripts={"install": "echo made > binary"})
+    files = {".npmrc": "install-links=true", "good/package.json": good}
+    bench = install(files | {"package.json": manifest(name="bad", **wanted)})
+    assert bench.project.setup == ("npm install --ignore-scripts", "npm rebuild good")
+    assert bench.project.notes == (
+        "An install script failed, and the project was installed without those of `bad`.",
+    )
+    assert bench.run(["cat", "node_modules/good/binary"]).output == "made\n"
 
 
 def test_a_build_that_makes_nothing_is_an_install_error(install):
@@ -215,22 +270,25 @@ def test_configured_commands_replace_the_detected_steps_and_follow_a_bisection(i
     text = manifest(main="out.js", scripts={"build": "exit 1"}, dependencies={"a": "file:missing"})
     files = {"package.json": text, "source.js": "old"}
     commands = {"install": "touch installed", "build": "cp source.js out.js"}
-    assert install(files, **commands).project.setup == tuple(commands.values())
+    old = install(files, **commands)
+    assert old.project.setup == tuple(commands.values())
     new = install({"source.js": "new"}, **commands)
-    assert new.installation.is_reused
+    assert environment(new) == environment(old)
     assert new.run(["cat", "installed", "out.js"]).output == "new"
-    assert not install({"package.json": "{}"}, **commands).installation.is_reused
+    assert environment(install({"package.json": "{}"}, **commands)) != environment(old)
 
 
 @pytest.fixture(scope="module")
-def bare(make_bench):
-    return make_bench({"package.json": "{}", ".nvmrc": "v4.2\n"})
+def bare(tmp_path_factory):
+    with installing(tmp_path_factory.mktemp("bare")) as install:
+        yield install({"package.json": manifest(engines={"node": "<5"}), ".nvmrc": "v4.2\n"})
 
 
 def test_a_missing_node_version_is_noted(bare):
     project = bare.project
     assert project.notes == (
-        f"`.nvmrc` asks for Node `v4.2`, but this worker ran {project.runtime}.",
+        f"`.nvmrc` asks for Node 4.2, but {project.runtime} was used.",
+        f"`package.json` asks for Node `<5`, but {project.runtime} was used.",
     )
 
 
@@ -255,7 +313,11 @@ def test_a_version_managers_node_is_mounted_without_its_settings(install, tmp_pa
 
     assert install({"package.json": "{}"}).project.runtime != "Node 99.0.0"
     assert install({}, runtime="v99.1").project.runtime == "Node 99.0.0"
-    assert install({".nvmrc": ">=18"}, runtime="99").project.runtime != "Node 99.0.0"
+    for fields in ({"volta": {"node": "99"}}, {"devEngines": {"runtime": [NODE_99]}}):
+        assert install({"package.json": manifest(**fields)}).project.runtime == "Node 99.0.0"
+    own = subprocess.run([real, "--version"], capture_output=True, text=True).stdout
+    pinned = install({"package.json": "{}", ".nvmrc": own}, runtime="99")
+    assert pinned.project.runtime != "Node 99.0.0"
 
 
 def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(install):
@@ -276,3 +338,10 @@ def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(inst
 def test_a_process_that_ends_badly_is_no_pass(bare, body, problem):
     text = f'require("node:test")("a", () => {{ {body} }});'
     assert run_new(bare, text).problem == problem
+
+
+def test_a_recorder_that_fails_is_named_as_verdicts_own_fault(install, monkeypatch):
+    monkeypatch.setattr(suite, "HELPERS", "/verdict/missing")
+    run = run_new(install({"package.json": "{}"}), 'require("node:test")("a", () => 1n + 1);')
+    assert run.problem == suite.RECORDER_FAULT
+    assert "/verdict/missing" in run.output

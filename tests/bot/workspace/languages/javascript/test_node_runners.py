@@ -1,4 +1,4 @@
-"""One suite, with the same expectations, under each of the four runners."""
+"""One suite, with the same expectations, under each runner."""
 
 import json
 import textwrap
@@ -10,6 +10,7 @@ from bot.config.options import ToolchainConfig
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.javascript import context_of
 from bot.workspace.languages.protocol import TestRequest
+from tests.support.javascript import BUN
 
 SOURCE = """
     class ShapeError extends Error {}
@@ -94,14 +95,17 @@ HEADERS = {
     "mocha": REQUIRES,
     "jest": REQUIRES,
     "vitest": f'import {{ {NAMES}, beforeAll, expect, vi }} from "vitest";\n{IMPORTS}',
+    "bun": f'import {{ {NAMES}, beforeAll, expect, jest, mock }} from "bun:test";\n{IMPORTS}',
 }
 DEPENDENCIES = {
     "mocha": {"mocha": "10.8.2"},
     "jest": {"jest": "29.7.0"},
-    "vitest": {"vitest": "3.2.4", "vite": "6.4.1"},
+    "vitest": {"vitest": "3.2.7", "vite": "6.4.6"},
 }
-WITH_EXPECT = ("jest", "vitest")
-WITH_IMPORTS = ("node-esm", "vitest")
+WITH_EXPECT = ("jest", "vitest", "bun")
+WITH_IMPORTS = ("node-esm", "vitest", "bun")
+# Bun tells less about lines, as test_bun.py shows, and can't be recorded under another command.
+on_node = pytest.mark.parametrize("kind", list(HEADERS)[:-1], indirect=True)
 
 
 def project(kind):
@@ -109,6 +113,7 @@ def project(kind):
     export = "export" if is_esm else "module.exports ="
     manifest = {"name": "shapes", "main": "src/shapes.js", "type": "module" if is_esm else None}
     manifest["devDependencies"] = DEPENDENCIES.get(kind, {})
+    manifest["packageManager"] = BUN if kind in WITH_EXPECT else None
     return {
         "package.json": json.dumps({key: value for key, value in manifest.items() if value}),
         "src/shapes.js": f"{SOURCE}    {export} {{ area, later, Square }};\n",
@@ -196,6 +201,7 @@ def test_a_failed_assertion_is_an_assertion_error_without_colour(run):
     assert "\x1b" not in failure.message
 
 
+@on_node
 def test_lines_are_those_of_the_body_and_not_of_its_hooks(run):
     assert run.case("passes (a+b)").lines == {"src/shapes.js": {6, 7, 11}}
     assert run.case("throws").lines == {"src/shapes.js": {6, 7, 8}}
@@ -206,6 +212,7 @@ def test_a_test_that_only_imports_runs_no_line(run):
     assert run.case("only imports").lines == {}
 
 
+@on_node
 def test_the_lines_of_a_child_process_count(run):
     lines = run.case("starts a program").lines
     assert lines == {"src/program.cjs": {1, 2}, "src/area.cjs": {6, 7, 11}}
@@ -233,12 +240,13 @@ def test_a_file_that_cannot_load_is_a_problem(kind, bench):
 
 OWN_COMMANDS = {
     "node": 'node --test "$TEST_FILE"',
-    "jest": 'npx jest "$TEST_FILE"',
-    "vitest": 'npx vitest run "$TEST_FILE" --reporter=junit --outputFile=out.xml',
+    "jest": 'bunx jest "$TEST_FILE"',
+    "vitest": 'bunx vitest run "$TEST_FILE" --reporter=junit --outputFile=out.xml',
     "mocha": 'npx mocha "$TEST_FILE" --reporter xunit --reporter-option output=out.xml',
 }
 
 
+@on_node
 def test_a_projects_own_test_command_is_recorded_too(kind, bench, run):
     config = ToolchainConfig(test=OWN_COMMANDS[kind.removesuffix("-esm")], junit="out.xml")
     toolchain = detect(bench.tree, replace(bench.root, commands=config))
@@ -255,6 +263,7 @@ MOCKING = {
     "node": 'it("a", (t) => { t.mock.method(new shapes.Square(), "corners", () => 5); });',
     "jest": 'jest.mock("../src/lazy"); it("a", () => { jest.SPY });',
     "vitest": 'vi.mock("../src/lazy.js"); it("a", () => { vi.SPY });',
+    "bun": 'mock.module("../src/lazy.js", () => ({})); it("a", () => { jest.SPY });',
     "mocha": 'it("a", (done) => { shapes.Square.prototype.corners = () => 5; done(); });',
 }
 

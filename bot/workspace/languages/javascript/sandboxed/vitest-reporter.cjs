@@ -1,5 +1,7 @@
 // Records the results of vitest, and has its workers load `vitest-worker.cjs` first.
-import { emitLoadFailure, emitResult } from "./record.cjs";
+"use strict";
+
+const { emitLoadFailure, emitResult } = require("./record.cjs");
 
 const OUTCOMES = { pass: "passed", fail: "failed" };
 
@@ -17,7 +19,7 @@ function record(task, suiteError) {
   }
 }
 
-export default class Recorder {
+module.exports = class Recorder {
   onInit(vitest) {
     this.vitest = vitest;
     // No option of the command line adds to a project's set-up files.
@@ -34,4 +36,4 @@ export default class Recorder {
   onTestRunEnd() {
     for (const file of this.vitest.state.getFiles()) record(file);
   }
-}
+};
