@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import Engine
 
+from bot.app.ahead import EVERY_SECONDS, InstallingAhead
+from bot.app.context import Services
 from bot.app.missed_deliveries import MissedDeliveries
 from bot.app.page_checks import recheck_pages
 from bot.app.upkeep import Upkeep
@@ -36,6 +38,7 @@ def working(settings: Settings, engine: Engine) -> Iterator[None]:
         _say_caps(settings)
     upkeep = Upkeep(settings, engine)
     missed = MissedDeliveries(App(settings), Inbox(engine))  # An App's caches serve one thread.
+    ahead = InstallingAhead(Services(settings, App(settings), engine))
     with running(
         settings,
         engine,
@@ -43,6 +46,7 @@ def working(settings: Settings, engine: Engine) -> Iterator[None]:
         Chore("look for missed deliveries", lambda: asyncio.run(missed.recover()), 300),
         Chore("check the pages", lambda: asyncio.run(recheck_pages(App(settings), engine)), 3600),
         Chore("clear up", upkeep.clear_removed, 5),
+        Chore("install ahead of time", ahead.run, EVERY_SECONDS, waits_first=True),
         Chore("delete old jobs", upkeep.expire, 3600),
     ):
         yield

@@ -15,11 +15,12 @@ _STOP_SECONDS = 3
 
 
 class Chore(NamedTuple):
-    """Done at once, and then every so many seconds, in a thread of its own."""
+    """Done every so many seconds, in a thread of its own."""
 
     task: str  # For the log, after "Cannot".
     do: Callable[[], object]
     seconds: float
+    waits_first: bool = False
 
 
 @contextmanager
@@ -28,6 +29,7 @@ def repeating(*chores: Chore) -> Iterator[None]:
 
     def repeat(chore: Chore) -> None:
         outage = Outage(log, chore.task)
+        stop.wait(chore.seconds if chore.waits_first else 0)
         while not stop.is_set():
             with outage:
                 chore.do()

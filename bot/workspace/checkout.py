@@ -303,7 +303,8 @@ class Scratch:
             whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits
         )
         done = checkout._run(command)
-        heading = f"$ {shlex.join(argv)}  # at {checkout.tree.commit[:7]}, exit {done.exit_code}, {done.seconds:.1f} s"
+        ending = f"exit {done.exit_code} after {done.seconds:.1f} s"
+        heading = f"$ {shlex.join(argv)}  # at {checkout.tree.commit[:7]}, {ending}"
         checkout._resources.runs.append(f"{heading}\n{done.output[-_LOGGED_CHARACTERS:]}")
         return done
 

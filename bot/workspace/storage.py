@@ -77,9 +77,11 @@ class Storage:
 
     def remove(self, key: str) -> bool:
         """Remove all that is kept of a repository. Return False if some of it is in use."""
-        home = self._home(key)
-        left = [f for f in (home, *self.environments.glob(f"{home.name}-*")) if not self.discard(f)]
-        return not left
+        kept = (self._home(key), *self.environments_of(key))
+        return not [each for each in kept if not self.discard(each)]
+
+    def environments_of(self, key: str) -> list[Path]:
+        return list(self.environments.glob(f"{self._home(key).name}-*"))
 
     def discard(self, folder: Path) -> bool:
         """Return False if it is in use. It is gone at once, and deleted in the background."""
