@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 
 from bot.app.context import Services
-from bot.config.options import PATH, RepositoryConfig
 from bot.github.read.thread import find_repository, origin_key, origin_of
 from bot.queue.chores import Chore, repeating
 from bot.queue.jobs import Job, JobQueue
@@ -64,7 +63,7 @@ class InstallingAhead:
             commit = space.base.commit
             if self._failed_at.get(job.repository_id) == commit:
                 return
-            bench = space.bench(commit, RepositoryConfig.parse(space.base.read(PATH)))
+            bench = space.bench(commit, space.options)
             for root in bench.projects:
                 if not bench.projects[1:] or (root.folder, root.language) in needed:
                     try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from bot.config.options import PATH, ConfigError, RepositoryConfig
+from bot.config.options import ConfigError
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
 from bot.investigators.protocol import Investigator
@@ -133,7 +133,7 @@ def _examine(
 
 def _context(request: _TriageInputs, space: Workspace, pool: Executor) -> TriageContext:
     reading, base = request.reading, space.base
-    options = RepositoryConfig.parse(base.read(PATH))
+    options = space.options
     root = choose_project(base, find_projects(base, options), reading)
     toolchain = detect(base, root)
     conditions = read_conditions(reading, toolchain.optional_features())

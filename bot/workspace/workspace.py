@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from bot.config.options import RepositoryConfig
+from bot.config.options import PATH, RepositoryConfig
 from bot.config.settings import Settings
 from bot.workspace.bench import Bench, Installation
 from bot.workspace.checkout import JobResources
@@ -31,6 +31,7 @@ class Workspace:
     mirror: Mirror
     base: Tree
     home: Path  # Kept for the repository's later jobs.
+    _is_pinned: bool
     _settings: Settings
     _job: Path
     _held: ExitStack
@@ -41,6 +42,12 @@ class Workspace:
     def sandbox(self) -> Sandbox:
         """Raises `SandboxError` if there is none that works."""
         return probe(self._settings.data_dir, self._settings.sandbox)
+
+    @cached_property
+    def options(self) -> RepositoryConfig:
+        """The default branch's, also for an earlier base. Raises `ConfigError`."""
+        tree = self.mirror.tree(self.mirror.tip()) if self._is_pinned else self.base
+        return RepositoryConfig.parse(tree.read(PATH))
 
     def bench(
         self,
@@ -101,6 +108,7 @@ def open_workspace(
             base = mirror.tree(mirror.sync(origin))
             if mirror.packs() != before:
                 has_grown(home)
-            yield Workspace(mirror, base, home, settings, job, held, stop or threading.Event())
+            is_pinned, stop = origin.pinned is not None, stop or threading.Event()
+            yield Workspace(mirror, base, home, is_pinned, settings, job, held, stop)
     finally:
         storage.trim(settings.disk_budget)

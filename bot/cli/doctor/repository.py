@@ -49,7 +49,7 @@ def examine(
         commit = space.base.commit
         yield Diagnosis("ok", "Commit", f"{commit[:12]} (uncommitted changes are unseen)")
         try:
-            main = space.bench(commit, config.RepositoryConfig.parse(space.base.read(config.PATH)))
+            main = space.bench(commit, space.options)
         except config.ConfigError as error:
             yield Diagnosis("FAIL", "Options", str(error))
             return

@@ -19,7 +19,7 @@ from bot.service.assessment import Assessment, Assignment, assess
 from bot.service.withholding import guarded
 from bot.store.reports import Reports
 from bot.store.scores import Scores
-from bot.support.errors import CancelledError, VerdictError
+from bot.support.errors import CancelledError
 from bot.workspace.mirror import Commit
 from report_formats.model import Report, Verdict
 
@@ -39,13 +39,6 @@ class HistorySweeper:
     sweeper: Sweeper
     mainline: Sequence[Commit]  # Of the default branch, newest first.
     again: bool
-
-    def __post_init__(self) -> None:
-        if not self.sweeper.options.quoted_calls:
-            raise VerdictError(
-                "An old commit has its own verdict.yml, so `quoted_calls: false` would not hold "
-                "there. Sweep the open issues instead."
-            )
 
     def deal_with(self, listed: Issue) -> str:
         """Return a few words on the result. An issue that has a report keeps it."""
