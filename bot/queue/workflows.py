@@ -19,7 +19,7 @@ from bot.queue.names import INTAKE, TRIAGE
 from bot.queue.runs import MOST_DEATHS, JobRuns
 from bot.store.conversations import TurnLostError
 from bot.store.jobs import RunReplacedError
-from bot.support.errors import VerdictError
+from bot.support.errors import MachineError, VerdictError
 from bot.workspace.git import GitError
 
 log = logging.getLogger(__name__)
@@ -58,9 +58,9 @@ async def sleep_briefly(seconds: float) -> None:
 
 
 def _may_pass(error: BaseException) -> bool:
-    """An outage or a failed clone may pass. A refusal, a wrong key or a fault will not."""
+    """An outage, a failed clone or a full disk may pass. A refusal or a wrong key will not."""
     passing = RateLimitedError | UnavailableError | GitError | OperationalError | TurnLostError
-    return isinstance(error, passing)
+    return isinstance(error, passing | MachineError)
 
 
 def _worded(error: BaseException, scrubber: Scrubber) -> str:

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
+from bot.workspace import room
 from bot.workspace.downloads import Downloads
 from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
@@ -276,7 +277,9 @@ class Checkout(InstallRecord):
             mounts=[objects, *self.tools, *command.mounts],
             job=self._resources.caps,
         )
-        return self._resources.sandbox.run(whole, self._resources.stop)
+        done = self._resources.sandbox.run(whole, self._resources.stop)
+        room.require(self._resources.folder, "" if self.is_sealed else done.output)
+        return done
 
 
 class Scratch:

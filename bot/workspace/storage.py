@@ -64,7 +64,7 @@ class Storage:
     def used(self) -> int:
         return sum(map(_size, self._kept()))
 
-    def trim(self, budget: int) -> None:
+    def trim(self, budget: int, *, at_once: bool = False) -> None:
         """Remove what is idle, least recently used first, until the rest fits in `budget`."""
         with _locked(self._repositories, fcntl.LOCK_EX):
             excess = self.used() - budget
@@ -72,7 +72,7 @@ class Storage:
                 if excess <= 0:
                     break
                 size = _size(folder)
-                if self.discard(folder):
+                if self.discard(folder, at_once=at_once):
                     excess -= size
 
     def remove(self, key: str) -> bool:
@@ -83,8 +83,8 @@ class Storage:
     def environments_of(self, key: str) -> list[Path]:
         return list(self.environments.glob(f"{self._home(key).name}-*"))
 
-    def discard(self, folder: Path) -> bool:
-        """Return False if it is in use. It is gone at once, and deleted in the background."""
+    def discard(self, folder: Path, *, at_once: bool = False) -> bool:
+        """Return False if it is in use. Unless `at_once`, its room is freed in the background."""
         bin_ = self._checkouts / uuid.uuid4().hex
         try:
             with _locked(folder, _IF_FREE):
@@ -93,7 +93,10 @@ class Storage:
             return False
         except FileNotFoundError:
             return True
-        threading.Thread(target=_delete, args=[bin_], daemon=True).start()
+        if at_once:
+            _delete(bin_)
+        else:
+            threading.Thread(target=_delete, args=[bin_], daemon=True).start()
         return True
 
     def _home(self, key: str) -> Path:

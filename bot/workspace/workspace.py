@@ -7,13 +7,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from bot.config.options import PATH, RepositoryConfig
 from bot.config.settings import Settings
+from bot.workspace import room
 from bot.workspace.bench import Bench, Installation
 from bot.workspace.checkout import JobResources
 from bot.workspace.downloads import Downloads
 from bot.workspace.environments.shelf import Shelf
+from bot.workspace.git import GitError
 from bot.workspace.languages.protocol import NOTHING_WANTED, Wanted
 from bot.workspace.mirror import Mirror, Origin
 from bot.workspace.projects import ProjectRoot, counterpart, find_projects
@@ -101,6 +104,9 @@ def open_workspace(
     """Fetch the repository and pin its base commit. What the job uses stays while it lasts."""
     storage = Storage(settings.data_dir)
     storage.remove_abandoned()
+    if needed := room.missing(settings.data_dir):
+        storage.trim(storage.used() - needed, at_once=True)
+        room.require(settings.data_dir)
     try:
         with storage.repository(origin.key) as home, storage.job() as job, ExitStack() as held:
             mirror = Mirror(home / "mirror.git")
@@ -110,5 +116,8 @@ def open_workspace(
                 has_grown(home)
             is_pinned, stop = origin.pinned is not None, stop or threading.Event()
             yield Workspace(mirror, base, home, is_pinned, settings, job, held, stop)
+    except (OSError, GitError, CalledProcessError) as error:
+        room.require(settings.data_dir, str(error))
+        raise
     finally:
         storage.trim(settings.disk_budget)

@@ -1,6 +1,7 @@
 """What is installed again, what is built again, and what is neither."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -197,3 +198,37 @@ def test_python_follows_a_source_a_compiled_extension_and_a_generated_file(proje
         ("(2, 'new', 5)", 2),
         ("(2, 'new', 7)", 3),
     ]
+
+
+FULL_DISK = """
+import sys
+from pathlib import Path
+from bot.config.settings import Settings
+from bot.support.errors import MachineError
+from bot.workspace.mirror import Origin
+from bot.workspace.workspace import open_workspace
+from tests.support.benches import install
+data, origin = Path(sys.argv[1]), Origin.local(Path(sys.argv[2]))
+for script in ("head -c 200M /dev/zero > big || true", "head -c 40M /dev/zero > big; echo", "true"):
+    try:
+        with open_workspace(Settings(data_dir=data), origin) as space:
+            install(space, install=script, test="true", junit="out.xml")
+            print("sealed", len([*data.glob("environments/*")]))
+        (data / "other").write_bytes(bytes(30 << 20))
+    except MachineError as error:
+        print(str(error).partition(" (")[0], len([*data.glob("environments/*")]))
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can make a small disk.")
+def test_a_full_disk_seals_nothing_and_room_is_made_from_what_is_kept(project):
+    """The small disk is a file system in a mount namespace of the test's own."""
+    (data := project.settings.data_dir).mkdir()
+    mount = f'mount -t tmpfs -o size=120M small "{data}" && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", mount, "-", sys.executable, "-c", FULL_DISK]
+    done = subprocess.run([*command, data, project.repo.path], capture_output=True, text=True)
+    assert done.stdout.splitlines() == [
+        "The disk of the data folder is full 0",
+        "sealed 1",
+        "sealed 1",
+    ], done.stderr
