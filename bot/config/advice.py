@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import get_args
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
@@ -19,6 +20,8 @@ def explain(problem: ErrorDetails, options: type[BaseModel]) -> str:
             return f"it is not one of the choices (try {_closest(problem['input'], choices)})"
         case "model_type" | "dict_type":
             return "it must be a list of `key: value` lines"
+        case "list_type":
+            return "it must be a list, with `- ` before each entry"
         case "bool_parsing" | "bool_type":
             return "it must be `true` or `false`"
         case "string_type" | "float_type" | "int_type" if problem["input"] is None:
@@ -37,13 +40,22 @@ def explain(problem: ErrorDetails, options: type[BaseModel]) -> str:
 def _likely_options(options: type[BaseModel], sections: list[str], key: str) -> str:
     """Those like `key` beside it. A key that is only indented wrongly is named where it belongs."""
     homes = {"": list(options.model_fields)}
-    for name, field in options.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            homes[name] = list(type(field.default).model_fields)
+    for name, each in options.model_fields.items():
+        if isinstance(each.default, BaseModel):
+            homes[name] = list(type(each.default).model_fields)
     for home, keys in homes.items():
         if key in keys:
             return f"it under `{home}`" if home else "it with no indentation"
-    return _closest(key, homes[".".join(sections)])
+    for name in sections:
+        if field := options.model_fields.get(name):  # The others are places in a list.
+            options = _model_in(field.annotation) or options
+    return _closest(key, options.model_fields)
+
+
+def _model_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 
 def _closest(word: object, choices: Iterable[str]) -> str:

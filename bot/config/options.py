@@ -8,7 +8,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -20,6 +19,8 @@ from pydantic import (
 
 from bot.config import strict_yaml
 from bot.config.advice import explain, plain
+from bot.config.sections import Command, OneOrMore, OptionSection
+from bot.config.services import VERBATIM_KEYS, ServiceOptions
 from bot.support.errors import VerdictError
 from bot.support.files import is_plain_path
 
@@ -46,16 +47,6 @@ class ConfigError(VerdictError):
         self.mode = mode  # The quietest that the file may have meant.
 
 
-class _Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _may_be_empty(cls, data: object) -> object:
-        """A section whose lines are all commented out."""
-        return {} if data is None else data
-
-
 def _inside_repository(path: str) -> str:
     path = path.removeprefix("./")
     if not is_plain_path(path):
@@ -63,18 +54,17 @@ def _inside_repository(path: str) -> str:
     return path
 
 
-_Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Path = Annotated[str, AfterValidator(_inside_repository)]
 
 
-class ToolchainConfig(_Options):
+class ToolchainConfig(OptionSection):
     """Shell commands, run in the sandbox, for a project that detection gets wrong."""
 
-    install: _Command | None = Field(
+    install: Command | None = Field(
         None, description="Installs the dependencies, with the network on."
     )
-    build: _Command | None = Field(None, description="Builds the project.")
-    test: _Command | None = Field(None, description="Runs the tests.")
+    build: Command | None = Field(None, description="Builds the project.")
+    test: Command | None = Field(None, description="Runs the tests.")
     junit: _Path | None = Field(None, description="The results that `test` writes.")
     coverage: _Path | None = Field(
         None, description="An LCOV file or a Go cover profile that `test` writes."
@@ -111,7 +101,7 @@ def _folder(path: str) -> str:
     return "" if path == "." else path.removeprefix("./")
 
 
-class ProjectConfig(_Options):
+class ProjectConfig(ServiceOptions):
     """A part of the repository that is installed and tested by itself."""
 
     path: Annotated[str, AfterValidator(_folder)] = Field(description="Its folder.")
@@ -130,7 +120,7 @@ _Project = Annotated[
 ]
 
 
-class Budgets(_Options):
+class Budgets(OptionSection):
     """The daily ones can lower the deployment's caps, and never raise them."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
@@ -145,16 +135,9 @@ _Label = Annotated[
 ]
 # Empty means that Verdict never sets it.
 _Rating = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50, pattern=r"^.*$")]
-_Globs = Annotated[
-    list[_Command],
-    BeforeValidator(
-        lambda globs: [globs] if isinstance(globs, str) else globs,
-        json_schema_input_type=str | list[str],
-    ),
-]
 
 
-class Labels(_Options):
+class Labels(OptionSection):
     """The names of the labels that Verdict sets."""
 
     reproduced: _Label = "confirmed-repro"
@@ -166,8 +149,8 @@ class Labels(_Options):
     bug: _Rating | None = None
     feature: _Rating | None = None
     question: _Rating | None = None
-    priority: dict[Literal["urgent", "high", "medium", "low"], _Rating] = {}
-    effort: dict[Literal["high", "medium", "low"], _Rating] = {}
+    priority: dict[Literal["urgent", "high", "medium", "low"], _Rating] = Field({})
+    effort: dict[Literal["high", "medium", "low"], _Rating] = Field({})
 
     def for_ratings(self) -> dict[str, str]:
         """The names that were given for types and ratings, by keys such as `priority_high`."""
@@ -179,7 +162,7 @@ class Labels(_Options):
         )
 
 
-class RepositoryConfig(_Options):
+class RepositoryConfig(ServiceOptions):
     """Verdict's options for one repository."""
 
     model_config = ConfigDict(title=PATH)
@@ -192,7 +175,9 @@ class RepositoryConfig(_Options):
         "everyone", description="Whose issues are triaged without a maintainer's command."
     )
     labels: Labels = Labels()
-    areas: dict[_Label, _Globs] = Field({}, description="An area's label, to globs of its paths.")
+    areas: dict[_Label, OneOrMore] = Field(
+        {}, description="An area's label, to globs of its paths."
+    )
     quoted_calls: bool = Field(True, description="Build tests from the calls an issue quotes.")
     simple_fix: bool = Field(False, description="Open a draft pull request for a simple fix.")
     budgets: Budgets = Budgets()
@@ -209,12 +194,16 @@ class RepositoryConfig(_Options):
     @property
     def for_installs(self) -> str:
         """The options that an installation depends on."""
-        return self.model_dump_json(include={"toolchain", "projects"})
+        return self.model_dump_json(include={"toolchain", "projects", *ServiceOptions.model_fields})
+
+    def services_in(self, folder: str) -> ServiceOptions:
+        own = (project.over(self) for project in self.projects if project.path == folder)
+        return next(own, self)
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
         try:
-            document = strict_yaml.load(text or "")
+            document = strict_yaml.load(text or "", verbatim=VERBATIM_KEYS)
             try:
                 options = cls.model_validate(document.value)
             except ValidationError as error:

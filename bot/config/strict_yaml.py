@@ -1,7 +1,7 @@
 """YAML that a person wrote: small, with no key twice, and with a line for each mistake."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,10 @@ class YamlDocument:
         """At the line of the innermost of `keys` that the file has."""
         node, line = self.root, self.root.start_mark.line if self.root else 0
         for key in keys:
+            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                node = node.value[key]
+                line = node.start_mark.line
+                continue
             pairs = node.value if isinstance(node, yaml.MappingNode) else []
             found = next((pair for pair in pairs if pair[0].value == str(key)), None)
             if found is None:
@@ -63,8 +67,19 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(text: str) -> YamlDocument:
-    """Raises `MistakeError`."""
+def _keep_as_typed(node: yaml.Node | None, keys: Collection[str], *, is_below: bool) -> None:
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            _keep_as_typed(value, keys, is_below=is_below or str(key.value) in keys)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _keep_as_typed(item, keys, is_below=is_below)
+    elif node and is_below and not node.tag.endswith(":null"):
+        node.tag = _Loader.DEFAULT_SCALAR_TAG
+
+
+def load(text: str, *, verbatim: Collection[str] = ()) -> YamlDocument:
+    """Below the keys `verbatim`, each value but null is text. Raises `MistakeError`."""
     if len(text) > LONGEST:
         line = text.count("\n", 0, LONGEST) + 1
         raise MistakeError(line, f"the file is longer than {LONGEST:,} characters")
@@ -75,6 +90,7 @@ def load(text: str) -> YamlDocument:
         raise MistakeError(line, "it is not plain text (try saving it as UTF-8)") from None
     try:
         root = loader.get_single_node()
+        _keep_as_typed(root, verbatim, is_below=False)
         return YamlDocument(loader.construct_document(root) if root else None, root)
     except MistakeError:
         raise

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.search.locations import source_lines
+from bot.verify.gaps import unmet_need
 from bot.verify.signature import production_frames
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.layout import is_production
+from bot.workspace.layout import is_production, is_test
 from bot.workspace.results import CaseResult, Failure, TestRun
 from bot.workspace.tree import Tree
 
@@ -37,9 +38,17 @@ _ABSENT = re.compile(
     r"|no such table|unable to open database|relation \S+ does not exist|read-only file system"
     r"|network is unreachable|name resolution|connection refused|fetch failed"
     r"|(?:cannot|can't|couldn't|could not) (?:open|connect to) (?:X )?display|no display name"
-    r"|unsupported locale setting|\b(?:pip|npm) install\b|is not installed",
+    r"|unsupported locale setting|\b(?:pip|npm) install\b|is not installed"
+    r"|(?:database|role|table) \S+ does(?:n't| not) exist|unknown database|could not translate host"
+    r"|(?:can't|could not) (?:connect to|reach) (?:local )?(?:\w+ )?server|connection to server"
+    r"|server closed the connection|server has gone away|error \S+ connecting to"
+    r"|password authentication failed|access denied for user|while fetching server API version"
+    r"|validation errors? for \w*Settings\b|^UndefinedValueError|settings are not configured"
+    r"|\bset the \w+ environment variable|\b(?:missing|required|invalid) env(?:ironment)? var"
+    r"|\benv(?:ironment)? var.{0,60}\b(?:not (?:set|found|defined)|missing|required|must be set)",
     re.IGNORECASE,
 )
+_ENVIRONMENT = re.compile(r"<frozen os>|.*/python[\d.]+/os\.py")
 _RAISING = re.compile(r"\b(?:raise|throw|panic)\b|\bnew \w*(?:Error|Exception)\b")
 _ENGINE_WORDS = re.compile(
     r"Cannot (?:read|set|destructure|convert undefined)|is not (?:a function|iterable|defined)$"
@@ -53,7 +62,7 @@ _OPTIONAL_IMPORT = re.compile(
 
 
 def run_tests(bench: Bench, request: TestRequest) -> TestRun:
-    """Run the tests, and set each failure's `origin`."""
+    """Run the tests, set each failure's `origin`, and void a run that needs what is missing."""
 
     def read(path: str) -> str:
         return request.files.get(path) or bench.tree.read(path) or ""
@@ -68,7 +77,8 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
         return replace(case, failure=replace(failure, origin=found))
 
     run = bench.run_tests(request)
-    return replace(run, cases=tuple(map(traced, run.cases)))
+    problem = unmet_need(bench, request, run) or run.problem
+    return replace(run, cases=tuple(map(traced, run.cases)), problem=problem)
 
 
 def _is_defined_in(tree: Tree, kind: str) -> bool:
@@ -82,6 +92,8 @@ def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "
     frames = production_frames(failure)
     # An assertion's message quotes values, which may be any text at all.
     if failure.kind != "AssertionError" and _ABSENT.search(failure.headline):
+        return "setting"
+    if _lacks_variable(failure, read):
         return "setting"
     if not frames or frames[0] != failure.frames[-1]:
         return None
@@ -98,6 +110,16 @@ def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "
         failure.kind not in line or _ENGINE_WORDS.search(failure.message)
     )
     return "refusal" if _RAISING.search(line) and not is_slip else None
+
+
+def _lacks_variable(failure: Failure, read: Callable[[str], str]) -> bool:
+    """Whether `os.environ` lacks a name, and the test did not remove it on purpose."""
+    if failure.kind != "KeyError" or not any(
+        _ENVIRONMENT.match(f.path) for f in failure.frames[-1:]
+    ):
+        return False
+    tests = (read(frame.path) for frame in failure.frames if is_test(frame.path))
+    return not any(failure.message.strip("'") in text for text in tests)
 
 
 def _uses(failure: Failure, module: str, line: str) -> bool:

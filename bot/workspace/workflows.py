@@ -9,27 +9,13 @@ from typing import Any
 
 import yaml
 
+from bot.workspace.shell_lines import ShellLine, exported_to_job, split_script
 from bot.workspace.tree import Tree
 
 FILES = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
-_CHANGE_FOLDER = re.compile(r"(?:cd|pushd) +['\"]?([\w./@-]+)['\"]?")
-_RUNS_TESTS = re.compile(r"(?<![a-z])(py|vi|unit|next)?tests?(?![a-z])|\b(jest|mocha|tox|nox)\b")
-_INSTALLS = re.compile(r"\b(install|sync|ci|add)\b")
+_FALLBACK = re.compile(r".*\|\|\s*'([^']*)'")
 _DEEPEST_ACTION = 3
-
-
-@dataclass(frozen=True)
-class ShellLine:
-    """One command of a `run` step."""
-
-    text: str
-    folder: str  # Where it runs. "" is the repository's root.
-    env: Mapping[str, str]  # The workflow's, the job's and the step's. Expressions are left in.
-
-    @property
-    def runs_tests(self) -> bool:
-        return bool(_RUNS_TESTS.search(self.text)) and not _INSTALLS.search(self.text)
 
 
 @dataclass(frozen=True)
@@ -52,6 +38,8 @@ class WorkflowJob:
         if not (found := _EXPRESSION.search(text)):
             return [text]
         values = [v for v in self.variables.get(found[1], ()) if not _EXPRESSION.search(v)]
+        if not values and (fallback := _FALLBACK.fullmatch(found[1])):
+            values = [fallback[1]]
         rests = self.expand(text[found.end() :])
         return [text[: found.start()] + value + rest for value in values for rest in rests][:50]
 
@@ -65,8 +53,8 @@ class WorkflowJob:
 
 @lru_cache(maxsize=4)
 def jobs(tree: Tree) -> tuple[WorkflowJob, ...]:
-    texts = tree.read_many(path for path in tree.paths if FILES.fullmatch(path))
-    documents = {path: load(text) for path, text in texts.items()}
+    files = tree.read_many(path for path in tree.paths if FILES.fullmatch(path))
+    documents = {path: load(text) for path, text in files.items()}
     return tuple(
         _job(path, document, table(job), documents)
         for path, document in documents.items()
@@ -92,7 +80,7 @@ def table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _texts(value: object) -> dict[str, str]:
+def texts(value: object) -> dict[str, str]:
     return {name: text for name, text in table(value).items() if isinstance(text, str)}
 
 
@@ -103,18 +91,22 @@ def _tables(value: object) -> list[dict[str, Any]]:
 def _job(
     path: str, workflow: dict[str, Any], job: dict[str, Any], documents: Mapping[str, Any]
 ) -> WorkflowJob:
-    env = _texts(workflow.get("env")) | _texts(job.get("env"))
+    env = texts(workflow.get("env")) | texts(table(job.get("container")).get("env"))
+    env |= texts(job.get("env"))
     defaults: dict[str, str] = {}
     for level in (workflow, job):
-        defaults |= _texts(table(level.get("defaults")).get("run"))
+        defaults |= texts(table(level.get("defaults")).get("run"))
     lines: list[ShellLine] = []
     actions = []
     for step in _steps(job, documents, _DEEPEST_ACTION):
-        texts = defaults | _texts(step)
-        name, _, ref = texts.get("uses", "").partition("@")
-        actions += [ActionUse(name, ref, _texts(step.get("with")))] if name else []
-        folder = texts.get("working-directory", "")
-        lines += _lines(texts.get("run", ""), folder, env | _texts(step.get("env")))
+        keys = defaults | texts(step)
+        name, _, ref = keys.get("uses", "").partition("@")
+        actions += [ActionUse(name, ref, texts(step.get("with")))] if name else []
+        folder = keys.get("working-directory", "").replace("${{ github.workspace }}", ".")
+        own = env | texts(step.get("env"))
+        script = list(split_script(keys.get("run", ""), folder, own, is_conditional="if" in step))
+        lines += script
+        env |= exported_to_job(script)
     variables = {f"env.{name}": (value,) for name, value in env.items()} | _matrix(job)
     return WorkflowJob(path, tuple(lines), tuple(actions), table(job.get("services")), variables)
 
@@ -129,19 +121,10 @@ def _steps(job: dict[str, Any], documents: Mapping[str, Any], depth: int) -> Ite
             yield from _steps(table(action.get("runs")), documents, depth - 1)
 
 
-def _lines(script: str, start: str, env: Mapping[str, str]) -> Iterator[ShellLine]:
-    folder = posixpath.normpath(start.replace("${{ github.workspace }}", "."))
-    for text in map(str.strip, re.split(r"&&|;|\n", script.replace("\\\n", " "))):
-        if moved := _CHANGE_FOLDER.fullmatch(text):
-            folder = posixpath.normpath(posixpath.join(folder, moved[1]))
-        elif text and not text.startswith("#"):
-            yield ShellLine(text, "" if folder == "." else folder, env)
-
-
 def _matrix(job: dict[str, Any]) -> dict[str, tuple[str, ...]]:
     matrix = table(table(job.get("strategy")).get("matrix"))
     rows = [
         {name: v} for name, values in matrix.items() if isinstance(values, list) for v in values
     ]
-    pairs = [pair for row in rows + _tables(matrix.get("include")) for pair in _texts(row).items()]
+    pairs = [pair for row in rows + _tables(matrix.get("include")) for pair in texts(row).items()]
     return {f"matrix.{key}": tuple(v for k, v in pairs if k == key) for key, _ in pairs}

@@ -11,6 +11,7 @@ from bot.config.options import RepositoryConfig
 from bot.workspace import workflows
 from bot.workspace.checkout import JobResources
 from bot.workspace.projects import ProjectRoot
+from bot.workspace.services.needs import needs_of
 from bot.workspace.tree import Tree
 
 # What Verdict itself reads, whatever the language.
@@ -39,6 +40,7 @@ def key(
         root,
         extras,
         options.for_installs,
+        needs_of(tree, root, options),
         resources.sandbox.identity,
         resources.downloads.channel,
         _own_code(),

@@ -6,21 +6,27 @@ from dataclasses import replace
 
 from bot.config.options import RepositoryConfig
 from bot.workspace.checkout import Checkout
+from bot.workspace.gaps import record_gaps
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import Project, Wanted
 from bot.workspace.projects import ProjectRoot
+from bot.workspace.services import providing
+from bot.workspace.services.needs import needs_of
 
 
 def install(
     checkout: Checkout, root: ProjectRoot, options: RepositoryConfig, wanted: Wanted
 ) -> Project:
     """Raises `InstallError`."""
-    toolchain = detect(checkout.tree, root)
+    toolchain, needs = detect(checkout.tree, root), needs_of(checkout.tree, root, options)
+    first = providing.before_install(checkout, needs)
     project = toolchain.install(checkout, wanted)
+    last, gaps = providing.after_install(checkout, needs)
+    record_gaps(checkout, gaps)
+    own = project.setup
     if root.folder:
-        back = posixpath.relpath(".", root.folder)
-        setup = (f"cd {shlex.quote(root.folder)}", *project.setup, f"cd {back}")
-        project = replace(project, setup=setup)
+        own = (f"cd {shlex.quote(root.folder)}", *own, f"cd {posixpath.relpath('.', root.folder)}")
+    project = replace(project, setup=(*first, *own, *last))
     toolchain.attach(checkout, project)
     toolchain.warm_up(checkout)
     return replace(project, folder=root.folder, notes=(*checkout.notes, *project.notes))
