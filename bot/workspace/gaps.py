@@ -1,13 +1,26 @@
 """What an installation lacks that the project's own CI has. No run that needs it is evidence."""
 
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
 from bot.workspace.checkout import WORK, Checkout
+from bot.workspace.layout import source_files
+from bot.workspace.linked import LinkedContent
+from bot.workspace.tree import Tree
 
 _FILE = f"{WORK}/gaps.json"
+_NAMED_FILES = 3
+# An empty folder can be imported, and then lacks every name.
+_NOT_THERE = (
+    r"(?i)ImportError|ModuleNotFound|cannot find (module|package)|failed to (resolve|load)"
+    r"|module \S+ has no attribute|no such file|ENOENT"
+)
+# A reader that chokes on a pointer often quotes its first bytes.
+_POINTER_TEXT = r"git-lfs|version h|b'vers|invalid load key, 'v'|Unexpected token '?v\b"
 
 
 @dataclass(frozen=True)
@@ -28,3 +41,37 @@ def record_gaps(checkout: Checkout, gaps: Sequence[Gap]) -> None:
 
 def gaps_of(checkout: Checkout) -> list[Gap]:
     return _GAPS.validate_json(checkout.read(_FILE) or "[]")
+
+
+def in_linked(linked: LinkedContent, tree: Tree) -> list[Gap]:
+    gaps = []
+    for path in (each.path for each in linked.submodules if not each.store):
+        name = posixpath.basename(path)
+        named = _any_word([name, name.replace("-", "_")])
+        note = (
+            f"The submodule `{path}` could not be fetched, so no test that needs it counts. "
+            "Verdict takes a submodule from the same GitHub or from a local clone's own, and a "
+            "private one only for a private repository, where the App is installed on both."
+        )
+        gaps.append(Gap(f"the submodule `{path}`", note, f"{_NOT_THERE}|{named}", named))
+    if paths := [each.path for each in linked.large_files if not each.content]:
+        more = f" and {len(paths) - _NAMED_FILES} more" if paths[_NAMED_FILES:] else ""
+        listed = ", ".join(f"`{path}`" for path in paths[:_NAMED_FILES]) + more
+        note = f"Git LFS files were not downloaded ({listed}), so no test that needs one counts."
+        named = _naming(paths, tree)
+        gaps.append(Gap("a file in Git LFS", note, f"{_POINTER_TEXT}|{named}", named))
+    return gaps
+
+
+def _naming(paths: Sequence[str], tree: Tree) -> str:
+    """Code names such a file, or a folder of data that holds it, or a pattern for its ending."""
+    of_code = {posixpath.dirname(path) for path in source_files(tree)}
+    folders = {posixpath.dirname(path) for path in paths} - of_code - {""}
+    endings = {re.escape(posixpath.splitext(path)[1]) for path in paths} - {""}
+    forms = [_any_word(map(posixpath.basename, paths))]
+    forms += [rf"""['"/]{_any_word(map(posixpath.basename, folders))}['"/]"""] if folders else []
+    return "|".join([*forms, *(rf"[*}}]{ending}\b" for ending in sorted(endings))])
+
+
+def _any_word(words: Iterable[str]) -> str:
+    return rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(set(words))))})(?!\w)"

@@ -1,55 +1,21 @@
 """One bare repository per project. It holds the default branch and tags: trusted code only."""
 
-import base64
 import fcntl
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
-from bot.support.errors import VerdictError
 from bot.workspace.git import GitError, git, git_text
+from bot.workspace.linked import LinkResolver
+from bot.workspace.origin import FETCH_SECONDS, Origin
 from bot.workspace.tree import Tree
 
+__all__ = ["Commit", "Mirror", "Origin", "Tag"]
+
 _BASE = "refs/heads/base"
-_FETCH_SECONDS = 1800
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a repository's trusted code comes from."""
-
-    key: str  # Stays the same when the repository is renamed.
-    url: str
-    branch: str | None = None  # None: whatever HEAD is.
-    token: str | None = field(default=None, repr=False)
-    pinned: str | None = None  # An ancestor of the branch, to serve in place of its newest commit.
-
-    @classmethod
-    def local(cls, folder: Path) -> Self:
-        """A repository on this machine, at its HEAD commit. It is only ever read."""
-        if not folder.is_dir():
-            raise VerdictError(f"{folder} is not a folder. Give the path of a git repository.")
-
-        def ask(*question: str) -> str:
-            # The user named this folder, so it is trusted whoever owns it.
-            answer = git(folder, "rev-parse", *question, config={"safe.directory": "*"})
-            return answer.decode(errors="surrogateescape").strip()
-
-        try:
-            git_dir = ask("--absolute-git-dir")
-        except GitError:
-            raise VerdictError(
-                f"{folder} is not a git repository. Give the path of a clone, or run `git init`."
-            ) from None
-        try:
-            ask("--verify", "HEAD^{commit}")
-        except GitError:
-            raise VerdictError(f"{folder} has no commit yet. Commit the code first.") from None
-        return cls(key=git_dir, url=git_dir)
 
 
 @dataclass(frozen=True)
@@ -69,12 +35,13 @@ class Commit:
 class Mirror:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._links: LinkResolver | None = None
 
     def sync(self, origin: Origin) -> str:
         """Fetch the default branch and the tags, and return the commit to test."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with (self.folder / "sync.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self._links = self._links or LinkResolver(origin, self.folder / "submodules", self._alone)
+        with self._alone():
             unfinished = self.folder / "syncing"
             if unfinished.exists():
                 self._remove_leftovers()
@@ -91,6 +58,12 @@ class Mirror:
         """The default branch's newest commit, as last fetched."""
         return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
 
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with (self.folder / "sync.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
     def _remove_leftovers(self) -> None:
         """A git that is killed leaves its locks, and each later one would refuse to work."""
         for file in (*self.folder.rglob("*.lock"), *self.folder.glob("objects/pack/tmp_*")):
@@ -98,26 +71,17 @@ class Mirror:
                 file.unlink(missing_ok=True)
 
     def _fetch(self, origin: Origin) -> None:
-        # Loose objects cost a file each, which makes the first fetch of a small history slow.
-        config = {"fetch.unpackLimit": "1"}
-        options = ["--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head"]
-        if origin.url.startswith(("/", "file:")):
-            options.append("--upload-pack=git -c safe.directory='*' upload-pack")
-        elif origin.token:
-            login = base64.b64encode(f"x-access-token:{origin.token}".encode()).decode()
-            config[f"http.{origin.url}.extraHeader"] = f"Authorization: Basic {login}"
         branch = f"refs/heads/{origin.branch}" if origin.branch else "HEAD"
         refs = [f"+{branch}:{_BASE}", "+refs/tags/*:refs/tags/*"]
         try:
-            arguments = ["fetch", *options, "--", origin.url, *refs]
-            git(self.folder, *arguments, config=config, seconds=_FETCH_SECONDS)
+            origin.fetch(self.folder, "--prune", "--update-shallow", refs=refs)
         except GitError as error:
             raise GitError(
                 f"Can't fetch the repository ({error}). Check its address and your access to it."
             ) from None
 
     def tree(self, commit: str) -> Tree:
-        return Tree(self.folder, commit)
+        return Tree(self.folder, commit, self._links)
 
     def packs(self) -> set[Path]:
         return set(self.folder.glob("objects/pack/*.pack"))
@@ -184,10 +148,11 @@ class Mirror:
         # Builds take their version from the tags.
         tags = git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         (target / ".git/packed-refs").write_bytes(tags)
-        git(target, "checkout", "--quiet", "--detach", commit, seconds=_FETCH_SECONDS)
+        git(target, "checkout", "--quiet", "--detach", commit, seconds=FETCH_SECONDS)
+        self.tree(commit).linked.put_in(target)
         yield
         # So that git inside has no cause to read a file that an install did not ask for.
         with (target / ".git/config").open("a") as config:
             config.write("[core]\ntrustctime = false\ncheckStat = minimal\n")
-        git(target, "update-index", "-q", "--refresh", allow=(0, 1), seconds=_FETCH_SECONDS)
+        git(target, "update-index", "-q", "--refresh", allow=(0, 1), seconds=FETCH_SECONDS)
         alternates.write_text(f"{objects_at}\n")

@@ -6,9 +6,13 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from bot.support.text import decode
 from bot.workspace.git import git
+
+if TYPE_CHECKING:
+    from bot.workspace.linked import LinkedContent, LinkResolver
 
 _MAX_FILE_BYTES = 4 << 20
 
@@ -21,16 +25,20 @@ class Match:
 
 
 class Tree:
-    def __init__(self, git_dir: Path, commit: str) -> None:
+    def __init__(self, git_dir: Path, commit: str, links: "LinkResolver | None" = None) -> None:
         self.commit = commit
+        self._links = links
         self._git_dir = git_dir
         self.kept_in = git_dir  # A place for what is worked out from the repository's files.
         self._blobs: dict[str, tuple[str, int]] = {}
+        self.submodules: dict[str, str] = {}  # Path to pinned commit. Their files are not listed.
         for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, _, path = entry.decode(errors="replace").partition("\t")
             _, kind, name, size = details.split()
             if kind == "blob" and size.isdigit():  # A damaged repository has blobs of no size.
                 self._blobs[path] = (name, int(size))
+            elif kind == "commit":
+                self.submodules[path] = name
         self.paths: Sequence[str] = tuple(self._blobs)
 
     def __contains__(self, path: str) -> bool:
@@ -40,6 +48,9 @@ class Tree:
         """A name for the file's content."""
         return self._blobs[path][0]
 
+    def size(self, path: str) -> int:
+        return self._blobs[path][1]
+
     def below(self, folder: str) -> "Tree":
         """A view for reading one folder's files by their paths within it."""
         if not folder:
@@ -48,13 +59,21 @@ class Tree:
         vars(view).pop("folders", None)
         view._blobs = {p[start:]: b for p, b in self._blobs.items() if p.startswith(f"{folder}/")}
         view.paths = tuple(view._blobs)
+        pins = self.submodules.items()
+        view.submodules = {p[start:]: commit for p, commit in pins if p.startswith(f"{folder}/")}
         return view
 
     @cached_property
     def folders(self) -> frozenset[str]:
-        direct = {path.rpartition("/")[0] for path in self.paths}
+        direct = {path.rpartition("/")[0] for path in (*self.paths, *self.submodules)}
         above = {str(parent) for folder in direct for parent in PurePosixPath(folder).parents}
         return frozenset(direct | above) - {"", "."}
+
+    @cached_property
+    def linked(self) -> "LinkedContent":
+        """Its submodules and LFS files, fetched if need be. The mirror must have been synced."""
+        assert self._links
+        return self._links.resolve(self)
 
     def differences(self, other: "Tree") -> list[str]:
         """The paths that were added, removed or changed between the two."""

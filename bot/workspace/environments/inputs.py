@@ -41,6 +41,7 @@ def key(
         extras,
         options.for_installs,
         needs_of(tree, root, options),
+        tree.linked,
         resources.sandbox.identity,
         resources.downloads.channel,
         _own_code(),

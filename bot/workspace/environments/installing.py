@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from bot.config.options import RepositoryConfig
 from bot.workspace.checkout import Checkout
-from bot.workspace.gaps import record_gaps
+from bot.workspace.gaps import in_linked, record_gaps
 from bot.workspace.languages.detection import detect
-from bot.workspace.languages.protocol import Project, Wanted
+from bot.workspace.languages.protocol import InstallError, Project, Wanted
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services import providing
 from bot.workspace.services.needs import needs_of
@@ -19,10 +19,18 @@ def install(
 ) -> Project:
     """Raises `InstallError`."""
     toolchain, needs = detect(checkout.tree, root), needs_of(checkout.tree, root, options)
-    first = providing.before_install(checkout, needs)
-    project = toolchain.install(checkout, wanted)
+    linked = checkout.tree.linked
+    absent = in_linked(linked, checkout.tree)
+    first = ["git submodule update --init --recursive"] if linked.submodules else []
+    first += ["git lfs pull"] if linked.large_files else []
+    first += providing.before_install(checkout, needs)
+    try:
+        project = toolchain.install(checkout, wanted)
+    except InstallError as error:
+        error.problem = " ".join([error.problem, *(gap.note for gap in absent)])
+        raise
     last, gaps = providing.after_install(checkout, needs)
-    record_gaps(checkout, gaps)
+    record_gaps(checkout, [*absent, *gaps])
     own = project.setup
     if root.folder:
         own = (f"cd {shlex.quote(root.folder)}", *own, f"cd {posixpath.relpath('.', root.folder)}")

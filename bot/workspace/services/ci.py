@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.config.options import PATH
-from bot.config.services import ServerKind
+from bot.config.services import ServerKind, split_image
 from bot.workspace import workflows
 from bot.workspace.languages.registry import registered
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services.conventions import drivers
 from bot.workspace.services.job import JobReader, migrates
-from bot.workspace.services.model import TITLES, Described
+from bot.workspace.services.model import STOOD_IN_FOR, TITLES, Described
 from bot.workspace.shell_lines import ShellLine
 from bot.workspace.tree import Tree
 from bot.workspace.workflows import WorkflowJob
@@ -45,9 +45,7 @@ def from_ci(tree: Tree, root: ProjectRoot, projects: Sequence[ProjectRoot]) -> D
     served = [job for job in jobs if job.fullest.kinds]
     needing = [job for job in served if not any(job.commands <= each.commands for each in plain)]
     if needing and len(needing) >= len(plain):
-        # Of two databases that the project supports alike, PostgreSQL starts sooner.
-        ways = (job.fullest for job in needing)
-        return max(ways, key=lambda way: (len(way.kinds), "postgres" in way.kinds))
+        return max((job.fullest for job in needing), key=_merit)
     first, *others = (way for job in plain for way in job.ways)
     titles = " and ".join(sorted({TITLES[kind] for job in served for kind in job.fullest.kinds}))
     note = (
@@ -66,6 +64,12 @@ def from_ci(tree: Tree, root: ProjectRoot, projects: Sequence[ProjectRoot]) -> D
         migrations=tuple(m for m in first.migrations if all(m in o.migrations for o in others)),
         notes=(note,) if served else (),
     )
+
+
+def _merit(way: Described) -> tuple[int, bool, bool]:
+    """Of servers that a project supports alike: the real one, then the one that starts sooner."""
+    has_stand_in = any(split_image(each.image)[0] in STOOD_IN_FOR for each in way.containers)
+    return len(way.kinds), not has_stand_in, "postgres" in way.kinds
 
 
 def _read(

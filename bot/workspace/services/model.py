@@ -7,6 +7,7 @@ from bot.config.services import ServerKind, server_kind
 from bot.workspace.versions import Numbers
 
 LOOPBACK = "127.0.0.1"
+STOOD_IN_FOR = ("mariadb", "valkey")  # MySQL and Redis run in their place.
 USUAL_PORTS: dict[ServerKind, int] = {"postgres": 5432, "mysql": 3306, "redis": 6379}
 TITLES: dict[ServerKind, str] = {"postgres": "PostgreSQL", "mysql": "MySQL", "redis": "Redis"}
 

@@ -10,7 +10,7 @@ from bot.config.services import ServerKind, split_image
 from bot.workspace import runtimes
 from bot.workspace.checkout import Checkout
 from bot.workspace.runtimes import ANY, Allowed, Pin, Runtime, RuntimeKind
-from bot.workspace.services.model import ServerSpec
+from bot.workspace.services.model import STOOD_IN_FOR, ServerSpec
 
 _KINDS: dict[ServerKind, RuntimeKind] = {
     "postgres": RuntimeKind("PostgreSQL", "postgresql", oldest=(11,)),
@@ -49,7 +49,7 @@ def obtain(checkout: Checkout, server: ServerSpec, *, needs_client: bool) -> Ser
         (runtime,) = _versions(checkout.inspect([f"{prefix}/bin/postgres", "-V"]).output, prefix)
         is_as_named = not pin or runtime.version.major == pin.numbers[0]
     else:
-        is_as_named = name not in ("mariadb", "valkey")
+        is_as_named = name not in STOOD_IN_FOR
         is_old = server.kind == "mysql" and (not is_as_named or () < server.version < (8,))
         runtime = runtimes.choose(
             checkout,
