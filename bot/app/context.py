@@ -78,6 +78,9 @@ class IssueContext:
     async def clone_token(self) -> str:
         return await self.services.app.clone_token(*self._where)
 
+    async def submodule_token(self, name: str) -> str | None:
+        return await self.services.app.submodule_token(self._where[0], name)
+
     async def _fence(self) -> None:
         if self.run:
             await asyncio.to_thread(self.queue.require_mine, self.run)

@@ -68,6 +68,10 @@ class Investigating:
             self._stage = stage
             log.info("%s", stage)
 
+        def submodule_token(name: str) -> str | None:
+            asking = self._context.submodule_token(name)
+            return asyncio.run_coroutine_threadsafe(asking, loop).result()
+
         def on_verdict(early: Assessment) -> None:
             self._early = early
             if order.leaves_standing(early.proposal.report):
@@ -77,7 +81,7 @@ class Investigating:
         try:
             return assess(
                 order.assignment,
-                origin_of(order.repository, settings, token),
+                origin_of(order.repository, settings, token, submodule_token),
                 settings,
                 self._context.engine,
                 progress=progress,

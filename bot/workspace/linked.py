@@ -88,7 +88,9 @@ class LinkResolver:
         arguments = ["config", "--no-includes", "--file", "-", "--null", "--list"]
         listing = git(self.stores.parent, *arguments, stdin=text, allow=(0, 1, 128))
         values = dict(row.partition("\n")[::2] for row in listing.decode().split("\0"))
-        names = [found[1] for key in values if (found := re.fullmatch(r"submodule\.(.+)\.path", key))]
+        names = [
+            found[1] for key in values if (found := re.fullmatch(r"submodule\.(.+)\.path", key))
+        ]
         return {
             posixpath.normpath(values[f"submodule.{name}.path"]): (
                 name,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.support.errors import VerdictError
 from bot.workspace.git import GitError, git, git_text
 from bot.workspace.linked import LinkResolver
 from bot.workspace.origin import FETCH_SECONDS, Origin

@@ -113,6 +113,12 @@ async def create_token(request):
     permissions = wanted.get("permissions", github.permissions)
     if not all(covers(github.permissions, name, level) for name, level in permissions.items()):
         raise Refusal(422, "The permissions requested are not granted to this installation.")
+    if names := wanted.get("repositories"):
+        covered = [each for each in github.repositories if not each.extra.get("uninstalled")]
+        ids = [each.id for each in covered if each.full_name.partition("/")[2] in names]
+        if len(ids) < len(names):
+            raise Refusal(422, "There is at least one repository that is not accessible.")
+        wanted["repository_ids"] = ids
     token = f"ghs_{github.app_id}_" + ".".join(secrets.token_urlsafe(128) for _ in range(3))
     expires = int(time.time() + github.token_seconds)
     github.tokens[token] = Grant(github.bot, permissions, wanted.get("repository_ids"), expires)

@@ -33,6 +33,13 @@ class Repo:
         )
         return done.stdout.strip()
 
+    def pin(self, path, url, commit):
+        """Make `path` a submodule in the next commit, as in a clone that has not fetched it."""
+        (self.path / path).mkdir(parents=True, exist_ok=True)
+        for key, value in (("path", path), ("url", url)):
+            self.git("config", "--file", ".gitmodules", f"submodule.{path}.{key}", value)
+        self.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+
     def commit(self, files, message="Change", *, tag=None):
         """Write `files` (dedented; None removes one), commit a day later, and return the SHA."""
         for name, text in files.items():

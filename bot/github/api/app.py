@@ -14,7 +14,7 @@ from gidgethub.apps import get_jwt
 from bot.config.settings import Settings
 from bot.github.api.account import Account, Sleep
 from bot.github.api.client import Client, open_client
-from bot.github.api.errors import RefusedError
+from bot.github.api.errors import RefusedError, tolerating
 from bot.github.api.models import AccessToken, AppProfile
 from bot.github.api.transport import Credentials, Fence
 from bot.support.errors import VerdictError
@@ -89,6 +89,15 @@ class App:
     async def clone_token(self, installation_id: int, repository_id: int) -> str:
         """A token that can read the code of one repository, and do nothing else."""
         return await self._token(_Scope(installation_id, repository_id, "clone"))
+
+    async def submodule_token(self, installation_id: int, name: str) -> str | None:
+        """Like `clone_token`, by OWNER/REPO. None if the installation does not cover it."""
+        wanted = {"repositories": [name.partition("/")[2]], "permissions": _PERMISSIONS["clone"][0]}
+        with tolerating(404, 422):
+            async with self.own_client() as client:
+                path = f"/app/installations/{installation_id}/access_tokens"
+                return (await client.request(AccessToken, path, wanted)).token.get_secret_value()
+        return None
 
     @asynccontextmanager
     async def fix_client(

@@ -8,6 +8,7 @@ from bot.github.api.client import Client
 from bot.github.api.errors import GoneError, RefusedError, tolerating
 from bot.github.api.hosts import clone_url
 from bot.github.api.models import Issue, IssueComment, Label, Repository, TimelineEvent
+from bot.github.read.submodules import TokenSource, hosting_of
 from bot.workspace.mirror import Origin
 
 _CHECK_ACCESS = (
@@ -77,10 +78,16 @@ def origin_key(settings: Settings, repository_id: int) -> str:
     return f"{urlsplit(settings.github_api_url).netloc}/{repository_id}"
 
 
-def origin_of(repository: Repository, settings: Settings, token: str | None) -> Origin:
+def origin_of(
+    repository: Repository,
+    settings: Settings,
+    token: str | None,
+    submodule_token: TokenSource = lambda name: None,
+) -> Origin:
     return Origin(
         key=origin_key(settings, repository.id),
         url=clone_url(settings, repository.full_name),
         branch=repository.default_branch,
         token=token,
+        hosting=hosting_of(repository, settings, submodule_token),
     )

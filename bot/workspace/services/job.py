@@ -55,16 +55,18 @@ class JobReader:
         """What is in place when the line `test` runs."""
         started = {each.name: each for each in self._declared()}
         known = self._with_ports(list(started.values()))
-        earlier = self.job.lines[: self.job.lines.index(test) + 1]
+        earlier = self.job.lines[: self.job.lines.index(test)]
         lines = [inner for line in earlier for inner in self._unfolded(known._filled(line))]
-        variables = known._resolved(test.env)
+        # The last of these starts the runner, perhaps from within a script that adds variables.
+        last = list(self._unfolded(known._filled(test))) or [test]
+        variables = known._resolved(test.env) | known._resolved(last[-1].env)
         copies, migrations, copied = [], [], dict[str, str]()
-        for line in lines:
+        for line in (*lines, *last):
             started = {each.name: each for each in self._of_system(line)} | started
             if call := docker_call(line, ComposeReader(self.tree, copied), self.job.path):
                 started |= {each.name: each for each in call.started}
                 env = call.inside.env if call.inside else {}
-                variables |= env if line.runs_tests and not migrates(line) else {}
+                variables |= env if line is last[-1] else {}
                 line = ShellLine(call.command, self.folder, env)
             if "${{" in line.text:
                 continue
@@ -148,10 +150,12 @@ class JobReader:
             yield line
             return
         for each in inner:
+            is_test = each.runs_tests and not migrates(each)
             # A script's own variables are not known here.
-            if DOCKER.match(each.text) or not (each.is_conditional or "$" in each.text):
+            is_plain = not (each.is_conditional or "$" in each.text)
+            if is_plain or DOCKER.match(each.text) or (is_test and not each.is_conditional):
                 yield from self._unfolded(each, depth - 1)
-            if each.runs_tests and not migrates(each) and not called_by(self.tree, each):
+            if is_test:
                 return
 
     def _copy(self, line: ShellLine, copied: dict[str, str]) -> SetupCommand | None:

@@ -29,7 +29,10 @@ def workflow(*jobs):
 def read(tmp_path):
     def read(files, options="", folder="", project=PROJECT):
         repo = Repo(tmp_path / str(len(list(tmp_path.iterdir()))))
-        tree, config = Tree(repo.path, repo.commit(project | files)), RepositoryConfig.parse(options)
+        tree, config = (
+            Tree(repo.path, repo.commit(project | files)),
+            RepositoryConfig.parse(options),
+        )
         root = next(each for each in find_projects(tree, config) if each.folder == folder)
         return needs_of(tree, root, config)
 
@@ -115,6 +118,15 @@ def test_with_no_server_a_variable_must_be_in_every_job_and_be_read_by_the_code(
     assert (needs.variables, needs.copies) == ({"SHOP_MODE": "test"}, ())
 
 
+def test_the_script_that_starts_the_tests_can_add_variables(read):
+    scripts = {
+        "ci/test.sh": 'sh ci/run-tests.sh "$@"',
+        "ci/run-tests.sh": "SHOP_MODE=dev pytest $1",
+    }
+    needs = read({CI: workflow("steps: [{run: uv run bash ci/test.sh}]"), **scripts})
+    assert needs.variables == {"SHOP_MODE": "dev"}
+
+
 def test_compose_is_read_with_its_overrides_and_never_the_workers_variables(read, monkeypatch):
     monkeypatch.setenv("ACCOUNT", "the worker's")
     compose = """
@@ -129,7 +141,9 @@ def test_compose_is_read_with_its_overrides_and_never_the_workers_variables(read
           demo: {image: redis}
           web: {build: ., depends_on: [db], environment: [DB_HOST=db, SHOP_DB=mysql://db/new]}
     """
-    steps = "[{run: docker compose run web alembic upgrade head}, {run: docker compose run web tox}]"
+    steps = (
+        "[{run: docker compose run web alembic upgrade head}, {run: docker compose run web tox}]"
+    )
     needs = read(
         {
             CI: workflow(f"steps: {steps}"),
@@ -182,5 +196,8 @@ def test_each_project_gets_what_its_own_job_and_its_own_options_give(read):
     """
     api, sdk = (read(files, options, folder, projects) for folder in ("api", "sdk"))
     assert (api.servers, api.migrations, api.variables) == ((), (), {"PIN": "0123"})
-    assert accounts(sdk) == [("redis", (), 6379, "", "", ""), ("mysql", (8, 4), 3306, "root", "1.10", "")]
+    assert accounts(sdk) == [
+        ("redis", (), 6379, "", "", ""),
+        ("mysql", (8, 4), 3306, "root", "1.10", ""),
+    ]
     assert (sdk.variables["FLAG"], typed(sdk.migrations[0])) == ("on", "(cd sdk && ./fill)")

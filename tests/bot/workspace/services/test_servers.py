@@ -35,7 +35,7 @@ FILES = {
 
         def query(sql, url=None):
             command = ["psql", url or os.environ["SHOP_DB"], "-Atc", sql]
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+            return subprocess.check_output(command, text=True).split()
     """,
     "migrate.py": """
         from pathlib import Path
@@ -47,7 +47,9 @@ FILES = {
     "migrations/1.sql": "CREATE TABLE items (name text); INSERT INTO items VALUES ('B'), ('a');",
 }
 PATH = "tests/test_it.py"
-HEAD = "import os, socket, subprocess, time\nimport pytest\nfrom shop import query\ndef test_it():\n"
+HEAD = (
+    "import os, socket, subprocess, time\nimport pytest\nfrom shop import query\ndef test_it():\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +74,7 @@ def test_each_run_gets_the_migrated_data_and_keeps_nothing(history):
         "assert query('SELECT name FROM items ORDER BY name') == ['a', 'B']",
         "assert subprocess.check_output(['redis-cli', 'getdel', 'motto']) == b'fresh\\n'",
         "query('DROP TABLE items')",
-        "with pytest.raises(Exception): query('SELECT 1', os.environ['SHOP_DB'].replace('%27', ''))",
+        "with pytest.raises(Exception): query('', os.environ['SHOP_DB'].replace('%27', ''))",
     )
     for _ in range(2):
         done = run(history[0], *lines)
@@ -82,7 +84,10 @@ def test_each_run_gets_the_migrated_data_and_keeps_nothing(history):
 def test_the_report_says_what_ran_and_how_to_start_it(history):
     project = history[0].project
     assert project.setup[0] == "export SHOP_DB=postgresql://shop:it%27s@127.0.0.1:5544/stock"
-    assert "docker run -d --rm --name redis-6379 -p 127.0.0.1:6379:6379 valkey/valkey:8" in project.setup
+    assert (
+        "docker run -d --rm --name redis-6379 -p 127.0.0.1:6379:6379 valkey/valkey:8"
+        in project.setup
+    )
     assert project.setup[-2:] == ("python migrate.py", "redis-cli set motto fresh")
     assert "The project also uses `mailhog`, which Verdict has no program for." in project.notes
     assert any(note.endswith("stood in for `valkey/valkey:8`.") for note in project.notes)
@@ -90,7 +95,8 @@ def test_the_report_says_what_ran_and_how_to_start_it(history):
 
 def test_the_next_commits_migration_is_run_from_empty_data_with_no_install(history):
     done = run(history[1], "assert query('SELECT price FROM items') == ['7', '7']")
-    assert (done.tally, history[1].installation.is_reused) == ("1 passed", True), done.output
+    assert done.tally == "1 passed", done.output
+    assert history[1].checkout.layers[0] == history[0].checkout.layers[0]
 
 
 def test_a_throwaway_fix_to_a_migration_is_run(history):
@@ -110,7 +116,8 @@ def test_a_server_that_does_not_start_runs_no_test(history):
 def test_a_failure_for_want_of_a_server_is_a_problem_of_the_run(history):
     stopped = run(history[0], "os.system('redis-cli shutdown nosave')", "assert False")
     assert stopped.problem == "Redis stopped during the run"
-    mailed = run(history[0], "socket.create_connection(('127.0.0.1', 1025))")
+    deaf = "(mail := socket.socket()).bind(('127.0.0.1', 0))"
+    mailed = run(history[0], deaf, "socket.create_connection(mail.getsockname())")
     assert "a service that Verdict can't start (`mailhog`)" in mailed.problem
     wrong = run(history[0], "assert query('SELECT 1') == ['2']")
     assert wrong.tally == "1 failed"
