@@ -47,7 +47,9 @@ def measure(image, folder):
         works = all(run.output.split()[-1:] == ["42"] for run in runs)
         start = statistics.median(run.seconds for run in runs)
         print(f"{image}: set up in {setting_up:.0f} s, a start and a query in {start:.2f} s")
-        print(*notes, *([] if works else ["FAILED", *bench.checkout.log[-3:]]), sep="\n", flush=True)
+        print(
+            *notes, *([] if works else ["FAILED", *bench.checkout.log[-3:]]), sep="\n", flush=True
+        )
         return works
 
 

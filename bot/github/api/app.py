@@ -93,7 +93,7 @@ class App:
     async def submodule_token(self, installation_id: int, name: str) -> str | None:
         """Like `clone_token`, by OWNER/REPO. None if the installation does not cover it."""
         wanted = {"repositories": [name.partition("/")[2]], "permissions": _PERMISSIONS["clone"][0]}
-        with tolerating(404, 422):
+        with tolerating(422):
             async with self.own_client() as client:
                 path = f"/app/installations/{installation_id}/access_tokens"
                 return (await client.request(AccessToken, path, wanted)).token.get_secret_value()
