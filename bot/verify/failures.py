@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.search.locations import source_lines
-from bot.verify.gaps import unmet_need
+from bot.verify.gaps import problem_of
 from bot.verify.signature import production_frames
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
@@ -77,7 +77,7 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
         return replace(case, failure=replace(failure, origin=found))
 
     run = bench.run_tests(request)
-    problem = unmet_need(bench, request, run) or run.problem
+    problem = problem_of(bench, request, run)
     return replace(run, cases=tuple(map(traced, run.cases)), problem=problem)
 
 

@@ -13,8 +13,8 @@ from bot.workspace.services.providing import SERVER_FAILURE
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
-def unmet_need(bench: Bench, request: TestRequest, run: TestRun) -> str | None:
-    """The `problem` of such a run. A doubt counts against the run."""
+def problem_of(bench: Bench, request: TestRequest, run: TestRun) -> str | None:
+    """The run's `problem`, with what it lacked. A doubt counts against the run."""
     if failed := SERVER_FAILURE.search(run.output):
         return failed[1]
     failures = [case.failure for case in run.cases if case.failure]
@@ -22,8 +22,9 @@ def unmet_need(bench: Bench, request: TestRequest, run: TestRun) -> str | None:
     for gap in gaps_of(bench.for_path(request.path).checkout):
         shows = (failures or run.problem) and re.search(gap.in_output, said)
         if shows or (gap.in_source and _is_named_by_what_ran(gap, bench, request, run)):
-            return f"it needs {gap.what}, which is missing here"
-    return None
+            need = f"it seems to need {gap.what}, which is missing here"
+            return f"{run.problem}; {need}" if run.problem else need
+    return run.problem
 
 
 def _is_named_by_what_ran(gap: Gap, bench: Bench, request: TestRequest, run: TestRun) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from bot.workspace.checkout import WORK, Checkout
-from bot.workspace.layout import source_files
+from bot.workspace.layout import is_production, is_test, source_files
 from bot.workspace.linked import LinkedContent
 from bot.workspace.tree import Tree
 
@@ -25,7 +25,7 @@ _POINTER_TEXT = r"git-lfs|version h|b'vers|invalid load key, 'v'|Unexpected toke
 
 @dataclass(frozen=True)
 class Gap:
-    what: str  # To follow "it needs".
+    what: str  # To follow "it seems to need".
     note: str  # Whole sentences, for the report.
     in_output: str  # A pattern for what a run prints when it fails for want of this.
     in_source: str = ""  # A pattern for how code that uses it names it.
@@ -53,7 +53,9 @@ def in_linked(linked: LinkedContent, tree: Tree) -> list[Gap]:
             "Verdict takes a submodule from the same GitHub or from a local clone's own, and a "
             "private one only for a private repository, where the App is installed on both."
         )
-        gaps.append(Gap(f"the submodule `{path}`", note, f"{_NOT_THERE}|{named}", named))
+        may_be_imported = is_production(f"{path}/") or is_test(f"{path}/")
+        sign = f"{_NOT_THERE}|{named}" if may_be_imported else named
+        gaps.append(Gap(f"the submodule `{path}`", note, sign, named))
     if paths := [each.path for each in linked.large_files if not each.content]:
         more = f" and {len(paths) - _NAMED_FILES} more" if paths[_NAMED_FILES:] else ""
         listed = ", ".join(f"`{path}`" for path in paths[:_NAMED_FILES]) + more

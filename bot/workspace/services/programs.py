@@ -10,7 +10,7 @@ from bot.config.services import ServerKind, split_image
 from bot.workspace import runtimes
 from bot.workspace.checkout import Checkout
 from bot.workspace.runtimes import ANY, Allowed, Pin, Runtime, RuntimeKind
-from bot.workspace.services.model import STOOD_IN_FOR, ServerSpec
+from bot.workspace.services.model import STOOD_IN_FOR, USUAL_PORTS, ServerSpec
 
 _KINDS: dict[ServerKind, RuntimeKind] = {
     "postgres": RuntimeKind("PostgreSQL", "postgresql", oldest=(11,)),
@@ -143,7 +143,9 @@ def _mysql(server: ServerSpec, version: Version) -> tuple[str, str]:
         f"{_printed(*statements)} > ../accounts.sql\n"
         f'{mysqld} --initialize-insecure --init-file="$PWD/../accounts.sql"'
     )
-    listen = f'--port={server.port} --socket="$PWD/mysql.sock" --skip-name-resolve'
+    # A client that is given "localhost" looks for this socket.
+    socket = "/tmp/mysql.sock" if server.port == USUAL_PORTS["mysql"] else '"$PWD/mysql.sock"'
+    listen = f"--port={server.port} --socket={socket} --skip-name-resolve"
     return initialise, f"{mysqld} {listen} --performance-schema=OFF"
 
 

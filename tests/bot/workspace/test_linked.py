@@ -85,10 +85,10 @@ def test_no_run_that_needs_a_missing_submodule_or_lfs_file_is_evidence(tmp_path)
     with open_workspace(settings, Origin.local(repo.path)) as space:
         bench = space.bench(space.base.commit)
         importing = run(bench, "from parcel.prices import postage", "postage(1)")
-        assert importing.problem == "it needs the submodule `rates`, which is missing here"
+        assert importing.problem == "it seems to need the submodule `rates`, which is missing here"
         reading = "len(open(ROUTES).read()) == 5"
         assert run(bench, "from parcel.places import ROUTES", reading).problem == (
-            "it needs a file in Git LFS, which is missing here"
+            "it seems to need a file in Git LFS, which is missing here"
         )
         assert (
             run(bench, "from parcel.labels import label", "label('a') == 'a'").tally == "1 failed"

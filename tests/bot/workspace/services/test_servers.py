@@ -44,6 +44,7 @@ FILES = {
         for file in sorted(Path("migrations").glob("*.sql")):
             query(file.read_text())
     """,
+    "tests/test_shop.py": "def test_shop():\n    assert False\n",
     "migrations/1.sql": "CREATE TABLE items (name text); INSERT INTO items VALUES ('B'), ('a');",
 }
 PATH = "tests/test_it.py"
@@ -105,12 +106,12 @@ def test_a_throwaway_fix_to_a_migration_is_run(history):
     assert done.tally == "1 passed", done.output
 
 
-def test_a_server_that_does_not_start_runs_no_test(history):
-    with history[0].checkout.scratch() as scratch:
-        scratch.run(["truncate", "-s0", "/work/servers/0.migrated.tar"], launched=False)
-        done = scratch.run(["echo", "the test ran"])
-    assert done.output.endswith("Verdict: PostgreSQL did not start.\n")
-    assert (done.ok, "the test ran" in done.output) == (False, False)
+def test_a_server_that_does_not_start_fails_no_test(history, monkeypatch):
+    damage = ["sh", "-c", ': > /work/servers/0.migrated.tar; exec "$@"', "damage"]
+    checkout = history[0].checkout
+    monkeypatch.setattr(checkout, "launcher", [*damage, *checkout.launcher])
+    done = run_tests(history[0], TestRequest("tests/test_shop.py"))
+    assert (done.problem, done.cases) == ("PostgreSQL did not start", ())
 
 
 def test_a_failure_for_want_of_a_server_is_a_problem_of_the_run(history):
