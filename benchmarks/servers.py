@@ -31,6 +31,8 @@ STARTS = 5
 def measure(image, folder):
     kind = server_kind(image)
     fill, ask = ("set n 42", "get n") if kind == "redis" else (FILL, "'SELECT n FROM items'")
+    if "pgvector" in image:
+        fill += " -c 'CREATE EXTENSION vector'"
     service = {"image": image, "port": 4000, "user": "shop", "password": "word"}
     options = RepositoryConfig(
         services=[service | {"database": "stock"}],

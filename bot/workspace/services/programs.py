@@ -11,6 +11,7 @@ from bot.workspace import runtimes
 from bot.workspace.checkout import Checkout
 from bot.workspace.runtimes import ANY, Allowed, Pin, Runtime, RuntimeKind
 from bot.workspace.services.model import STOOD_IN_FOR, USUAL_PORTS, ServerSpec
+from bot.workspace.versions import numbers_in
 
 _KINDS: dict[ServerKind, RuntimeKind] = {
     "postgres": RuntimeKind("PostgreSQL", "postgresql", oldest=(11,)),
@@ -24,7 +25,7 @@ _CLIENTS = {
     "mysql": "mysql mysqladmin mysqldump",
     "redis": "redis-cli",
 }
-_EXTENSIONS = ("pgvector", "postgis")  # Each of these packages brings a PostgreSQL of its own.
+_EXTENSIONS = ("pgvector", "postgis")  # A package of either fits one major version of PostgreSQL.
 # The last series whose accounts have the kind of password that clients of older servers expect.
 _OLDEST_MYSQL = Allowed("8.0", lambda version: version.release[:2] == (8, 0))
 _LIST = """for program in /usr/lib/postgresql/*/bin/"$0" /usr/local/bin/"$0" /usr/*bin/"$0"; do
@@ -38,24 +39,28 @@ class ServerPrograms:
     version: Version
     prefix: str
     client_prefix: str
+    extension_prefix: str
 
 
 def obtain(checkout: Checkout, server: ServerSpec, *, needs_client: bool) -> ServerPrograms:
     """The worker's own if its version fits, or else a download. Raises `MissingRuntimeError`."""
     name, kind = split_image(server.image)[0], _KINDS[server.kind]
     pin = Pin(server.source, server.version) if server.version else None
+    extension = ""
     if name in _EXTENSIONS:
-        prefix = runtimes.choose(checkout, RuntimeKind(name, name), []).prefix
-        (runtime,) = _versions(checkout.inspect([f"{prefix}/bin/postgres", "-V"]).output, prefix)
+        extension = runtimes.choose(checkout, RuntimeKind(name, name), []).prefix
+        packages = checkout.inspect(["ls", f"{extension}/conda-meta"]).output
+        major = numbers_in(packages.partition("libpq-")[2])[:1]
+        built_for = Allowed(f"for {name}", lambda version: version.release[:1] == major)
+        runtime = runtimes.choose(checkout, kind, [], allowed=built_for)
         is_as_named = not pin or runtime.version.major == pin.numbers[0]
     else:
         is_as_named = name not in STOOD_IN_FOR
-        is_old = server.kind == "mysql" and (not is_as_named or () < server.version < (8,))
         runtime = runtimes.choose(
             checkout,
             kind,
             _installed(checkout, _PROGRAMS[server.kind]),
-            allowed=_OLDEST_MYSQL if is_old else ANY,
+            allowed=_OLDEST_MYSQL if _is_old_mysql(server) else ANY,
             pin=pin if is_as_named else None,
             usual={"mysql": (8,), "redis": (7,)}.get(server.kind, ()),
         )
@@ -64,25 +69,24 @@ def obtain(checkout: Checkout, server: ServerSpec, *, needs_client: bool) -> Ser
     client = runtime
     if server.kind == "mysql" and runtime.mounts and needs_client:
         client = runtimes.choose(checkout, _MYSQL_CLIENT, [], usual=runtime.version.release)
-    return ServerPrograms(runtime.version, runtime.prefix, client.prefix)
+    return ServerPrograms(runtime.version, runtime.prefix, client.prefix, extension)
+
+
+def _is_old_mysql(server: ServerSpec) -> bool:
+    return server.kind == "mysql" and (() < server.version < (8,) or "mariadb" in server.image)
 
 
 def _installed(checkout: Checkout, program: str) -> list[Runtime]:
     listing = checkout.inspect(["sh", "-c", _LIST, program]).output
-    lines = re.findall(r"(?m)^(/\S*)/s?bin/\S+ (?!.*MariaDB)(.*)", listing)
-    found = [runtime for prefix, answer in lines for runtime in _versions(answer, prefix)]
+    lines = re.findall(r"(?m)^(/\S*)/s?bin/\S+ (?!.*MariaDB).*?[ =](\d+\.[\d.]*\d)", listing)
+    found = [Runtime(Version(version), prefix) for prefix, version in lines]
     return sorted(found, key=lambda runtime: runtime.version, reverse=True)
-
-
-def _versions(answer: str, prefix: str) -> list[Runtime]:
-    found = re.search(r"[ =](\d+(\.\d+)+)", answer)
-    return [Runtime(Version(found[1]), prefix)] if found else []
 
 
 def recipe(server: ServerSpec, programs: ServerPrograms) -> str:
     """The shell text that `sandboxed/launch.sh` reads. Its commands run in the data's folder."""
     writers = {"postgres": _postgres, "mysql": _mysql, "redis": _redis}
-    initialise, serve = writers[server.kind](server, programs.version)
+    initialise, serve = writers[server.kind](server, programs)
     clients = (f"{programs.client_prefix}/bin/{name}" for name in _CLIENTS[server.kind].split())
     return (
         f"title={server.title}\n"
@@ -94,7 +98,11 @@ def recipe(server: ServerSpec, programs: ServerPrograms) -> str:
     )
 
 
-def _postgres(server: ServerSpec, version: Version) -> tuple[str, str]:
+def _postgres(server: ServerSpec, programs: ServerPrograms) -> tuple[str, str]:
+    version, paths = programs.version, []
+    if extension := programs.extension_prefix:
+        paths.append(f"--extension_control_path=$system:{extension}/share")
+        paths.append(f"--dynamic_library_path=$libdir:{extension}/lib")
     hashed = "scram-sha-256" if version.major >= _SCRAM_SINCE else "md5"
     initdb = ["initdb", "-D", ".", "-U", server.user, "-E", "UTF8", "--locale=C.UTF-8", "-N"]
     initdb += ["--wal-segsize=1", "--auth-local=trust"]
@@ -104,7 +112,7 @@ def _postgres(server: ServerSpec, version: Version) -> tuple[str, str]:
     if version.major >= _ICU_SINCE and not server.sorts_by_bytes:
         ways.insert(0, [*initdb, "--locale-provider=icu", "--icu-locale=en-US"])
     lines = [_printed(server.password) + " > ../password", " || ".join(map(shlex.join, ways))]
-    single = "postgres --single -F -D . -c exit_on_error=on "
+    single = shlex.join(["postgres", "--single", "-F", "-D", ".", "--exit_on_error=on", *paths])
     database = server.database.replace('"', '""')
     if database != "postgres":
         lines.append(_printed(f'CREATE DATABASE "{database}"') + f" | {single} postgres")
@@ -112,10 +120,10 @@ def _postgres(server: ServerSpec, version: Version) -> tuple[str, str]:
         lines.append(f"echo CREATE EXTENSION postgis | {single} {shlex.quote(server.database)}")
     serve = ["postgres", "-D", ".", "-p", str(server.port), "-k", "/tmp", "-h", "localhost", "-F"]
     serve += ["--full_page_writes=off", "--shared_buffers=32MB", "--timezone=UTC", *server.options]
-    return "\n".join(lines), shlex.join(serve)
+    return "\n".join(lines), shlex.join([*serve, *paths])
 
 
-def _mysql(server: ServerSpec, version: Version) -> tuple[str, str]:
+def _mysql(server: ServerSpec, programs: ServerPrograms) -> tuple[str, str]:
     def text(value: str) -> str:
         return "'" + value.replace("\\", "\\\\").replace("'", "''") + "'"
 
@@ -136,7 +144,7 @@ def _mysql(server: ServerSpec, version: Version) -> tuple[str, str]:
         "--innodb-buffer-pool-size=32M",
         "--loose-mysqlx=OFF",
     ]
-    if version.release[:2] == (8, 0) and (server.version < (8,) or "mariadb" in server.image):
+    if _is_old_mysql(server) and _OLDEST_MYSQL.admits(programs.version):
         options.append("--default-authentication-plugin=mysql_native_password")
     mysqld = f'mysqld --no-defaults --datadir="$PWD" {shlex.join([*options, *server.options])}'
     initialise = (
@@ -149,7 +157,7 @@ def _mysql(server: ServerSpec, version: Version) -> tuple[str, str]:
     return initialise, f"{mysqld} {listen} --performance-schema=OFF"
 
 
-def _redis(server: ServerSpec, version: Version) -> tuple[str, str]:
+def _redis(server: ServerSpec, programs: ServerPrograms) -> tuple[str, str]:
     # With a rule for saving, it also saves when it is stopped, and so keeps what a migration wrote.
     serve = ["redis-server", "--port", str(server.port), "--save", "86400", "1", *server.options]
     serve += ["--requirepass", server.password] if server.password else []
