@@ -60,7 +60,13 @@ def _formatted(bench: Bench, files: Mapping[str, str], path: str) -> str:
     with bench.checkout.scratch(files) as scratch:
         for tool in tools:
             argv = ["env", *tool.command, f"{REPO}/{path}"]
-            scratch.run(argv, env=env, cwd=str(PurePosixPath(REPO, package)), seconds=_SECONDS)
+            scratch.run(
+                argv,
+                env=env,
+                cwd=str(PurePosixPath(REPO, package)),
+                seconds=_SECONDS,
+                launched=False,
+            )
         return scratch.read(f"{REPO}/{path}") or files[path]
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.search.locations import source_lines
-from bot.verify.gaps import problem_of
 from bot.verify.signature import production_frames
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
@@ -77,8 +76,7 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
         return replace(case, failure=replace(failure, origin=found))
 
     run = bench.run_tests(request)
-    problem = problem_of(bench, request, run)
-    return replace(run, cases=tuple(map(traced, run.cases)), problem=problem)
+    return replace(run, cases=tuple(map(traced, run.cases)))
 
 
 def _is_defined_in(tree: Tree, kind: str) -> bool:

@@ -13,6 +13,7 @@ from bot.workspace.projects import ProjectRoot, owner
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
 from bot.workspace.tree import Tree
+from bot.workspace.voiding import problem_of
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Bench:
 
     def run_tests(self, request: TestRequest) -> TestRun:
         installation = self.for_path(request.path).installation
-        return installation.toolchain.run_tests(installation.checkout, request)
+        run = installation.toolchain.run_tests(installation.checkout, request)
+        return replace(run, problem=problem_of(installation.checkout, request, run))
 
     def run(
         self, argv: Sequence[str], files: Mapping[str, str] | None = None, *, seconds: float = 60
