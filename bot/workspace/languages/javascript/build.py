@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from bot.config.options import PATH
 from bot.workspace import layout
 from bot.workspace.checkout import REPO, WARM
-from bot.workspace.languages.commands import useful_end
+from bot.workspace.languages.commands import shell, useful_end
 from bot.workspace.languages.javascript import placement, runners
 from bot.workspace.languages.javascript.installation import NodeInstaller
 from bot.workspace.languages.javascript.managers import Manager
@@ -21,6 +21,8 @@ from bot.workspace.tree import Tree
 _SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly")
 _OUTPUT_FOLDER = re.compile(r"(dist|build|out|lib|cjs|esm)/")
 _GENERATED_SOURCES = re.compile(r"(?m)^(?![#!]).*(\bsrc/|generated)")
+# Turbo asks git what has changed. Git would read every file to tell, and so make each an input.
+_REFRESH_INDEX = "git config core.trustctime false; git update-index -q --refresh"
 _TESTS_AFTER_BUILD = re.compile(r'"test"\s*:\s*\{[^}]*"build"')
 
 
@@ -33,7 +35,10 @@ def run(installer: NodeInstaller) -> list[Package]:
     checks = [["ls", "--", *entry_files(tree, package)[:1]] for package in wanted]
     for command in commands(tree, packages, wanted, manager):
         line = shlex.join(command)
-        options = _turbo_caching(tree, packages) if "turbo" in command else []
+        options = []
+        if "turbo" in command:
+            checkout.inspect(shell(_REFRESH_INDEX))
+            options = _turbo_caching(tree, packages)
         if (done := checkout.build([*command, *options], env=installer.compiler_settings)).ok:
             installer.setup.append(line)
         elif any(checkout.inspect(check, cwd=REPO).ok for check in checks):

@@ -37,6 +37,7 @@ _WITHDRAWN = re.compile(
     r"code (E404|E410|ETARGET)|ERR_PNPM_(FETCH_4(04|10)|NO_MATCHING_VERSION)"
     r"|\b404 \(?Not Found|\.tgz\S* - 404"
 )
+_BUN_THAT_FITS = "1.3"  # Earlier ones reserve 64 GB of writable memory as they start.
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 _SURVEYED = f"{OUT}/survey.json"
@@ -68,6 +69,22 @@ class NodeInstaller:
         self.checkout.env |= tool.environment
         if not tool.wanted:
             return
+        version, obstacle = self._fetch(tool), f"on Node {self.node.version}"
+        if tool.name == "bun" and not self._can_start_bun():
+            version = self._fetch(replace(tool, wanted=_BUN_THAT_FITS))
+            obstacle = "within the sandbox's limit on memory"
+        self.setup.append(f"npm install --global {tool.package}@{version}")
+        if not versions.satisfies(versions.parse(version), tool.wanted):
+            self.checkout.notes.append(
+                f"The project names {tool.name} `{tool.wanted}`, which can't run {obstacle}, "
+                f"so {tool.name} {version} was used."
+            )
+
+    def _can_start_bun(self) -> bool:
+        return self.checkout.inspect(["bun", "--eval", "0"], cwd=ENV).ok
+
+    def _fetch(self, tool: Manager) -> str:
+        """Gives the version that it got."""
         kept = quote(f"{tool.name}@{tool.wanted}-{self.node.version}", safe="@")
         nearest = f"<={'.'.join(map(str, versions.parse(tool.wanted)))}"
         script = ["sh", f"{HELPERS}/install-manager.sh", tool.package, tool.wanted, nearest]
@@ -82,12 +99,7 @@ class NodeInstaller:
                 "Check `packageManager` in `package.json`, and the worker's way to the registry.",
                 done.output,
             )
-        self.setup.append(f"npm install --global {tool.package}@{version}")
-        if not versions.satisfies(versions.parse(version), tool.wanted):
-            self.checkout.notes.append(
-                f"The project names {tool.name} `{tool.wanted}`, which can't run on "
-                f"Node {self.node.version}, so {tool.name} {version} was used."
-            )
+        return version
 
     def install(self, config: ToolchainConfig) -> None:
         if config.install:

@@ -27,4 +27,5 @@ if [ ! -d "$kept" ]; then
     mv -T "$fresh" "$kept"
 fi
 flock -u 9
-cp -a "$kept/bin" "$kept/lib" "$target"
+rm -rf "$target/lib/node_modules/$package"
+cp -af "$kept/bin" "$kept/lib" "$target"

@@ -9,7 +9,7 @@ import pytest
 
 from bot.config.settings import Settings
 from bot.workspace.checkout import REPO
-from bot.workspace.languages.javascript import suite, versions
+from bot.workspace.languages.javascript import helpers, suite, versions
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import open_workspace
@@ -150,6 +150,7 @@ def test_a_throwaway_fix_is_built_before_the_test(monorepo):
 def test_a_built_package_follows_its_source_with_no_new_install(monorepo, install_monorepo):
     fixed = install_monorepo({"packages/core/src/index.ts": DOUBLE.replace("* 3", "* 2")})
     assert environment(fixed) == environment(monorepo)
+    assert "packages/app/index.js" not in monorepo.checkout.build_reads
     runs = (run_new(bench, TEST, "packages/app/index.js") for bench in (monorepo, fixed))
     assert [run.case("quadruples").outcome for run in runs] == ["failed", "passed"]
 
@@ -326,6 +327,18 @@ def test_a_manager_that_cannot_run_on_this_node_gives_way_to_an_earlier_one(inst
     can_run = versions.parse(bench.project.runtime) >= (22, 13)
     assert used.startswith("11.1.0" if can_run else "10.")
     assert (f"so pnpm {used} was used." in "".join(bench.project.notes)) != can_run
+
+
+def test_two_installs_at_once_fetch_a_manager_once(tmp_path):
+    def start(target):
+        target.mkdir()
+        script = helpers.MOUNT.source / "install-manager.sh"
+        argv = ["sh", script, "semver", "7.7.2", "7", tmp_path / "kept", target]
+        return subprocess.Popen(["env", f"npm_config_cache={target}-cache", *argv], cwd=target)
+
+    assert [each.wait() for each in [start(tmp_path / "a"), start(tmp_path / "b")]] == [0, 0]
+    assert len(list(tmp_path.glob("?/bin/semver"))) == 2
+    assert len(list(tmp_path.glob("?-cache"))) == 1
 
 
 @pytest.mark.parametrize(
