@@ -32,6 +32,7 @@ def run(installer: NodeInstaller) -> list[Package]:
     tree, prepared = checkout.tree, prepare(installer)
     left = [p for p in packages.all if is_built(tree, p) and p not in prepared]
     wanted = [package for package in left if is_needed(tree, packages, package)]
+    is_vital = any(_is_imported_built(tree, packages, package) for package in wanted)
     checks = [["ls", "--", *entry_files(tree, package)[:1]] for package in wanted]
     for command in commands(tree, packages, wanted, manager):
         line = shlex.join(command)
@@ -41,7 +42,7 @@ def run(installer: NodeInstaller) -> list[Package]:
             options = _turbo_caching(tree, packages)
         if (done := checkout.build([*command, *options], env=installer.compiler_settings)).ok:
             installer.setup.append(line)
-        elif any(checkout.inspect(check, cwd=REPO).ok for check in checks):
+        elif not is_vital or any(checkout.inspect(check, cwd=REPO).ok for check in checks):
             checkout.notes.append(f"`{line}` failed, so built files may be old or missing.")
         else:
             remedy = f"Give a command that works offline as `toolchain.build` in `{PATH}`."
@@ -87,9 +88,7 @@ def is_needed(tree: Tree, packages: Packages, package: Package) -> bool:
     is_application = package.manifest.private is True or "electron" in package.manifest.requirements
     ignored = tree.read_many({each.path(".gitignore") for each in (package, packages.root)})
     return bool(
-        any(package.name in other.manifest.requirements for other in packages.members)
-        or (package.is_member and package.name in packages.root.manifest.requirements)
-        or not runners.choose(tree, packages, package).compiles
+        _is_imported_built(tree, packages, package)
         or (main and not is_application and package.source_of(tree, main) not in tree)
         or (package.programs and package is placement.main_package(tree, packages))
         or any(map(_GENERATED_SOURCES.search, ignored.values()))
@@ -98,12 +97,19 @@ def is_needed(tree: Tree, packages: Packages, package: Package) -> bool:
     )
 
 
+def _is_imported_built(tree: Tree, packages: Packages, package: Package) -> bool:
+    """Then no test can do without the build. Otherwise only some may need it."""
+    others = (other for other in packages.all if other is not package)
+    is_required = any(package.name in other.manifest.requirements for other in others)
+    return is_required or not runners.choose(tree, packages, package).compiles
+
+
 def _tests_use_output(tree: Tree, packages: Packages, package: Package) -> bool:
     """By a path into the folder of an entry point, or by the package's own name."""
     tops = {package.within(path).partition("/")[0] for path in entry_files(tree, package)}
     folders = "|".join(map(re.escape, tops - {"src"})) or "(?!)"
     uses = re.compile(
-        rf"""["'`](\.\.?/)*({folders})[/"'`]"""
+        rf"""(["'`](\.\.?/)+|, ["'])({folders})[/"'`]|["'`]({folders})/"""
         rf"""|\b(from|import|require)\W{{1,3}}{re.escape(package.name) or "(?!)"}["'/]"""
     )
     tests = placement.existing_tests(tree, packages, package)

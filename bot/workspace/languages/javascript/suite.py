@@ -47,9 +47,8 @@ class NodeSuite:
 
     def run(self, checkout: Checkout, request: TestRequest) -> TestRun:
         run = self.run_once(checkout, request)
-        if run.problem in (UNLOADABLE, _OUTSIDE_TESTS) and self._is_at_fault(
-            checkout, request, run
-        ):
+        is_suspect = (run.problem or "").startswith((UNLOADABLE, _OUTSIDE_TESTS))
+        if is_suspect and self._is_at_fault(checkout, request, run):
             return replace(run, problem=RECORDER_FAULT)
         if self.runner.name == "bun" and request.needs_lines and not run.problem:
             return replace(run, cases=self._with_all_lines(checkout, request, run.cases))

@@ -251,6 +251,8 @@ def test_a_project_in_a_folder_keeps_the_repositorys_paths_and_leaves_others_alo
     ("fields", "files", "is_needed"),
     [
         (VITEST, {}, False),
+        (VITEST, {"test/b.test.ts": 'expect(folder).toContain("dist");'}, False),
+        (VITEST, {"test/b.test.ts": 'run(join(root, "dist", "index.js"));'}, True),
         ({}, {}, True),
         (VITEST | {"bin": "dist/cli.js"}, {}, True),
         (VITEST, {"test/b.test.ts": 'import "../dist/index.js";'}, True),

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from bot.config.options import ToolchainConfig
+from bot.workspace.checkout import WARM
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.javascript import context_of
 from bot.workspace.languages.protocol import TestRequest
@@ -120,6 +121,7 @@ def project(kind):
         "src/lazy.js": f"{LAZY}    {export} {{ ready }};\n",
         "src/area.cjs": f"{SOURCE}    module.exports = {{ area }};\n",
         "src/program.cjs": PROGRAM,
+        "test/own.test.js": HEADERS[kind] + 'it("loads", () => {});',
     }
 
 
@@ -165,6 +167,12 @@ def test_the_runner_and_module_system_are_detected(kind, bench):
     assert bench.project.runner_version == DEPENDENCIES.get(kind, {}).get(kind, "")
     assert context.module_system == ("esm" if kind in WITH_IMPORTS else "commonjs")
     assert context.entry_points == {"shapes": "src/shapes.js"}
+
+
+def test_jest_keeps_only_what_the_projects_own_test_made_it_transform(kind, bench, run):
+    kept = bench.run(["find", WARM, "-path", "*/jest-transform-cache*", "-type", "f"]).output
+    assert ("/shapes_" in kept) == (kind == "jest")
+    assert "/newcase" not in kept
 
 
 def test_each_test_has_its_own_outcome_and_a_failing_hook_is_an_error(run):
