@@ -16,7 +16,8 @@ JUNIT = f"{OUT}/junit.xml"
 OPTIONS = ("--reporter=junit", f"--reporter-outfile={JUNIT}")
 COVERAGE_OPTIONS = ("--coverage", "--coverage-reporter=lcov", f"--coverage-dir={OUT}/coverage")
 _UNFINISHED = "Unfinished"  # The recorder's kind of failure for a body that Bun gave up on.
-_HOOK = "(unnamed)"  # Bun reports a failed `beforeAll` or `afterAll` as a test of this name.
+# Bun reports a hook that failed, and an error outside any test, as tests with these names.
+_NO_TESTS = ("(unnamed)", "(unhandled error)")
 
 
 def settled(recorded: Sequence[CaseResult], junit: str) -> tuple[CaseResult, ...]:
@@ -50,7 +51,7 @@ def _reported(junit: str) -> Iterator[CaseResult]:
     except ElementTree.ParseError:
         return
     for case in suites.iter("testcase"):
-        if (name := case.get("name", "")) == _HOOK:
+        if (name := case.get("name", "")) in _NO_TESTS:
             continue
         if (failed := case.find("failure")) is None:
             yield CaseResult(name, "passed" if case.find("skipped") is None else "skipped")

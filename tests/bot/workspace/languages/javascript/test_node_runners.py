@@ -114,7 +114,7 @@ def project(kind):
     export = "export" if is_esm else "module.exports ="
     manifest = {"name": "shapes", "main": "src/shapes.js", "type": "module" if is_esm else None}
     manifest["devDependencies"] = DEPENDENCIES.get(kind, {})
-    manifest["packageManager"] = BUN if kind in WITH_EXPECT else None
+    manifest["packageManager"] = None if kind.startswith("node") else BUN
     return {
         "package.json": json.dumps({key: value for key, value in manifest.items() if value}),
         "src/shapes.js": f"{SOURCE}    {export} {{ area, later, Square }};\n",
