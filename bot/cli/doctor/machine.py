@@ -8,12 +8,21 @@ from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
 from bot.workspace.sandbox import probe
+from bot.workspace.sandbox.bubblewrap import WITH_OVERLAYS, WITH_SAFE_TARGETS, Bubblewrap
 from bot.workspace.storage import Storage
+
+_GAINS = {
+    WITH_OVERLAYS: "With bubblewrap 0.11, a test run starts at once, on no copy of the checkout.",
+    WITH_SAFE_TARGETS: (
+        "bubblewrap 0.12 mends a way out of the sandbox through links (CVE-2026-87766). Until "
+        "then, Verdict refuses the kind of mount that it needs."
+    ),
+}
 
 
 def examine(settings: Settings) -> list[Diagnosis]:
     findings = [_git(), _data_folder(settings)]
-    return [*findings, _sandbox(settings)] if findings[-1].status == "ok" else findings
+    return [*findings, *_sandbox(settings)] if findings[-1].status == "ok" else findings
 
 
 def _git() -> Diagnosis:
@@ -31,10 +40,14 @@ def _data_folder(settings: Settings) -> Diagnosis:
     return Diagnosis("ok", "Data folder", f"{settings.data_dir} ({share} used)")
 
 
-def _sandbox(settings: Settings) -> Diagnosis:
+def _sandbox(settings: Settings) -> list[Diagnosis]:
     try:
         sandbox = probe(settings.data_dir, settings.sandbox)
     except VerdictError as error:
-        return Diagnosis("FAIL", "Sandbox", str(error))
+        return [Diagnosis("FAIL", "Sandbox", str(error))]
     slower = "" if sandbox.has_layers else " (no overlays, so each test run copies the checkout)"
-    return Diagnosis("ok", "Sandbox", sandbox.description + slower)
+    findings = [Diagnosis("ok", "Sandbox", sandbox.description + slower)]
+    if isinstance(sandbox, Bubblewrap):
+        gains = (text for version, text in _GAINS.items() if sandbox.version < version)
+        findings += [Diagnosis("note", "Sandbox", text) for text in gains]
+    return findings

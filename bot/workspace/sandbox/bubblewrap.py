@@ -14,6 +14,7 @@ from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand, San
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
+from bot.workspace.versions import numbers_in
 
 # Not all of /usr: /usr/src and /usr/local/etc are where deployments keep their own files.
 _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
@@ -31,6 +32,17 @@ _SYSTEM = (
     "/etc/pki/tls/certs",
     "/etc/pki/ca-trust",
 )
+# Not these folders whole: Maven's `settings.xml`, Java's `management` and the settings of PHP's
+# servers may hold passwords.
+_TOOL_SETTINGS = (
+    *("java*/*.properties", "java*/*.cfg", "java*/security", "java*/jfr"),
+    *("maven/m2.conf", "maven/logging", "maven/toolchains.xml"),
+    *("php/*/cli", "php/*/mods-available"),
+)
+_ETC = Path("/etc")
+WITH_OVERLAYS = (0, 11)
+# Earlier ones follow links on the way to a mount's target (CVE-2026-87766).
+WITH_SAFE_TARGETS = (0, 12)
 _NETWORK = ("/etc/resolv.conf", "/etc/hosts")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
@@ -49,8 +61,12 @@ class Bubblewrap:
         self._program = program
         self._data_dir = data_dir.resolve()
         self._user = SandboxUser()
-        self._can_disable_userns = "--disable-userns" in self._ask("--help")
+        self._options = self._ask("--help").split()
         self.description = self._ask("--version").strip()
+        self.version = numbers_in(self.description)
+        settings = (path for pattern in _TOOL_SETTINGS for path in sorted(_ETC.glob(pattern)))
+        self._system = [Mount(Path(path), path) for path in _SYSTEM]
+        self._system += [Mount(path, f"/etc/{path.relative_to(_ETC)}") for path in settings]
         programs = [Path(folder) for folder in ("/usr/bin", "/usr/local/bin")]
         changed = [folder.stat().st_mtime_ns for folder in programs if folder.exists()]
         self.identity = f"{self.description} {self._user.uid} {changed}"
@@ -97,7 +113,9 @@ class Bubblewrap:
             return self.run(SandboxCommand(["touch", "/work/probe"], mounts=[mount])).ok
 
     def _namespaces(self, command: SandboxCommand) -> Iterator[str]:
-        yield from ("--die-with-parent", "--new-session", "--cap-drop", "ALL")
+        # No `--new-session`: process 1 stays in the launcher's group, where it can be killed at
+        # any moment. That group has no terminal, and the command gets a session from `setsid`.
+        yield from ("--die-with-parent", "--cap-drop", "ALL")
         yield from ("--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try")
         yield from ("--unshare-uts", "--hostname", "sandbox")
         if not command.network:
@@ -106,27 +124,41 @@ class Bubblewrap:
             yield from ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
         else:
             yield "--unshare-user"
-            if self._can_disable_userns:
+            if "--disable-userns" in self._options:
                 yield "--disable-userns"
 
     def _filesystem(self, command: SandboxCommand) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
         for path in ("/tmp", "/dev/shm"):
-            yield from ("--perms", "1777", "--size", str(command.limits.disk_bytes))
-            yield from ("--tmpfs", path)
-        system = (*_SYSTEM, *(_NETWORK if command.network else ()))
-        mounts = [Mount(Path(path), path) for path in system if Path(path).exists()]
-        # No target lies below a folder that a job can write to. Before 0.12, bubblewrap follows
-        # links there (CVE-2026-87766).
+            if "--size" in self._options:  # Without it, the job's cap on memory bounds these files.
+                yield from ("--size", str(command.limits.disk_bytes))
+            yield from ("--perms", "1777", "--tmpfs", path)
+        network = [Mount(Path(path), path) for path in _NETWORK if command.network]
+        mounts = [mount for mount in (*self._system, *network) if mount.source.exists()]
+        controlled: list[str] = []
         for mount in (*mounts, *command.mounts):
+            self._check_target(mount.target, controlled)
+            controlled += [mount.target] if mount.written_folder else []
             yield from ("--perms", "0755", "--dir", str(PurePosixPath(mount.target).parent))
             yield from _bind(mount)
             source = mount.source.resolve()
             if self._data_dir.is_relative_to(source):
-                yield from ("--tmpfs", f"{mount.target}/{self._data_dir.relative_to(source)}")
+                hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
+                self._check_target(hidden, controlled)
+                yield from ("--tmpfs", hidden)
+
+    def _check_target(self, target: str, controlled: list[str]) -> None:
+        """`controlled` are the folders mounted so far in which a job may have left links."""
+        above = PurePosixPath(target).parents
+        if self.version < WITH_SAFE_TARGETS and any(PurePosixPath(f) in above for f in controlled):
+            raise SandboxError(
+                f"{self.description} can't safely mount `{target}`, which is inside a folder that "
+                "a job writes to. Upgrade bubblewrap to 0.12."
+            )
 
     def _launch(self, command: SandboxCommand) -> Iterator[str]:
         limits = command.limits
+        yield "/usr/bin/setsid"
         if self._user.replaces_root:
             yield from ("/usr/bin/setpriv", "--clear-groups", "--inh-caps=-all")
             yield from (f"--reuid={self._user.uid}", f"--regid={self._user.gid}")
@@ -149,7 +181,9 @@ def _bind(mount: Mount) -> tuple[str, ...]:
 
 def _remedy(output: str) -> str:
     cause = " ".join(output.split()).removeprefix("bwrap: ").rstrip(".")[:200]
-    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+    if "Unknown option" in cause:
+        step = "It is too old, so install 0.6.1 or newer, and 0.12 if you can"
+    elif _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
         step = "AppArmor restricts user namespaces here: give `bwrap` a profile that allows them"
     else:
         step = "Allow user namespaces, or run Verdict on a Linux host or VM, not in a container"

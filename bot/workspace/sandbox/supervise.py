@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import threading
 import time
@@ -76,7 +77,9 @@ def supervise(
                 if exceeded:
                     break
         finally:
-            process.kill()
+            # The whole group, since a sandbox that is still starting would survive its launcher.
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
     return Completed(process.returncode, output.text(), time.monotonic() - start, exceeded)
 
 
