@@ -40,7 +40,8 @@ _LANGUAGES = {
     **dict.fromkeys([".py", ".pyi"], "python"),
     **dict.fromkeys([".js", ".cjs", ".mjs"], "javascript"),
     **dict.fromkeys([".ts", ".cts", ".mts"], "typescript"),
-    **{f".{name}": name for name in ("jsx", "tsx", "json", "toml", "yaml", "sql")},
+    ".rs": "rust",
+    **{f".{name}": name for name in ("go", "jsx", "tsx", "json", "toml", "yaml", "sql")},
 }
 
 

@@ -37,6 +37,8 @@ _FORMATTERS = (
     _Formatter(
         ("prettier", "--write"), _SCRIPTS, r"\.prettierrc.*|prettier\.config\..+", _PRETTIER
     ),
+    _Formatter(("gofmt", "-w"), (".go",), r"go\.mod", "(?!)"),
+    _Formatter(("rustfmt", "--edition=2021"), (".rs",), r"Cargo\.toml", "(?!)"),
 )
 
 

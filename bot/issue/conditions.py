@@ -23,8 +23,8 @@ _SYSTEM_IN_PATH: Mapping[System, str] = {
     "macOS": r'(?:File "|\bat .{0,80})/(?:Users|opt/homebrew)/',
 }
 _RUNTIME = re.compile(
-    r"\b(?P<name>python|node)(?:\.?js)?(?:\W{1,3}version)?\W{0,8}v?"
-    r"(?P<version>(?<![\d.])(?:[23]\.\d{1,2}|[12]\d))(?!\d)",
+    r"\b(?P<name>python|node|(?P<at_one>go|rust))(?:\.?js|c|lang)?(?:\W{1,3}version)?\W{0,8}v?"
+    r"(?P<version>(?<![\d.])(?(at_one)1\.\d{2,3}|(?:[23]\.\d{1,2}|[12]\d)))(?!\d)",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"\n|[.;!?](?: |$)|,? (?:but|while|whereas|aber|mais|pero) ")

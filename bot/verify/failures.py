@@ -30,6 +30,15 @@ SLIPS = frozenset(
         "ZeroDivision",
     ]
 ) | {"StopIteration"}
+# The same for Go and Rust, where only the message tells one panic from another.
+_SLIP_PANIC = re.compile(
+    r"runtime error: |interface conversion: |assignment to entry in nil map|concurrent map "
+    r"|(?:close of|send on) (?:closed|nil) channel|attempt to \w+ .*(?:zero|overflow)"
+    r"|index out of bounds: the len|(?:range \w+|(?:\w+ )?byte|slice) index "
+    r"|internal error: entered unreachable|(?:RefCell )?already (?:mutably )?borrowed"
+    r"|(?:stack|capacity) overflow|called `\w+::unwrap\(\)`"
+)
+_ERRORS_ARE_VALUES = (".go", ".rs")  # So a test reports any error with a failed assertion.
 _ABSENT = re.compile(
     r"^(?:ModuleNotFound|FileNotFound|Permission|Connection\w*|URL|gai|Tcl)(?:Error|error)\b"
     r"|^ImportError(?!: cannot import name)|cannot find (?:module|package)"
@@ -37,7 +46,8 @@ _ABSENT = re.compile(
     r"|no such table|unable to open database|relation \S+ does not exist|read-only file system"
     r"|network is unreachable|name resolution|connection refused|fetch failed"
     r"|(?:cannot|can't|couldn't|could not) (?:open|connect to) (?:X )?display|no display name"
-    r"|unsupported locale setting|\b(?:pip|npm) install\b|is not installed"
+    r"|unsupported locale setting|\b(?:pip|npm) install\b|dial (?:tcp|udp)|failed to lookup address"
+    r"|executable file not found|is not installed"
     r"|(?:database|role|table) \S+ does(?:n't| not) exist|unknown database|could not translate host"
     r"|(?:can't|could not) (?:connect to|reach) (?:local )?(?:\w+ )?server|connection to server"
     r"|server closed the connection|server has gone away|error \S+ connecting to"
@@ -48,7 +58,7 @@ _ABSENT = re.compile(
     re.IGNORECASE,
 )
 _ENVIRONMENT = re.compile(r"<frozen os>|.*/python[\d.]+/os\.py")
-_RAISING = re.compile(r"\b(?:raise|throw|panic)\b|\bnew \w*(?:Error|Exception)\b")
+_RAISING = re.compile(r"\b(?:raise|throw|panic)\b|\bnew \w*(?:Error|Exception)\b|\bassert\w*!")
 _ENGINE_WORDS = re.compile(
     r"Cannot (?:read|set|destructure|convert undefined)|is not (?:a function|iterable|defined)$"
     r"|[Mm]aximum (?:call stack|recursion)"
@@ -88,8 +98,9 @@ def _is_defined_in(tree: Tree, kind: str) -> bool:
 
 def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "setting"] | None:
     frames = production_frames(failure)
-    # An assertion's message quotes values, which may be any text at all.
-    if failure.kind != "AssertionError" and _ABSENT.search(failure.headline):
+    passes_errors_on = any(frame.path.endswith(_ERRORS_ARE_VALUES) for frame in failure.frames)
+    # Any other assertion's message quotes values, which may be any text at all.
+    if (failure.kind != "AssertionError" or passes_errors_on) and _ABSENT.search(failure.headline):
         return "setting"
     if _lacks_variable(failure, read):
         return "setting"
@@ -107,7 +118,11 @@ def origin(failure: Failure, read: Callable[[str], str]) -> Literal["refusal", "
     is_slip = failure.kind in SLIPS and (
         failure.kind not in line or _ENGINE_WORDS.search(failure.message)
     )
-    return "refusal" if _RAISING.search(line) and not is_slip else None
+    return "refusal" if _RAISING.search(line) and not (is_slip or is_slip_panic(failure)) else None
+
+
+def is_slip_panic(failure: Failure) -> bool:
+    return failure.kind == "panic" and bool(_SLIP_PANIC.match(failure.message))
 
 
 def _lacks_variable(failure: Failure, read: Callable[[str], str]) -> bool:

@@ -16,7 +16,9 @@ _VOLATILE = re.compile(
     r"|\b\d{9,}\b"
     r"|\b\d+(?:\.\d+)? ?(?:ms|seconds)\b"
 )
-_STACK_OVERFLOW = re.compile(r"maximum (recursion depth|call stack size)", re.IGNORECASE)
+_STACK_OVERFLOW = re.compile(
+    r"maximum (recursion depth|call stack size)|^stack overflow$", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from bot.workspace.languages.registry import registered
 from bot.workspace.tree import Tree
 
-# Source files in the languages that need a `toolchain` in `verdict.yml`.
+# Source files in languages whose projects often have a Python or Node manifest only for tools.
 OTHER_SUFFIXES = (
     ".go",
     ".rs",
@@ -24,7 +24,10 @@ OTHER_SUFFIXES = (
 _TEST_FILES = r"_test\.\w+$"
 # Below the top level, `test` and `testing` are often a package's public test helpers.
 _TEST_FOLDERS = r"^(test|testing|spec)/|(^|/)(tests|testdata)/"
-_NOT_PRODUCT = re.compile(r"^(docs?|examples?|benchmarks?|\.[^/]+)/|(^|/)node_modules/")
+_VENDORED = re.compile(r"(^|/)(node_modules/|vendor/.*\.(go|rs)$)")
+_NOT_PRODUCT = re.compile(
+    rf"^(docs?|examples?|benchmarks?|\.[^/]+)/|(^|/)(benches|examples)/.*\.rs$|{_VENDORED.pattern}"
+)
 _PATHS_REMEMBERED = 1 << 16
 
 
@@ -50,6 +53,11 @@ def holds_tests(path: str) -> bool:
 @lru_cache(maxsize=_PATHS_REMEMBERED)
 def is_production(path: str) -> bool:
     return not (path.startswith(("/", "<")) or is_test(path) or _NOT_PRODUCT.search(path))
+
+
+def is_vendored(path: str) -> bool:
+    """A dependency's file, though it may be committed."""
+    return bool(_VENDORED.search(path))
 
 
 def test_files(tree: Tree) -> list[str]:

@@ -210,14 +210,21 @@ def _entries(path: str, text: str, kind: RuntimeKind) -> Iterator[str]:
 
 def _tested(tree: Tree, folder: str, kind: RuntimeKind) -> list[Numbers]:
     """The series that the project's CI sets up."""
-    found = []
+    found: list[str] = []
     for job in workflows.testing(tree, folder):
         for action in job.actions:
             named = [action.inputs.get(f"{tool}-version", "") for tool in kind.tools]
             if "toolchain" in action.name and any(tool in action.name for tool in kind.tools):
-                named.append(action.inputs.get("toolchain") or re.sub(r"^\w+$", "", action.ref))
-            found += [_numbers(value, kind) for text in named for value in job.expand(text)]
-    return [series(numbers) for numbers in found if numbers]
+                named.append(action.inputs.get("toolchain") or _channel(action.ref))
+            found += [value for text in named for value in job.expand(text)]
+    if "stable" in found:  # Then a version beside it is only the oldest that still works.
+        return []
+    return [series(numbers) for value in found if (numbers := _numbers(value, kind))]
+
+
+def _channel(ref: str) -> str:
+    """A toolchain action's ref names the toolchain, unless it is a branch, a tag or a commit."""
+    return ref if ref == "stable" or "." in ref else ""
 
 
 def _numbers(text: str, kind: RuntimeKind) -> Numbers:

@@ -137,7 +137,10 @@ def _test_files(bench: Bench) -> list[str]:
         mine = (path for path in paths if path.endswith(suffixes) and bench.root.holds(path))
         return [path for path in mine if bench.for_path(path).root == bench.root]
 
-    paths = own(layout.test_files(tree)) or own([p for p in tree.paths if layout.is_test(p)])
+    marked = (match.path for match in tree.search(support.inline_test if support else ""))
+    inline = [path for path in dict.fromkeys(marked) if layout.is_production(path)]
+    named = own(layout.test_files(tree) + ([] if bench.root.commands.test else inline))
+    paths = named or own([p for p in tree.paths if layout.is_test(p)])
     paths.sort(
         key=lambda path: (not layout.is_test(f"{PurePosixPath(path).parent}/_"), path.count("/"))
     )

@@ -52,7 +52,8 @@ def investigate_named_test(brief: Brief) -> Investigation:
 def _locate(test: NamedTest, tree: Tree) -> str | None:
     """The one test file that has this name in it and fits the quoted path."""
     tests = set(layout.test_files(tree))
-    forms = "\n".join(f"{a}{test.name}{b}" for a, b in (("def ", "("), "''", '""', "``"))
+    around = [("def ", "("), ("func ", "("), ("fn ", "("), *((mark, mark) for mark in "'\"`")]
+    forms = "\n".join(f"{a}{test.name}{b}" for a, b in around)
     paths = {match.path for match in tree.search(forms)} & tests
     quoted = test.path.replace("/", ".").split(".")
     fitting = [path for path in paths if PurePosixPath(path).name.partition(".")[0] in quoted]

@@ -23,7 +23,9 @@ class Misbehaviour(BaseModel):
     claim: Sentence = Field(description="The reported misbehaviour, as one sentence.")
     quote: Sentence = Field(description="A few words of the issue that report it, verbatim.")
     test: str = Field(description="The test that fails while it exists, named as in the results.")
-    error: str = Field(description="The class it fails with. AssertionError for a wrong result.")
+    error: str = Field(
+        description="The class it fails with. AssertionError for a wrong result, panic for a panic."
+    )
     message: Sentence = Field(
         "",
         description="A short, stable part of the failure's message, verbatim, that shows this "

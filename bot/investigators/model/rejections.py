@@ -15,11 +15,14 @@ from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.results import CaseResult, Failure, TestRun
 
 _RAISES = re.compile(r"\s*(raise|throw|panic)\b")
-_GIVES_UP = re.compile(r"\s*((pytest|self|assert|expect|t)\.fail\b|raise\b|throw\b)")
+_GIVES_UP = re.compile(
+    r"\s*((pytest|self|assert|expect|t)\.fail\b|raise\b|throw\b"
+    r"|t\.(Fatal|Error|Fail)\w*\(|(panic|unreachable|todo)!)"
+)
 # An assertion whose operands are all literals.
 _LITERAL = r"""(?:[\d.]+|true|false|null|undefined|'[^']*'|"[^"]*"|[\s,!=<>])*"""
 _CONSTANT_ASSERTION = re.compile(
-    rf"\s*(assert(\.\w+)?\({_LITERAL}\)|expect\({_LITERAL}\)(\.\w+)+\({_LITERAL}\));?\s*$"
+    rf"\s*(assert(\.\w+|\w*!)?\({_LITERAL}\)|expect\({_LITERAL}\)(\.\w+)+\({_LITERAL}\));?\s*$"
 )
 
 

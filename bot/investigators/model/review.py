@@ -33,7 +33,8 @@ _READ_FIRST = (
     "A language model wrote this test from an untrusted report. Read it before you run it."
 )
 _REACHES_OUT = re.compile(
-    r"\b(subprocess|child_process|os\.system|os\.popen|socket|(?<!\.)(eval|exec)(?=\()|rmtree|rmSync)\b"
+    r"\b(subprocess|child_process|os\.system|os\.popen|socket|(?<!\.)(eval|exec)(?=\()|rmtree|rmSync"
+    r"|os/exec|process::Command|RemoveAll|remove_dir_all)\b"
 )
 
 

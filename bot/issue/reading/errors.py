@@ -47,8 +47,8 @@ def _scan(text: str, is_prose: bool) -> Iterator[ReportedError]:
     error: ReportedError | None = None
     below: list[QuotedFrame] = []
     traces = trace_format()
-    for whole in text.split("\n"):
-        line = _LOG_PREFIX.sub("", whole[:_MAX_LINE], count=1).rstrip()
+    lines = (_LOG_PREFIX.sub("", whole[:_MAX_LINE], count=1).rstrip() for whole in text.split("\n"))
+    for line in lines:
         if error and (found := first_match(traces.frames_below, line)):
             below.append(_frame(found))
         elif first_match(traces.handled, line):
@@ -57,6 +57,10 @@ def _scan(text: str, is_prose: bool) -> Iterator[ReportedError]:
             frames.append(_frame(found))
         elif frames and (marker := first_match(traces.line_markers, line)):
             frames[-1] = replace(frames[-1], line=int(marker["line"]))
+        elif panic := first_match(traces.panics, line):
+            yield from [_with_stack(error, below)] if error else []
+            error = ReportedError("panic", panic["message"] or next(lines, "").strip(), ())
+            frames, below = [], [_frame(panic)] if panic.groupdict().get("path") else []
         elif new := _error_in(line, frames, is_prose):
             if error:
                 yield _with_stack(error, below)

@@ -9,7 +9,7 @@ from itertools import pairwise
 from bot.search.locations import locate
 from bot.verify.candidate import Check
 from bot.verify.evidence import Standing
-from bot.verify.failures import SLIPS
+from bot.verify.failures import SLIPS, is_slip_panic
 from bot.verify.grounds import examples, inputs
 from bot.verify.grounds.definitions import Definition, definition_at
 from bot.verify.signature import production_frames
@@ -67,14 +67,17 @@ def _is_accident(failure: Failure) -> bool:
     frames = production_frames(failure)
     if failure.kind == "AssertionError":  # In the called function itself, it checks the input.
         return len(frames) > 1
+    if failure.kind == "panic":
+        return is_slip_panic(failure)
     in_project = frames[0] == failure.frames[-1]
     return failure.kind in SLIPS or (failure.kind in ("ValueError", "RuntimeError") and in_project)
 
 
 def _doubt_about_the_input(function: Definition, check: Check, failure: Failure) -> Standing | None:
     arguments = check.calls[-1].arguments if check.calls else ()
+    named = "[Pp]anics?" if failure.kind == "panic" else re.escape(failure.kind)
     for passage in function.documentation:
-        if re.search(rf"\b{re.escape(failure.kind)}\b", passage.text):
+        if re.search(rf"\b{named}\b", passage.text):
             return Standing(context=inputs.quote(function, passage))
     name = function.name.rpartition(".")[2]
     if said := next(examples.mentions_of_error(function.tree, name, failure.kind), None):

@@ -23,9 +23,10 @@ def detect(tree: Tree, root: ProjectRoot) -> Toolchain:
             f"Give `toolchain.install`, `toolchain.test` and `toolchain.junit` in `{PATH}`.",
         )
     if language:
+        foreign = tuple(each for each in layout.OTHER_SUFFIXES if each not in language.suffixes)
         own, others = (
             weight([path for path in tree.paths if root.holds(path) and path.endswith(suffixes)])
-            for suffixes in (language.suffixes, layout.OTHER_SUFFIXES)
+            for suffixes in (language.suffixes, foreign)
         )
         if not config.install:
             installer = language.toolchain(tree, folder, config)

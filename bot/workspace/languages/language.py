@@ -31,6 +31,8 @@ class TraceFormat:
     line_markers: Patterns = ()  # Give the `line` of the frame before them.
     last_lines: Patterns = ()  # End `frames_above`, with a `kind` of any name and a `message`.
     handled: Patterns = ()  # Say that the error before them was caught.
+    # Begin a panic. They may give a frame too. With an empty `message`, that is the next line.
+    panics: Patterns = ()
     modernise: Callable[[str], str] = str  # Words an old runtime's message as today's would.
 
 
@@ -55,3 +57,4 @@ class LanguageSupport:
     members: Callable[[Tree, str], Iterable[str]]
     # Puts its tools on PATH for another language's `verdict.yml`. Raises `MissingRuntimeError`.
     lend_tools: Callable[[Checkout], object] | None = None
+    inline_test: str = ""  # The text that marks a test inside a source file.

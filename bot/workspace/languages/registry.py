@@ -9,6 +9,8 @@ from bot.workspace.languages.language import LanguageSupport, TraceFormat
 _FOLDERS = (
     "python",
     "javascript",
+    "go",
+    "rust",
 )
 
 
@@ -28,5 +30,6 @@ def trace_format() -> TraceFormat:
         tuple(pattern for each in formats for pattern in each.line_markers),
         tuple(pattern for each in formats for pattern in each.last_lines),
         tuple(pattern for each in formats for pattern in each.handled),
+        tuple(pattern for each in formats for pattern in each.panics),
         lambda message: reduce(lambda text, each: each.modernise(text), formats, message),
     )

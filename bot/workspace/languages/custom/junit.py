@@ -1,11 +1,12 @@
 """Reads test results from JUnit XML, which says little of a failure beyond its text."""
 
 import re
+from xml.etree import ElementTree
 
-from junitparser import Error, JUnitXml, JUnitXmlError, Skipped, TestCase
+from junitparser import Error, Skipped, TestCase
 
-from bot.workspace.languages.custom.paths import Locator
 from bot.workspace.languages.language import first_match
+from bot.workspace.languages.paths import Locator
 from bot.workspace.languages.registry import trace_format
 from bot.workspace.results import CaseResult, Failure, Frame
 
@@ -21,6 +22,7 @@ _PREAMBLE = re.compile(
     re.MULTILINE,
 )
 _STACK = re.compile(r"^(goroutine \d+ |\[signal |stack backtrace:|note: run with|\s+at )", re.M)
+_NOT_RUN = re.compile(r"not.?run|disabled|skip|suppressed|ignored|pending", re.IGNORECASE)
 _EMPTY_MESSAGES = ("", "failed", "failure")
 _MAX_MESSAGE = 10_000
 
@@ -30,17 +32,22 @@ def read_cases(xml: str, locator: Locator) -> list[CaseResult] | None:
     if "<!DOCTYPE" in xml.partition("<testsuite")[0]:  # Entities can expand without bound.
         return None
     try:
-        suites = JUnitXml.fromstring(xml.strip().encode())
-        return [_result(case, locator) for suite in suites for case in suite]
-    except (SyntaxError, JUnitXmlError, RecursionError):
+        root = ElementTree.fromstring(xml.strip().encode())
+    except (SyntaxError, ValueError, LookupError):  # The last two are for an unknown encoding.
         return None
+    if root.tag not in ("testsuites", "testsuite"):
+        return None
+    # A case may stand at any depth, even outside every suite.
+    return [_result(element, locator) for element in root.iter("testcase")]
 
 
-def _result(case: TestCase, locator: Locator) -> CaseResult:
+def _result(element: ElementTree.Element, locator: Locator) -> CaseResult:
+    case = TestCase.fromelem(element)  # type: ignore[no-untyped-call]
     # Rust puts a test's modules before its name, and Java puts brackets after it.
     name = (case.name or "").rpartition("::")[2].removesuffix("()")
     if not case.result:
-        return CaseResult(name, "passed")
+        said = f"{element.get('status')} {element.get('result')}"
+        return CaseResult(name, "skipped" if _NOT_RUN.search(said) else "passed")
     result = case.result[0]
     if isinstance(result, Skipped):
         return CaseResult(name, "skipped")

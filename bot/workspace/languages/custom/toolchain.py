@@ -1,4 +1,7 @@
-"""Installs and tests a project with the commands of its `verdict.yml`."""
+"""Installs and tests a project with the commands of its `verdict.yml`.
+
+Those commands, and the paths that go with them, start from the project's own folder.
+"""
 
 import posixpath
 import re
@@ -8,12 +11,11 @@ from dataclasses import replace
 
 from bot.config.options import ToolchainConfig
 from bot.workspace import layout
-from bot.workspace.checkout import REPO, Checkout, Scratch
+from bot.workspace.checkout import Checkout, Scratch, inside
 from bot.workspace.languages import commands
-from bot.workspace.languages.custom import compilers
-from bot.workspace.languages.custom.coverage import read_lines
+from bot.workspace.languages.coverage import read_lines
 from bot.workspace.languages.custom.junit import read_cases
-from bot.workspace.languages.custom.paths import Locator
+from bot.workspace.languages.paths import Locator
 from bot.workspace.languages.protocol import (
     Features,
     LanguageToolchain,
@@ -59,7 +61,6 @@ class CustomToolchain:
             with suppress(MissingRuntimeError):  # Most projects need no other language's tools.
                 if language.lend_tools:
                     language.lend_tools(checkout)
-        found = compilers.provide(checkout)
         if self._installer:
             try:
                 project = self._installer.install(checkout, wanted)
@@ -75,13 +76,11 @@ class CustomToolchain:
             commands.run_configured(checkout, "install", install)
         if build:
             commands.run_configured(checkout, "build", build)
-        used = [compiler for compiler in found if compiler.manifest in self._tree]
         return Project(
             language="other",
-            runtime=", ".join(compiler.description for compiler in used) or "The worker's tools",
+            runtime="The worker's tools",
             runner="custom",
             setup=tuple(script for script in (install, build) if script),
-            lockfile=next((each.lockfile for each in used if each.lockfile in self._tree), None),
         )
 
     def attach(self, checkout: Checkout, project: Project) -> None:
@@ -96,19 +95,25 @@ class CustomToolchain:
     def place_test(self, stem: str, near: str | None) -> str:
         if self._own and not self._config.new_test:
             return self._own.place_test(stem, near)
-        sources = layout.source_files(self._tree)
-        near = near or min(sources, key=lambda path: path.count("/"), default="")
-        pattern = self._config.new_test or self._usual_pattern(near)
+        own = self._tree.below(self._folder)
+        sources, near = layout.source_files(own), near and self._within(near)
+        if not near or near.startswith("../"):
+            near = min(sources, key=lambda path: path.count("/"), default="")
+        pattern = self._config.new_test or self._usual_pattern(own, near)
         pattern = pattern.replace("{folder}", posixpath.dirname(near) or ".")
         names = commands.numbered(stem, "_")
         paths = (posixpath.normpath(pattern.replace("{name}", name)) for name in names)
-        return next(path for path in paths if path not in self._tree)
+        return posixpath.join(self._folder, next(path for path in paths if path not in own))
 
-    def _usual_pattern(self, near: str) -> str:
+    def _within(self, path: str) -> str:
+        return posixpath.relpath(path, self._folder or ".")
+
+    @staticmethod
+    def _usual_pattern(own: Tree, near: str) -> str:
         """The commonest folder and ending among the project's tests."""
         patterns = Counter(
             re.sub(r"(^|/)(test_)?[^/]*?((?:[._-](?:test|spec))?\.\w+)$", r"\1\2{name}\3", path)
-            for path in self._tree.paths
+            for path in own.paths
             if layout.is_test(path) and posixpath.splitext(path)[1] == posixpath.splitext(near)[1]
         )
         usual = (pattern for pattern, _ in patterns.most_common() if "{name}" in pattern)
@@ -127,9 +132,11 @@ class CustomToolchain:
                 run = replace(run, cases=tuple(cases))
             return run
 
-        run = commands.run_built(checkout, whole, self._command(request), run_all)
+        command = commands.from_root(self._folder, self._command(request))
+        run = commands.run_built(checkout, whole, command, run_all)
         expected = (self._config.junit, self._config.coverage)
-        return replace(run, changed=tuple(path for path in run.changed if path not in expected))
+        changed = tuple(path for path in run.changed if self._within(path) not in expected)
+        return replace(run, command=command, changed=changed)
 
     def _with_lines(self, scratch: Scratch, request: TestRequest, case: CaseResult) -> CaseResult:
         """A coverage file speaks of a whole run, so a test must run alone to learn its lines."""
@@ -141,17 +148,20 @@ class CustomToolchain:
     def _command(self, request: TestRequest) -> tuple[str, ...]:
         """The path and the name travel as variables, so they are never read as shell text."""
         name = request.only[0] if len(request.only) == 1 else ""
-        variables = (f"TEST_FILE={request.path}", f"TEST_NAME={name}")
+        variables = (f"TEST_FILE={self._within(request.path)}", f"TEST_NAME={name}")
         return ("env", *variables, *commands.shell(self._config.test or ""))
 
     def _run(
         self, scratch: Scratch, request: TestRequest, recorder: Recorder | None = None
     ) -> TestRun:
-        config, command = self._config, self._command(request)
+        config, command, cwd = self._config, self._command(request), inside(self._folder)
         scratch.run(
-            ["rm", "-f", "--", *filter(None, [config.junit, config.coverage])], launched=False
+            ["rm", "-f", "--", *filter(None, [config.junit, config.coverage])],
+            cwd=cwd,
+            launched=False,
         )
-        done = scratch.run(command, env=recorder.env if recorder else None, seconds=request.seconds)
+        env = recorder.env if recorder else None
+        done = scratch.run(command, env=env, cwd=cwd, seconds=request.seconds)
         cases, problem = (
             recorder.read(scratch.read(commands.RECORDS) or "") if recorder else ((), None)
         )
@@ -166,12 +176,13 @@ class CustomToolchain:
     def _reported(self, scratch: Scratch, request: TestRequest) -> Recorded:
         """The results in the files that the command itself writes."""
         config, locator = self._config, Locator(self._tree, request.files, request.path)
-        cases = read_cases(scratch.read(f"{REPO}/{config.junit}") or "", locator)
+        folder = inside(self._folder)
+        cases = read_cases(scratch.read(f"{folder}/{config.junit}") or "", locator)
         if cases is None:
             return (), f"the test command left no readable JUnit XML at `{config.junit}`"
         # Subtests follow their test's name, after a slash.
         tests = {case.name.partition("/")[0] for case in cases}
-        coverage = scratch.read(f"{REPO}/{config.coverage}") if config.coverage else None
+        coverage = scratch.read(f"{folder}/{config.coverage}") if config.coverage else None
         lines = read_lines(coverage, locator) if coverage and len(tests) == 1 else None
         return tuple(replace(case, lines=lines) for case in cases), None
 

@@ -55,6 +55,11 @@ def test_lines_are_known_only_for_a_test_that_ran_alone(bench):
     assert run_with(bench, RESULTS).case("adds").lines is None
 
 
+def test_a_profile_that_was_cut_short_says_nothing_of_lines(bench):
+    xml = '<testsuite><testcase name="adds"/></testsuite>'
+    assert run_with(bench, xml, changes={"given": "mode: set\n"}).case("adds").lines is None
+
+
 def test_the_path_and_the_name_are_never_shell_text(bench):
     path, name = "spec/$(echo x); a'b.rb", "`echo y`"
     assert run_with(bench, RESULTS, path, [name]).output == f"{path}|{name}|old"
@@ -149,3 +154,18 @@ def test_a_traceback_in_junit_is_read_outermost_first(bench):
     xml = f'<testsuite><testcase name="breaks"><failure>{trace}</failure></testcase></testsuite>'
     frames = (Frame("spec/new_spec.rb", 9, "outer"), Frame("src/sum.rb", 3, "inner"))
     assert run_with(bench, xml).case("breaks").failure.frames == frames
+
+
+def test_a_case_counts_outside_a_suite_and_one_that_never_ran_is_no_pass(bench):
+    xml = """<testsuites><testcase name="adds"/><testsuite><testsuite>
+    <testcase name="breaks" status="notrun"/><testcase name="prepares" status="run"/>
+    </testsuite></testsuite></testsuites>"""
+    outcomes = {case.name: case.outcome for case in run_with(bench, xml).cases}
+    assert outcomes == {"adds": "passed", "breaks": "skipped", "prepares": "passed"}
+
+
+def test_a_go_panic_is_read_from_junit(bench):
+    text = "=== RUN breaks\npanic: no way [recovered]\n\ngoroutine 6 [running]:\n\tsrc/sum.rb:3"
+    xml = f'<testsuite><testcase name="breaks"><failure message="Failed">{text}</failure>'
+    failure = run_with(bench, f"{xml}</testcase></testsuite>").case("breaks").failure
+    assert failure == Failure("panic", "no way", (Frame("src/sum.rb", 3, ""),))

@@ -17,7 +17,7 @@ class Locator:
         self._go_modules = {
             f"{module[1]}/": posixpath.dirname(path)
             for path, text in manifests.items()
-            if (module := re.search(r"^module\s+(\S+)", text, re.MULTILINE))
+            if (module := re.search(r'^module\s+"?([^\s"]+)', text, re.MULTILINE))
         }
 
     def find(self, printed: str) -> str | None:
