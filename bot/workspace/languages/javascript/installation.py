@@ -37,7 +37,7 @@ _WITHDRAWN = re.compile(
     r"code (E404|E410|ETARGET)|ERR_PNPM_(FETCH_4(04|10)|NO_MATCHING_VERSION)"
     r"|\b404 \(?Not Found|\.tgz\S* - 404"
 )
-_BUN_THAT_FITS = "1.3"  # Earlier ones reserve 64 GB of writable memory as they start.
+_BUN_THAT_FITS = "1.3"  # Earlier ones reserve more memory as they start than a test may have.
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 _SURVEYED = f"{OUT}/survey.json"
@@ -81,7 +81,9 @@ class NodeInstaller:
             )
 
     def _can_start_bun(self) -> bool:
-        return self.checkout.inspect(["bun", "--eval", "0"], cwd=ENV).ok
+        """Under the limits of a test, which are tighter than those of an install."""
+        with self.checkout.scratch() as scratch:
+            return scratch.run(["bun", "--eval", "0"], cwd=ENV, launched=False).ok
 
     def _fetch(self, tool: Manager) -> str:
         """Gives the version that it got."""
