@@ -40,8 +40,11 @@ def run_new(bench, text, near=None, only=()):
     return bench.run_tests(TestRequest(path, {path: text}, only))
 
 
-def report_on(repo, body, path, test, errors, control, fix):
-    """A model writes `test` and tries `fix`. `errors` are the kinds with which its tests fail."""
+def report_on(repo, body, path, test, errors, control, source, fix=None):
+    """A model writes `test`, which fails with `errors`, and blames `source`.
+
+    Where lines are not recorded, only a `fix` of that file shows that the test reaches it.
+    """
     misbehaviours = [
         {"claim": f"`{name}` fails.", "quote": body[:20], "test": name, "error": kind}
         for name, kind in errors.items()
@@ -49,13 +52,13 @@ def report_on(repo, body, path, test, errors, control, fix):
     work = [
         call("write_test", path=path, content=test),
         call("run_test", path=path),
-        call("try_fix", edits=[fix], path=path),
+        *([call("try_fix", edits=[{"path": source, **fix}], path=path)] if fix else []),
     ]
     findings = basket.submit(
         summary="The mean is wrong.",
         reproduction={"misbehaviours": misbehaviours, "control": control},
-        locations=[{"path": fix["path"], "start_line": 1, "end_line": 2, "reason": "It divides."}],
-        fix_run=2,
+        locations=[{"path": source, "start_line": 1, "end_line": 2, "reason": "It divides."}],
+        fix_run=2 if fix else None,
     )
     with ScriptedModel(work, findings) as model:
         settings = basket.settings_for(model, _data_dir(repo), runtime_downloads=False)

@@ -153,7 +153,7 @@ def test_a_panic_and_a_wrong_value_are_reproduced_and_bisected_on_one_install(re
         REPRODUCTION,
         {"TestEmpty": "panic", "TestLarge": "AssertionError"},
         "TestControl",
-        {"path": SOURCE, "old": BUG, "new": FIX},
+        SOURCE,
     )
     assert report.verdict is Verdict.REPRODUCED, report.summary
     assert report.ground.kind == "crash"

@@ -104,7 +104,8 @@ def test_a_panic_and_a_wrong_value_are_reproduced_and_bisected_on_one_install(re
         REPRODUCTION,
         {"empty": "panic", "odd": "AssertionError"},
         "control",
-        {"path": SOURCE, "old": BUG, "new": FIX},
+        SOURCE,
+        {"old": BUG, "new": FIX},
     )
     assert report.verdict is Verdict.REPRODUCED, report.summary
     assert report.ground.kind == "crash"
