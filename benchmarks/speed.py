@@ -125,7 +125,7 @@ def compare(subject: Subject, rounds: int) -> None:
         print(f"  {median(each.get(name, 0) for each in stages):5.1f} s  {name}")
     rest = median(wall - sum(each.values()) for wall, each in pairs)
     print(f"  {rest:5.1f} s  Start-up and writing the files")
-    print(f"  The first run, with empty caches, took {cold:.1f} s", flush=True)
+    print(f"  The first, untimed run took {cold:.1f} s", flush=True)
 
 
 def step_through(subject: Subject, commits: int) -> None:
@@ -161,12 +161,14 @@ def main() -> None:
     parser.add_argument("--script", type=Path, metavar="FILE")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--commits", type=int, default=0)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for caches, to use again")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("give at least one round")
     with tempfile.TemporaryDirectory() as scratch:
         paths = arguments.repo.resolve(), arguments.issue.resolve()
-        subject = Subject(*paths, arguments.script, Path(scratch))
+        subject = Subject(*paths, arguments.script, arguments.keep or Path(scratch))
+        remove_tree(subject.scratch / "clones")
         compare(subject, arguments.rounds)
         if arguments.commits:
             step_through(subject, arguments.commits)

@@ -21,6 +21,7 @@ from bot.workspace.workspace import open_workspace
 
 _MAX_PROJECTS = 6
 _TRIES = 4  # One file may need a network or a service that the others don't.
+_SECONDS = 60
 _TOPIC = "Existing test"
 _IN_A_BROWSER = re.compile(r"@playwright/test|\bcy\.visit\(|\bselenium\b")
 _REMEDIES = {
@@ -103,7 +104,7 @@ def _why_a_model_is_needed(project: Project) -> str:
 def _existing_test(bench: Bench) -> Diagnosis:
     findings: list[Diagnosis] = []
     for path in _test_files(bench)[:_TRIES]:
-        run = bench.run_tests(TestRequest(path, needs_lines=False))
+        run = bench.run_tests(TestRequest(path, seconds=_SECONDS, needs_lines=False))
         if not run.problem and any(case.outcome == "passed" for case in run.cases):
             passed = Diagnosis("ok", _TOPIC, f"{shlex.join(run.command)}: {run.tally}")
             if "--noconftest" not in run.command:
@@ -112,7 +113,7 @@ def _existing_test(bench: Bench) -> Diagnosis:
             findings.insert(0, Diagnosis("note", _TOPIC, text))
         elif "time limit" in (run.problem or ""):
             slow = f"{path} is slow or hangs: {run.tally}. A triage runs only its own test."
-            return Diagnosis("note", _TOPIC, slow, run.output)
+            findings.insert(0, Diagnosis("note", _TOPIC, slow, run.output))
         else:
             findings.append(Diagnosis("FAIL", _TOPIC, f"{path}: {_cause(run)}", run.output))
     return findings[0] if findings else Diagnosis("note", _TOPIC, "None was found.")
@@ -147,4 +148,5 @@ def _test_files(bench: Bench) -> list[str]:
     texts = tree.read_many(paths[: _TRIES * 30])
     plain = [path for path, text in texts.items() if not _IN_A_BROWSER.search(text)][: _TRIES * 8]
     by_size = sorted(plain, key=lambda path: len(texts[path]))
-    return by_size[len(by_size) // 2 :: -1]
+    # One of middling size, then ever smaller ones, which need less and end sooner.
+    return list(dict.fromkeys(by_size[len(by_size) >> n] for n in range(1, 6) if by_size))

@@ -1,6 +1,7 @@
 """The steps that every toolchain takes: configured commands, builds and test runs."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -30,6 +31,12 @@ def useful_end(output: str) -> str:
     before_manual = output.partition("npm error Clean install a project")[0]
     lines = [line for line in before_manual.splitlines() if not line.startswith(_LOG_NOISE)]
     return "\n".join([line for line in lines if line.strip()][-_LOG_LINES:])
+
+
+def last_error(output: str) -> str:
+    """The last line that names an error, as code. Empty if there is none."""
+    lines = re.findall(r"(?im)^.*(?:error\b|fatal|not found).*$", useful_end(output))
+    return "`" + lines[-1].strip().replace("`", "'")[:200] + "`" if lines else ""
 
 
 def run_configured(

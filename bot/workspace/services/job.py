@@ -33,6 +33,7 @@ _ONLY_LOOKS = re.compile(
 _COPY = re.compile(r"(?:cp|mv|ln)(?: +-\w+)* +([\w./-]+) +([\w./-]+)")
 _TEMPLATE = re.compile(r"env|example|sample|template|\.dist|\bci\b|settings|config")
 _WRITES_DOTENV = re.compile(r"(echo|printf|cat|touch)\s(.*[>\s/])?\.env[\w.]*(\s|$)")
+_MAKES_FOLDERS = re.compile(r"mkdir(?: +-p)?((?: +(?:\./)?\w[\w./-]*)+)")
 _SERVER_WORD = r"(postgres|mysql|mariadb|redis|valkey)"
 _SYSTEM_SERVICE = re.compile(rf"(systemctl start|service|init\.d/) ?{_SERVER_WORD}(?!.* stop)")
 _DEEPEST_SCRIPT = 3
@@ -159,12 +160,14 @@ class JobReader:
                 return
 
     def _copy(self, line: ShellLine, copied: dict[str, str]) -> SetupCommand | None:
-        """A command that makes a settings file. A plain copy is also added to `copied`."""
+        """A command that makes a folder or a settings file. A copy is also added to `copied`."""
         if found := _COPY.fullmatch(line.text):
             original = joined(line.folder, found[1])
             if original in self.tree and _TEMPLATE.search(found[1]):
                 copied[joined(line.folder, found[2])] = original
                 return SetupCommand(f"cp {found[1]} {found[2]}", line.folder)
+        elif found := _MAKES_FOLDERS.fullmatch(line.text):
+            return SetupCommand(f"mkdir -p{found[1]}", line.folder)
         elif _WRITES_DOTENV.match(line.text) and re.search(r"^touch|>", line.text):
             return self._command(line)
         return None

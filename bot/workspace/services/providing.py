@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.config.options import PATH
 from bot.workspace.checkout import REPO, WORK, Checkout, inside
 from bot.workspace.gaps import Gap
-from bot.workspace.languages.commands import shell
+from bot.workspace.languages.commands import last_error, shell
 from bot.workspace.languages.protocol import MissingRuntimeError
 from bot.workspace.sandbox.protocol import Completed, Mount
 from bot.workspace.services import instructions, programs
@@ -130,8 +130,4 @@ def _never_provided(needs: ProjectNeeds) -> Iterator[Gap]:
 
 
 def _why(done: Completed) -> str:
-    """The last line of the output that names an error."""
-    lines = [line.strip() for line in done.output.splitlines() if line.strip()]
-    errors = [line for line in lines if re.search(r"(?i)error\b|fatal|not found", line)]
-    line = (errors or lines or [f"exit status {done.exit_code}"])[-1]
-    return "`" + line.replace("`", "'")[:200] + "`"
+    return last_error(done.output) or f"exit status {done.exit_code}"

@@ -15,7 +15,7 @@ LANGUAGE = LanguageSupport(
     lockfiles=LOCKFILES,
     inputs=re.compile(
         r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|\.python-version|(uv|poetry|pdm)\.lock)$"
-        r"|requirements.*\.txt$"
+        r"|(^|/)Pipfile(\.lock)?$|requirements.*\.txt$"
     ),
     programs=PROGRAMS,
     suffixes=(".py", ".pyx"),

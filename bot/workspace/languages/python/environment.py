@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from bot.config.options import PATH
 from bot.workspace.checkout import CACHE, ENV, Checkout, inside
-from bot.workspace.languages.commands import useful_end
+from bot.workspace.languages.commands import last_error, useful_end
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.interpreters import Interpreter
 from bot.workspace.sandbox.protocol import Completed, Mount
@@ -114,7 +114,8 @@ class VirtualEnvironment:
 
 
 def _failure(done: Completed) -> InstallError:
-    problem = "The project could not be installed."
+    cause = last_error(done.output)
+    problem = f"The project could not be installed{f' ({cause})' if cause else ''}."
     if done.exceeded:
         problem = f"The install was stopped at the {done.exceeded} limit."
     remedy = next(

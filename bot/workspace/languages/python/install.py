@@ -7,7 +7,7 @@ from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import Checkout, inside
 from bot.workspace.languages.commands import shell
 from bot.workspace.languages.protocol import InstallError, Project, Wanted
-from bot.workspace.languages.python import extras, interpreters, requirements
+from bot.workspace.languages.python import django_settings, extras, interpreters, requirements
 from bot.workspace.languages.python.environment import VirtualEnvironment
 from bot.workspace.languages.python.locked import install_locked, install_relocked, lockable
 from bot.workspace.languages.python.manifest import PythonManifest
@@ -59,6 +59,8 @@ class Installer:
             environment.install("pytest")
         survey = self._complete(inside(start))
         runner = runner_of(self._checkout.tree, start, config, survey.dependencies | survey.own)
+        if runner == "django" and not config.test:
+            self._name_django_settings(start)
         if survey.import_error:
             self._notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
         return Project(
@@ -74,6 +76,12 @@ class Installer:
             is_locked=self._lockfile is not None,
             extras=tuple(added),
         )
+
+    def _name_django_settings(self, start: str) -> None:
+        checkout, name = self._checkout, django_settings.VARIABLE
+        if name not in checkout.env and (module := django_settings.for_tests(checkout.tree, start)):
+            checkout.env[name] = module
+            self._environment.lines.append(f"export {name}={module}")
 
     def _install_locked(self) -> None:
         try:

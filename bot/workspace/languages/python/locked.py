@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Container, Sequence
 from importlib.metadata import version
 
+from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.environment import VirtualEnvironment
 from bot.workspace.languages.python.manifest import PythonManifest, specifier
 from bot.workspace.languages.python.requirements import TEST_NAMES
@@ -16,7 +17,14 @@ def install_locked(
 ) -> None:
     """The tool's default groups, the group and extra for tests, and the `wanted` extras."""
     launcher, command = _command(environment, manifest, wanted)
-    environment.run(*launcher, *command, shown=[shlex.join(command)])
+    try:
+        environment.run(*launcher, *command, shown=[shlex.join(command)])
+    except InstallError as error:
+        if "--no-root" not in error.output:  # Poetry once passed over an application in silence.
+            raise
+        environment.run(
+            *launcher, *command, "--no-root", shown=[shlex.join([*command, "--no-root"])]
+        )
 
 
 def install_relocked(environment: VirtualEnvironment, manifest: PythonManifest) -> None:

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.tree import Tree
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py")
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py", "Pipfile")
 _FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
 _ENTRY_POINT = re.compile(r"""([\w.-]{1,100})["']?\s*=\s*["']?([\w.]{1,200}:[\w.]{1,200})""")
 LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock")

@@ -1,12 +1,16 @@
 """Finds the list of packages that a project's tests need, among the many places it may be."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python import extras
-from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier
+from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier, specifier
+from bot.workspace.workflows import table
 
 # Of groups and extras. Those for tests come first, since `dev` also brings linters and the like.
 TEST_NAMES = ("test", "tests", "testing", "dev", "develop", "development")
@@ -43,6 +47,7 @@ def for_tests(manifest: PythonManifest) -> Requirements | None:
     tox = manifest.section("tox.ini", "testenv").get("deps", "").splitlines()
     found = [_from_file(manifest, path) for path in paths]
     found += [*_groups(manifest), *_extras(manifest), *_listed("`tox.ini`", tox)]
+    found += _listed("`Pipfile`", _from_pipfile(manifest, "dev-packages", "develop"))
     if (runtime := _from_file(manifest, RUNTIME_FILE)).names_pytest:
         found.append(runtime)
     needs_runner = manifest.name != "pytest"
@@ -53,7 +58,27 @@ def for_application(manifest: PythonManifest) -> list[str]:
     """The `pip install` arguments for a project that is not itself installed."""
     declared = manifest.strings("project", "dependencies")
     declared += _from_poetry(manifest, "dependencies")
-    return declared or (["-r", RUNTIME_FILE] if RUNTIME_FILE in manifest.tree else [])
+    listed = ["-r", RUNTIME_FILE] if RUNTIME_FILE in manifest.tree else []
+    return declared or listed or _from_pipfile(manifest, "packages", "default")
+
+
+def _from_pipfile(manifest: PythonManifest, section: str, locked_as: str) -> list[str]:
+    """From Pipenv's lockfile if there is one. A package that no registry has is left out."""
+    texts = manifest.tree.read_many(["Pipfile", "Pipfile.lock"])
+    try:
+        entries = table(json.loads(texts.get("Pipfile.lock", "{}"))).get(locked_as)
+        entries = entries or tomllib.loads(texts.get("Pipfile", "")).get(section)
+    except ValueError as error:
+        problem = "`Pipfile` or its lockfile can't be read."
+        raise InstallError(problem, "Correct it on the default branch.", str(error)) from None
+    found = []
+    for name, entry in table(entries).items():
+        details = table(entry) or {"version": entry}
+        if not {"git", "path", "file"} & details.keys():
+            chosen = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
+            markers = f"; {details['markers']}" if "markers" in details else ""
+            found.append(f"{name}{chosen}{specifier(str(details.get('version', '')))}{markers}")
+    return found
 
 
 def _from_file(manifest: PythonManifest, path: str) -> Requirements:

@@ -21,6 +21,12 @@ PYTEST_OPTIONS = (
     ("--noconftest", "-c", "/dev/null", "--rootdir=."),
 )
 _CONFIGURATION = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini")
+PYTEST_FILES = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_ADDED_OPTIONS = re.compile(r"(?m)^addopts\s*=.*(?:\n[ \t]+.*)*")
+_FOR_A_SUITE = {
+    "pytest-cov": (r"--cov\b", "--no-cov"),
+    "pytest-xdist": (r"--numprocesses|(?<![\w-])-n\W{0,4}(auto|logical|\d)", "-n0"),
+}
 _SAMPLE = 20
 _SIGNS = {
     "pytest": r"\bpy\.?test(\s|$)",
@@ -68,6 +74,18 @@ def variants(runner: str, *, copied: bool) -> list[Start]:
     # `python -m` puts the root on the path, where unbuilt sources would hide an installed copy.
     program = ("pytest",) if copied else ("python", "-m", "pytest")
     return [(*program, *options) for options in PYTEST_OPTIONS]
+
+
+def for_one_file(start: Start, settings: str, installed: Container[str]) -> list[str]:
+    """Undoes the options that are meant for a whole suite: a coverage threshold, and workers."""
+    given = " ".join(_ADDED_OPTIONS.findall(settings))
+    if "pytest" not in start or {"-o", "-c"}.intersection(start):
+        return []
+    return [
+        undo
+        for plugin, (sign, undo) in _FOR_A_SUITE.items()
+        if plugin in installed and re.search(sign, given)
+    ]
 
 
 def arguments(runner: str, path: str, source: str, only: Sequence[str]) -> list[str]:

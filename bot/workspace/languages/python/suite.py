@@ -10,7 +10,14 @@ from bot.workspace.languages.commands import RECORDS, finished, from_root, run_b
 from bot.workspace.languages.protocol import Recorder, TestRequest
 from bot.workspace.languages.python import placement
 from bot.workspace.languages.python.folders import start_folder
-from bot.workspace.languages.python.runners import Start, arguments, is_unittest_style, variants
+from bot.workspace.languages.python.runners import (
+    PYTEST_FILES,
+    Start,
+    arguments,
+    for_one_file,
+    is_unittest_style,
+    variants,
+)
 from bot.workspace.languages.python.survey import Survey
 from bot.workspace.languages.records import read_records
 from bot.workspace.results import TestRun
@@ -56,7 +63,8 @@ class Suite:
             clean = False
         # Most folders need no trial, so it waits until a run leaves room for doubt.
         if not clean and (working := self.working(name, folder)) and working != first:
-            run, _ = self._run(name, working, request)
+            other, clean = self._run(name, working, request)
+            run = other if is_new or clean else run  # The first says why it needs more.
         return run
 
     def working(self, name: str, folder: str) -> Start | None:
@@ -80,6 +88,11 @@ class Suite:
             return start if start in variants(name, copied=self.survey.copied) else None
         return None
 
+    def _settings(self, folder: str) -> str:
+        places = {"", self.checkout.root, folder}
+        paths = (posixpath.join(place, name) for place in places for name in PYTEST_FILES)
+        return "\n".join(self.checkout.tree.read_many(paths).values())
+
     def _passes(self, name: str, start: Start, request: TestRequest) -> bool:
         with suppress(OSError):  # The folder is a link.
             run, clean = self._run(name, start, request)
@@ -91,7 +104,8 @@ class Suite:
         tree = self.checkout.tree
         folder = start_folder(tree, self.checkout.root, request.path)
         path = posixpath.relpath(request.path, folder or ".")
-        argv = (*start, *arguments(name, path, source_of(tree, request), request.only))
+        alone = for_one_file(start, self._settings(folder), self.survey.dependencies)
+        argv = (*start, *alone, *arguments(name, path, source_of(tree, request), request.only))
         command, recording = from_root(folder, argv), recorder(tree, request, name)
 
         ended: list[Completed] = []  # Stays empty if a build fails.
