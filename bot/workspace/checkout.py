@@ -24,7 +24,7 @@ from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
-from bot.workspace.traces import ReadWatch, listing, outermost, shows_reads
+from bot.workspace.traces import TAGS, ReadWatch, listing, outermost, shows_reads
 from bot.workspace.tree import Tree
 
 # Paths inside the sandbox. They are the same for every checkout, so outputs can be compared.
@@ -127,7 +127,7 @@ class Checkout(InstallRecord):
             checkout._watch = ReadWatch(folder / "repo", tree)
         checkout._watch.take()
         if not shows_reads(resources.folder):
-            checkout.install_reads, checkout.build_reads = set(tree.paths), set(tree.paths)
+            checkout.install_reads, checkout.build_reads = {*tree.paths, TAGS}, set(tree.paths)
         resources.sandbox.adopt(folder)
         return checkout
 

@@ -148,7 +148,8 @@ class Mirror:
             shutil.copy(self.folder / "shallow", target / ".git")
         # Builds take their version from the tags.
         tags = git(self.folder, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (target / ".git/packed-refs").write_bytes(tags)
+        # With a heading, since git would not read an empty file, and reads are watched.
+        (target / ".git/packed-refs").write_bytes(b"# pack-refs with: \n" + tags)
         git(target, "checkout", "--quiet", "--detach", commit, seconds=FETCH_SECONDS)
         self.tree(commit).linked.put_in(target)
         yield

@@ -15,6 +15,7 @@ from bot.workspace.tree import Tree
 
 # Older than anything that is put over it, so that no cache takes a changed file for the old one.
 _AGE_SECONDS = 3600
+TAGS = ".git/packed-refs"  # Whatever reads this may have taken its version from a tag.
 
 
 class ReadWatch:
@@ -22,7 +23,7 @@ class ReadWatch:
 
     def __init__(self, repo: Path, tree: Tree) -> None:
         self._repo = repo
-        self._tree = tree
+        self._paths, self._folders = {*tree.paths, TAGS}, tree.folders | {".git"}
         self._written = int(time.time()) - _AGE_SECONDS
         for _, entry in entries(repo, tree.folders):
             os.utime(entry, (0, self._written), follow_symlinks=False)
@@ -31,8 +32,8 @@ class ReadWatch:
     def take(self) -> set[str]:
         """The tracked files that were read, written or removed since the last call."""
         touched, left = set(), {}
-        for path, entry in entries(self._repo, self._tree.folders):
-            if path in self._tree:
+        for path, entry in entries(self._repo, self._folders):
+            if path in self._paths:
                 status = entry.stat(follow_symlinks=False)
                 left[path] = status.st_mtime_ns
                 if status.st_atime_ns or status.st_mtime_ns != self._known.get(path):

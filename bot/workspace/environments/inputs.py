@@ -31,12 +31,11 @@ def key(
     """Commits with one key share an installation, unless they differ in a file that it read."""
     own = root.support.inputs if root.support else _SETTINGS
     declared = [path for path in tree.paths if _SETTINGS.search(path) or own.search(path)]
-    # An editable install lists the packages at the top, and a build takes its version from a tag.
+    # An editable install lists the packages at the top.
     tops = (root.folder, posixpath.join(root.folder, "src"))
     parts = (
         [(path, tree.blob(path)) for path in declared],
         sorted(folder for folder in tree.folders if posixpath.dirname(folder) in tops),
-        resources.mirror.last_tag(tree.commit),
         root,
         extras,
         options.for_installs,

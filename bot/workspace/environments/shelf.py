@@ -19,7 +19,7 @@ from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.storage import Storage, has_grown, hold, keep, turn
-from bot.workspace.traces import would_read
+from bot.workspace.traces import TAGS, would_read
 from bot.workspace.tree import Tree
 
 
@@ -69,13 +69,20 @@ class Shelf:
             installed = (
                 tree if seal.commit == tree.commit else self._resources.mirror.tree(seal.commit)
             )
-            if would_read(seal.record.install_reads, installed, tree.differences(installed)):
+            if installed is not tree and self._installs_otherwise(seal, installed, tree):
                 continue
             tools = seal.record.tools
             if hold(folder, self._held) and all(map(self._resources.downloads.hold, tools)):
                 sealed = _Sealed(folder, seal, (folder / FILES,))
                 return sealed if installed is tree else self._moved(sealed, installed, tree)
         return None
+
+    def _installs_otherwise(self, seal: Seal, installed: Tree, tree: Tree) -> bool:
+        record, last_tag = seal.record, self._resources.mirror.last_tag
+        if would_read(record.install_reads, installed, tree.differences(installed)):
+            return True
+        uses_tags = TAGS in record.install_reads | record.build_reads
+        return uses_tags and last_tag(installed.commit) != last_tag(tree.commit)
 
     def _usable(self, folder: Path) -> Seal | None:
         """Discards it if it is damaged or out of date."""

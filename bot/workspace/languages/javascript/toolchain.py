@@ -76,7 +76,7 @@ class NodeToolchain:
             setup=tuple(installer.setup),
             programs={name: path for name, path in project.programs.items() if name not in unbuilt},
             dependencies={n: installed[n] for n in installed if n not in project.modules},
-            is_locked=installer.manager.lockfile is not None,
+            is_locked=installer.manager.lockfile is not None and not self._config.install,
             extras=tuple(name for name in peers if name in installed),
         )
 

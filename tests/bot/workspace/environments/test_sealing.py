@@ -94,6 +94,15 @@ def test_other_commands_or_an_old_install_with_no_lockfile_mean_a_new_one(projec
     assert not seal.exists()
 
 
+def test_a_new_tag_matters_only_to_an_install_that_asks_git(project):
+    asking = {"install": "git describe --tags --always > installed"}
+    first = project.ask()
+    assert project.ask("cat installed", **asking) != ["v2"]
+    project.repo.commit({}, tag="v2")
+    assert project.ask() == first
+    assert project.ask("cat installed", **asking) == ["v2"]
+
+
 def test_a_damaged_environment_is_built_again(project):
     first = project.ask()
     (project.environments()[0] / "seal.json").write_text("{")
