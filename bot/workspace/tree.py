@@ -31,6 +31,7 @@ class Tree:
         self._git_dir = git_dir
         self.kept_in = git_dir  # A place for what is worked out from the repository's files.
         self._blobs: dict[str, tuple[str, int]] = {}
+        self._texts: dict[str, str | None] = {}  # By blob, for the files that were read one by one.
         self.submodules: dict[str, str] = {}  # Path to pinned commit. Their files are not listed.
         for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, _, path = entry.decode(errors="replace").partition("\t")
@@ -93,7 +94,11 @@ class Tree:
 
     def read(self, path: str) -> str | None:
         """A file's text. None if it is missing, binary or very large."""
-        return self.read_many([path]).get(path)
+        if path not in self:
+            return None
+        if (blob := self.blob(path)) not in self._texts:
+            self._texts[blob] = self.read_many([path]).get(path)
+        return self._texts[blob]
 
     def is_utf8(self, path: str) -> bool:
         """Whether writing back what `read` gives would leave the file's bytes as they are."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import Any, Generator
 
@@ -12,6 +13,8 @@ from verdict_trace import repository_path
 # A pytest that a test starts is part of that test, and must not record results of its own.
 os.environ.pop("PYTEST_PLUGINS", None)
 os.environ.pop("PYTEST_ADDOPTS", None)
+# A fifth of a short run goes to collections that walk through pytest's own objects.
+gc.freeze()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
