@@ -91,6 +91,23 @@ def make_bench(tmp_path_factory):
         yield make
 
 
+@pytest.fixture(scope="module")
+def module_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("module")
+
+
+@pytest.fixture
+def rewritten_repo(module_folder):
+    """An empty repository in the same place for each test of a module.
+
+    Verdict takes it for one whose history was rewritten, so tests that also share a data folder
+    share their installs.
+    """
+    repo = Repo(module_folder / "repo")
+    yield repo
+    shutil.rmtree(repo.path)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with running_postgres() as server:

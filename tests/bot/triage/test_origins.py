@@ -2,8 +2,8 @@
 
 import math
 import random
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -35,6 +35,10 @@ class FlakyBench:
         self._rate = float(tree.read("rate"))
         self._luck = random.Random(tree.commit)
         self._scripted = list(scripted)
+        self.installation = None
+
+    def for_path(self, path):
+        return self
 
     def run_tests(self, request):
         fails = self._scripted.pop(0) if self._scripted else self._luck.random() < self._rate
@@ -44,24 +48,27 @@ class FlakyBench:
         )
 
 
-@pytest.fixture
-def flaky(tmp_path):
-    repo = Repo(tmp_path / "repo")
+@pytest.fixture(scope="module")
+def history(module_folder):
+    repo = Repo(module_folder / "repo")
     commits = [repo.commit({"rate": "0.3" if n >= 9 else "0"}) for n in range(16)]
-    mirror = Mirror(tmp_path / "mirror.git")
-    base = mirror.tree(mirror.sync(Origin.local(repo.path)))
+    mirror = Mirror(module_folder / "mirror.git")
+    return mirror, mirror.tree(mirror.sync(Origin.local(repo.path))), commits
+
+
+@pytest.fixture
+def flaky(history):
+    mirror, base, commits = history
     benches = {commit: FlakyBench(mirror.tree(commit)) for commit in commits}
-    second = FlakyBench(base, False)
-    with ThreadPoolExecutor(1) as pool:
-        installed = SimpleNamespace(
-            space=SimpleNamespace(mirror=mirror, base=base),
-            pool=pool,
-            first=FlakyBench(base, True),
-            second=lambda: second,
-            moved_to=benches.get,
-        )
-        standings = {"test_x": Standing(Ground(kind="crash", text="It crashes."))}
-        evidence = Evidence(*verify(installed, CANDIDATE), standings=standings)
+    installed = SimpleNamespace(
+        space=SimpleNamespace(mirror=mirror, base=base),
+        # One trial after the other, so that each always gets the same results.
+        pool=SimpleNamespace(submit=lambda work, name: SimpleNamespace(result=partial(work, name))),
+        base=FlakyBench(base, True, False, *[True, False, False] * 6, False, False),
+        at=benches.get,
+    )
+    standings = {"test_x": Standing(Ground(kind="crash", text="It crashes."))}
+    evidence = Evidence(*verify(installed, CANDIDATE), standings=standings)
     context = SimpleNamespace(
         issue=IssueSnapshot(title="It races", body=""),
         installed=installed,
@@ -82,7 +89,7 @@ def test_checkouts_that_disagree_are_run_again_and_counted(flaky):
 
 def test_a_flaky_test_that_has_not_failed_in_ten_runs_gets_more(flaky):
     bench = FlakyBench(flaky[0].base, *[False] * 14, True)
-    runs = run_at(lambda: bench, replace(CANDIDATE, intermittent=True))
+    runs = run_at(bench, replace(CANDIDATE, intermittent=True))
     assert [run.cases[0].outcome for run in runs] == ["passed"] * 14 + ["failed"]
 
 

@@ -11,7 +11,7 @@ from bot.issue.snapshot import Comment, IssueSnapshot, LinkedPullRequest
 from bot.triage.pipeline import triage
 from bot.workspace.mirror import Origin
 from report_formats.model import Verdict
-from tests.support.repos import Repo, pyproject
+from tests.support.repos import pyproject
 
 pytestmark = pytest.mark.slow
 
@@ -50,13 +50,13 @@ PROSE = IssueSnapshot(title="Averaging nothing crashes", body="It should give ze
 
 
 @pytest.fixture
-def repo(tmp_path):
-    return Repo(tmp_path / "repo")
+def repo(rewritten_repo):
+    return rewritten_repo
 
 
-@pytest.fixture(scope="module")
-def settings(tmp_path_factory):
-    return Settings(data_dir=tmp_path_factory.mktemp("data"))
+@pytest.fixture
+def settings(module_folder):
+    return Settings(data_dir=module_folder / "data")
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from bot.workspace.mirror import Origin
 from report_formats.model import Report, Verdict
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
-from tests.support.repos import Repo
 from tests.support.scripted_model import ScriptedModel, call
 
 pytestmark = pytest.mark.slow
@@ -16,16 +15,16 @@ pytestmark = pytest.mark.slow
 KEY = "model-key-0123456789abcdef"
 
 
-@pytest.fixture(scope="module")
-def data_dir(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
+@pytest.fixture
+def data_dir(module_folder):
+    (module_folder / "data").mkdir(exist_ok=True)
+    return module_folder / "data"
 
 
-@pytest.fixture(scope="module")
-def repo(tmp_path_factory):
-    repo = Repo(tmp_path_factory.mktemp("basket") / "repo")
-    repo.commit(basket.FILES, tag="v1.0")
-    return repo
+@pytest.fixture
+def repo(rewritten_repo):
+    rewritten_repo.commit(basket.FILES, tag="v1.0")
+    return rewritten_repo
 
 
 @pytest.fixture
@@ -140,9 +139,7 @@ def test_behaviour_that_the_model_shows_to_be_intended_is_not_confirmed(run, wit
     assert not outcome.report.questions
 
 
-def test_a_model_proves_already_fixed_at_an_earlier_release(tmp_path, data_dir):
-    repo = Repo(tmp_path / "repo")
-    repo.commit(basket.FILES, tag="v1.0")
+def test_a_model_proves_already_fixed_at_an_earlier_release(repo, data_dir):
     fix = repo.commit({CORE: basket.FIXED_SOURCE})
     answers = (
         [*write_and_run(), *submit(conclusion="already_fixed")],
@@ -155,9 +152,7 @@ def test_a_model_proves_already_fixed_at_an_earlier_release(tmp_path, data_dir):
     assert (report.verdict, report.fixed_by.commit) == (Verdict.ALREADY_FIXED, fix)
 
 
-def test_the_stored_test_proves_a_later_fix_without_the_model(tmp_path, data_dir):
-    repo = Repo(tmp_path / "repo")
-    repo.commit(basket.FILES)
+def test_the_stored_test_proves_a_later_fix_without_the_model(repo, data_dir):
     with ScriptedModel(*basket.honest()) as model:
         settings = basket.settings_for(model, data_dir)
         stored = triage(ISSUE, Origin.local(repo.path), settings).report.model_dump_json()

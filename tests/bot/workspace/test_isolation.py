@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import tempfile
 import threading
 import uuid
 from contextlib import suppress
@@ -24,28 +25,39 @@ pytestmark = pytest.mark.slow
 SECRET = "a-secret-of-the-worker"
 
 
-@pytest.fixture(params=["layers", "copies", "container"])
-def site(request, tmp_path):
-    repo = Repo(tmp_path / "repo")
+@pytest.fixture(scope="module")
+def mirror(module_folder):
+    repo = Repo(module_folder / "repo")
     repo.commit({"pkg/core.py": "value = 1\n", "README": "Hello\n"})
-    data = tmp_path / "data"
+    (module_folder / "data").mkdir(exist_ok=True)
+    (module_folder / "data/secret").write_text(SECRET)
+    mirror = Mirror(module_folder / "data/mirror.git")
+    mirror.sync(Origin.local(repo.path))
+    return mirror
+
+
+@pytest.fixture(scope="module", params=["layers", "copies", "container"])
+def sandbox(request, module_folder):
+    data = module_folder / "data"
     sandbox = probe(
         data, request.getfixturevalue("image") if request.param == "container" else None
     )
     if request.param == "copies":  # As on a host without overlays.
         sandbox.has_layers = sandbox.stacks_layers = False
-    (data / "secret").write_text(SECRET)
-    (data / "cache").mkdir()
-    sandbox.adopt(data / "cache")
-    mirror = Mirror(data / "mirror.git")
-    mirror.sync(Origin.local(repo.path))
-    return JobResources(sandbox, mirror, None, data / "cache", data, threading.Event())
+    return sandbox
 
 
 @pytest.fixture
-def checkout(site, tmp_path):
-    tree = site.mirror.tree(site.mirror.sync(Origin.local(tmp_path / "repo")))
-    return Checkout.new(site, tree, tmp_path / "data/checkout/work")
+def site(sandbox, mirror, module_folder):
+    job = Path(tempfile.mkdtemp(dir=module_folder / "data"))
+    (job / "cache").mkdir()
+    sandbox.adopt(job / "cache")
+    return JobResources(sandbox, mirror, None, job / "cache", job, threading.Event())
+
+
+@pytest.fixture
+def checkout(site, mirror):
+    return Checkout.new(site, mirror.tree(mirror.tip()), site.folder / "work")
 
 
 def shell(checkout, script, **options):
@@ -69,17 +81,17 @@ def test_the_workers_environment_is_not_visible(checkout, monkeypatch):
         assert SECRET not in done.output
 
 
-def test_the_data_folder_is_not_visible(checkout, tmp_path):
-    done = shell(checkout, f"cat README; cat {tmp_path}/data/secret; ls {tmp_path}")
+def test_the_data_folder_is_not_visible(checkout, module_folder):
+    done = shell(checkout, f"cat README; cat {module_folder}/data/secret; ls {module_folder}")
     assert done.output.startswith("Hello\n")
     assert done.output.count("No such file") == 2
 
 
-def test_a_data_folder_inside_a_mounted_tool_is_hidden(site, tmp_path):
-    tmp_path.chmod(0o755)
-    (tmp_path / "data").chmod(0o755)
+def test_a_data_folder_inside_a_mounted_tool_is_hidden(site, module_folder):
+    module_folder.chmod(0o755)
+    (module_folder / "data").chmod(0o755)
     command = SandboxCommand(
-        ["cat", "/tool/repo/README", "/tool/data/secret"], mounts=[Mount(tmp_path, "/tool")]
+        ["cat", "/tool/repo/README", "/tool/data/secret"], mounts=[Mount(module_folder, "/tool")]
     )
     output = site.sandbox.run(command).output
     assert "Hello" in output
@@ -196,7 +208,7 @@ def test_the_host_runs_no_git_hook_or_setting_of_a_checkout(checkout, site, tmp_
     assert not proof.exists()
 
     # The trap is real: git on the host would have sprung it.
-    planted = tmp_path / "data/checkout/work/repo"
+    planted = site.folder / "work/repo"
     (planted / ".git/objects/info/alternates").write_text(str(site.mirror.folder / "objects"))
     subprocess.run(["git", "-c", "safe.directory=*", "status"], cwd=planted, capture_output=True)
     assert proof.exists()
