@@ -1,15 +1,18 @@
 BIN := .venv/bin
+PYTHON := python3
+# One at a time, since apt fails where another holds its lock.
+PACKAGES := flock scripts scripts/install-system-packages
 # Many images set this. Each process that a test starts would then compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup quick test test-tools check demo lock
+.PHONY: setup quick test test-tools test-bytecode check demo lock
 
 setup: .venv/.ready
-	@scripts/install-system-packages run
+	@$(PACKAGES) run
 
 .venv/.ready: pyproject.toml requirements.lock
-	@scripts/install-system-packages run
-	python3 -m venv .venv
+	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' || $(PACKAGES) run
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --require-hashes -r requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
@@ -29,12 +32,16 @@ check: .venv/.ready
 quick: setup check
 	$(BIN)/pytest --quiet --numprocesses $$(nproc) --dist loadfile -m "not slow"
 
-test-tools: setup
-	@scripts/install-system-packages test
+test-tools:
+	@$(PACKAGES) test
+
+# Or each test process would compile the same files at once. The real run reports any error.
+test-bytecode: .venv/.ready
+	@$(BIN)/pytest --collect-only >/dev/null || true
 
 # Two processes more than there are cores, since many tests wait for a server or a registry.
-test: setup
-	@$(MAKE) --no-print-directory --jobs 2 check test-tools
+test:
+	@$(MAKE) --no-print-directory --jobs 3 test-tools check test-bytecode
 	$(BIN)/pytest --numprocesses $$(($$(nproc) + 2)) --dist loadfile --no-loadscope-reorder
 
 # Not uv.lock, which records the address of whichever registry was used.

@@ -44,8 +44,16 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (-weights[item.path], item.path))
 
 
-def pytest_collection_finish():
-    gc.freeze()  # Or each full collection would walk through all that has been imported.
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Or each full collection of garbage would walk through all that has been imported."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+        gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

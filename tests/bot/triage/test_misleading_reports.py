@@ -135,10 +135,12 @@ def conclude(repo, tmp_path_factory):
     ):
         installed = Installations(space, options, ProjectRoot("", "python"), Conditions(), pool)
 
-        def run(title, code, prose=""):
+        def run(title, code, prose="", *, every_release=False):
             issue = report(title, code, prose)
             reading = read(issue)
             past = Past(space.mirror, space.base.commit, [], reading.versions(["depot"]), None)
+            if not every_release:  # All but the oldest have the code of the base.
+                past.releases = past.releases[-1:]
             context = TriageContext(
                 issue, reading, read_conditions(reading), options, installed, past, Stages(print)
             )
@@ -171,7 +173,8 @@ def test_a_call_against_an_annotation_is_not_confirmed(conclude):
 
 
 def test_an_earlier_release_is_a_ground_unless_the_change_was_announced(conclude):
-    quiet = conclude("boxes is one short", "depot.boxes(13)  # expected 2, got 1")
+    code = "depot.boxes(13)  # expected 2, got 1"
+    quiet = conclude("boxes is one short", code, every_release=True)
     announced = conclude("pallets is one short", "depot.pallets(41)  # expected 2, got 1")
     assert (quiet.verdict, summary.ground(quiet).kind) == (Verdict.REPRODUCED, "regression")
     assert announced.verdict is Verdict.AS_DESCRIBED
@@ -187,7 +190,7 @@ def test_an_earlier_release_is_a_ground_unless_the_change_was_announced(conclude
     ],
 )
 def test_an_old_crash_is_fixed_unless_it_became_another(conclude, call, error, verdict, said):
-    found = conclude(f"It raises {error}", f"depot.{call}")
+    found = conclude(f"It raises {error}", f"depot.{call}", every_release=call == "heaviest([])")
     assert found.verdict is verdict
     assert said in first_screen(found)
 
