@@ -1,5 +1,7 @@
 """The `verdict` command. Each subcommand imports what it needs, so that none waits for the rest."""
 
+import atexit
+import gc
 import io
 import sys
 from contextlib import closing
@@ -24,6 +26,7 @@ for commands in (setup, sweep, stats, site, jobs):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python spends half a second on collecting garbage as it ends.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A report can hold any character.
     try:

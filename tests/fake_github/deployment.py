@@ -23,7 +23,7 @@ from bot.store.database import connect
 from bot.store.inbox import Inbox
 from bot.store.job_state import UNFINISHED
 
-_PATIENCE_SECONDS = 600
+_PATIENCE_SECONDS = 180
 
 
 def leaked(secrets, folder):

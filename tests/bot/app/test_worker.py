@@ -28,8 +28,10 @@ def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict,
     """One story and not four, since each process takes seconds to start."""
     seconds = f"{86_400 + repository.id}.{github.url.rpartition(':')[2]}"  # Names the process.
     repo = Repo(verdict.git_dir / "acme/widgets.git")
-    repo.commit(_installing_with(f"sleep {seconds}"))
-    issue = repository.add_issue("It crashes", "It fails with an error. Please fix.")
+    files = {"requirements.txt": "", "shop/__init__.py": "def total():\n    return 1 / 0\n"}
+    repo.commit(files | _installing_with(f"sleep {seconds}"))
+    # Only a report with something to run leads to an install.
+    issue = repository.add_issue("It crashes", "`shop.total()` raises ZeroDivisionError.")
     checkouts = verdict.data_dir / "checkouts"
 
     # The web process dies with the delivery stored.
