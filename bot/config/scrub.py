@@ -31,7 +31,7 @@ _TOKEN = re.compile(
       gh[pousr]_[A-Za-z0-9]{36,}+(?![\w-]|\.\w)   # GitHub's fixed form, whatever comes before
     | eC1hY2Nlc3MtdG9rZW46[A-Za-z0-9+/=]++        # "x-access-token:" in a Basic header
     | (?:(?<![\w-])|(?<=\\[nrt])|(?<=%3A)|(?<=[\d\[]m))(?:
-        (?:gh[pousr]|github_pat)_[\w-]{16,}+(?:\.[\w-]++)*+
+        (?:gh[pousr]|github_pat)_[\w-]{16,}+(?>(?:\.[\w-]++)*)
       | sk-[\w-]{32,}+                            # Anthropic, OpenAI, OpenRouter, DeepSeek
       | AIza[\w-]{35}                             # Google
       | (?:gsk_|hf_|xai-)[A-Za-z0-9]{32,}+        # Groq, Hugging Face, xAI
@@ -39,9 +39,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_LOWERCASE_NAME = re.compile(r"(?:[a-z]{1,15}+(?:[._-]|$))++")
+_LOWERCASE_NAME = re.compile(r"(?>(?:[a-z]{1,15}+(?:[._-]|$))+)")
 _KEY_BLOCK = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[^-]++|-(?!----))*+"
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?>(?:[^-]++|-(?!----))*)"
     r"(?P<end>-----END [A-Z ]{1,40}-----)?"
 )
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{40,}")

@@ -19,7 +19,7 @@ from bot.issue.reading.transcripts import read_transcript, starts_session
 
 _MAX_LEAD = 400
 _NAME = r"[A-Za-z_$][\w$]*+"
-_TARGET = rf"{_NAME}(?:\.{_NAME}|\[[^\]\n]{{1,80}}\])*+"
+_TARGET = rf"{_NAME}(?>(?:\.{_NAME}|\[[^\]\n]{{1,80}}\])*)"
 _CODE = re.compile(
     rf"(?:from [\w.]++ import |import [\w.]++(?:$|[,;]| as | from )|import [{{*]|@{_TARGET}\("
     rf"|(?:async )?(?:def|function) {_NAME} ?\(|class {_NAME}(?:[(:]| \{{| extends )"

@@ -51,7 +51,7 @@ _CLAUSE_END = re.compile(r"[.;] |,? (?:but|whereas|while|and) ")
 _MAX_CLAUSE = 200
 _CONTRAST = re.compile(r"(?:instead of|rather than|, not|and not)(?: the expected)? $")
 _UNMARKED_CALL = re.compile(
-    r"(?<![\w./-])(?:\.?[A-Za-z_][\w.]{0,80}+\((?:[^()]|\([^()]{0,100}+\)){0,200}+\)){1,5}"
+    r"(?<![\w./-])(?:\.?[A-Za-z_][\w.]{0,80}+\((?>(?:[^()]|\([^()]{0,100}+\)){0,200})\)){1,5}"
 )
 _UNMARKED_VALUE = re.compile(
     r"(?<=\w )(?:-?\d{1,20}+(?:\.\d{1,20}+)?|True|False|None|true|false|null|'[^']{0,200}+'"

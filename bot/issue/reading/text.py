@@ -9,7 +9,7 @@ INVISIBLE = re.compile(
     "\U000e0000-\U000e0fff]"
 )
 _OPENING = re.compile(
-    r"(?P<margin>(?:[ \t>]|[-*+] |\d{1,3}[.)] ){0,40}+)(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`]*+)$"
+    r"(?P<margin>(?>(?:[ \t>]|[-*+] |\d{1,3}[.)] ){0,40}))(?P<mark>`{3,}+|~{3,}+)(?P<info>[^`]*+)$"
 )
 _SPAN_OR_COMMENT = re.compile(r"`[^`]{1,2000}+`|<!--")
 _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]{1,200}+\]: *+(?:#|<>)")

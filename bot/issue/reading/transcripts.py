@@ -11,7 +11,7 @@ _SHELL = re.compile(
 )
 # A line that starts a script is a command even with no prompt before it.
 _SCRIPT_RUN = re.compile(r"(?:python[\d.]*|node) (?:-[cep] |[\w./-]+\.(?:py|[cm]?js)\b)|\./\w")
-_OPEN_QUOTE = re.compile(r"\S+ -[cep] (?:'[^']*+|\"(?:[^\"\\]|\\.)*+)")
+_OPEN_QUOTE = re.compile(r"\S+ -[cep] (?:'[^']*+|\"(?>(?:[^\"\\]|\\.)*))")
 _NODE = re.compile(r" {0,3}> (?! )")
 _PROMPTS: dict[Prompt, re.Pattern[str]] = {"python": _PYTHON, "node": _NODE, "shell": _SHELL}
 _MAX_CODE_LINES = 100

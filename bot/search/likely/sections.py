@@ -10,10 +10,11 @@ from bot.search.locations import source_lines
 
 _MAX_LINES = 80
 _DEFINITION = re.compile(
-    r"\s*+(?:(?:export|default|async|static|public|private|protected|abstract|pub(?:\(\w+\))?) )*+"
+    r"\s*+"
+    r"(?>(?:(?:export|default|async|static|public|private|protected|abstract|pub(?:\(\w+\))?) )*)"
     r"(?:(?:def|class|function\*?|fn|struct|func(?: \([^)]*+\))?) ([\w$]++)"
     r"|[\w$.]++ ?[:=] ?function ([\w$]++)"
-    r"|(?:(?:const|let|var) )?(?:[\w$]++\.)*+([\w$]++) ?[:=] ?(?:async )?"
+    r"|(?:(?:const|let|var) )?(?>(?:[\w$]++\.)*)([\w$]++) ?[:=] ?(?:async )?"
     r"(?:function\b|(?:\([^()]*+\)|\w++) ?=>)"
     r"|(?:[gs]et )?(?!(?:if|for|while|switch|catch|with|function|return)\b)"
     r"([\w$]++) ?\([^()]*+\)(?:: [^{]++| )?\{$)"

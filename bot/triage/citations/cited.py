@@ -10,11 +10,11 @@ from bot.triage.citations.sentences import Sentence
 _SUFFIX = r"pyx?|[cm]?[jt]sx?|vue|svelte|go|rs|cc?|cpp|h|java|kt|rb|php|cs|swift"
 _OTHER_SUFFIX = r"toml|ya?ml|json|cfg|ini|sql|sh|md|rst|html|css"
 _RANGE = r"L?(?P<start>\d{1,7})(?:C\d{1,4})?(?: ?[-–] ?L?(?P<end>\d{1,7}))?\b"
-_NAME = r"[A-Za-z_$][\w$]{1,80}+(?:\.[A-Za-z_$][\w$]{0,80}+){0,4}+"
+_NAME = r"[A-Za-z_$][\w$]{1,80}+(?>(?:\.[A-Za-z_$][\w$]{0,80}+){0,4})"
 _KIND = r"(?:function|method|class|helper|constant)"
 _FILE = re.compile(
     r"(?P<url>https?://[^\s)>\]`#?]{1,500}+)(?:\?plain=1)?"
-    rf"|(?<![\w./\\@~:-])(?P<path>(?:[\w.@-]{{1,80}}+[/\\]){{0,15}}+[\w.-]{{1,80}}?"
+    rf"|(?<![\w./\\@~:-])(?P<path>(?>(?:[\w.@-]{{1,80}}+[/\\]){{0,15}})[\w.-]{{1,80}}?"
     rf"\.(?:{_SUFFIX}|{_OTHER_SUFFIX}))(?![\w(/-]|\.\w)"
 )
 _LINES_AFTER = re.compile(

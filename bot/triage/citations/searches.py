@@ -16,7 +16,7 @@ _NOTHING = (
 _SEARCHES = (
     # `grep -rn "name" src/` returns nothing
     re.compile(
-        r"`(?:git grep|grep|rg)(?P<options>(?: -[a-zA-Z]++)*+) "
+        r"`(?:git grep|grep|rg)(?P<options>(?>(?: -[a-zA-Z]++)*)) "
         r"(?P<term>\"[^\"`]++\"|'[^'`]++'|[^\s`-][^\s`]*+)(?: (?P<scope>[\w./-]++))?`"
         rf"(?P<between>[^.`]{{0,30}}?){_NOTHING}"
     ),

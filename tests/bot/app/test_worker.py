@@ -31,7 +31,8 @@ def test_a_job_outlives_each_process_and_posts_once(github, repository, verdict,
     files = {"requirements.txt": "", "shop/__init__.py": "def total():\n    return 1 / 0\n"}
     repo.commit(files | _installing_with(f"sleep {seconds}"))
     # Only a report with something to run leads to an install.
-    issue = repository.add_issue("It crashes", "`shop.total()` raises ZeroDivisionError.")
+    body = "```python\nimport shop\nshop.total()\n```\nThis raises ZeroDivisionError."
+    issue = repository.add_issue("It crashes", body)
     checkouts = verdict.data_dir / "checkouts"
 
     # The web process dies with the delivery stored.

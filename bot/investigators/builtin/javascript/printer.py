@@ -63,7 +63,7 @@ _SPACED = frozenset(
 )
 _OPTIONAL_MARKS = ("optional_parameter", "public_field_definition", "variable_declarator")
 # JavaScript's own rule for where the literal ends, in case the parser's differs.
-_REGEX = re.compile(r"/(?!\*)(?:\\.|\[(?:\\.|[^\]\\])*+\]|[^/\\\[])++/[a-z]{0,8}")
+_REGEX = re.compile(r"/(?!\*)(?>(?:\\.|\[(?>(?:\\.|[^\]\\])*)\]|[^/\\\[])+)/[a-z]{0,8}")
 _NUMBER = re.compile(r"(?!0\d)[\d.][\w.+-]{0,400}", re.ASCII)
 _ARITHMETIC = ("-", "*", "/", "%")
 

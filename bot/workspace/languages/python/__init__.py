@@ -30,7 +30,7 @@ LANGUAGE = LanguageSupport(
     traces=TraceFormat(
         frames_above=patterns(
             r"\s*+File \"(?P<path>[^\"]++)\", line (?P<line>\d{1,9})(?:, in (?P<function>\S++))?",
-            r"File (?P<path>\S{1,300}):(?P<line>\d{1,9}), in (?:\w++\.)*+(?P<function>[\w<>]++)",
+            r"File (?P<path>\S{1,300}):(?P<line>\d{1,9}), in (?>(?:\w++\.)*)(?P<function>[\w<>]++)",
             r"(?P<path>\S{1,300}\.py):(?P<line>\d{1,9}): in (?P<function>\S++)",
             r"(?P<path>\S{1,300}\.py)c? in (?P<function>[\w<>]++)(?P<line>)",
         ),
