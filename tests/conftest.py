@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import threading
 from collections import Counter
 from contextlib import ExitStack
 
@@ -9,6 +10,7 @@ import pytest
 from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
 from bot.store.database import connect
+from bot.workspace.bench import Bench
 from bot.workspace.mirror import Origin
 from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.postgres import running_postgres
@@ -114,6 +116,32 @@ def rewritten_repo(module_folder):
     repo = Repo(module_folder / "repo")
     yield repo
     shutil.rmtree(repo.path)
+
+
+@pytest.fixture(scope="module")
+def _kept_runs():
+    return {}
+
+
+@pytest.fixture
+def each_run_once(request, monkeypatch, _kept_runs):
+    """Within a module, the same tests on the same files run once, and the result is kept.
+
+    A test of what differs from one run to the next is marked `repeats_runs`.
+    """
+    run_tests, lock = Bench.run_tests, threading.Lock()
+
+    def once(bench, tests):
+        files = [(path, bench.tree.blob(path)) for path in bench.tree.paths]
+        installed = bench.for_path(tests.path).installation
+        key = repr((files, installed.project, installed.checkout.env, tests))
+        with lock:
+            if key not in _kept_runs:
+                _kept_runs[key] = run_tests(bench, tests)
+        return _kept_runs[key]
+
+    if not request.node.get_closest_marker("repeats_runs"):
+        monkeypatch.setattr(Bench, "run_tests", once)
 
 
 @pytest.fixture(scope="session")

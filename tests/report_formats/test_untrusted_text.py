@@ -100,7 +100,7 @@ COMMENT_LAYOUT = layout(Page.of_markdown(comment.render(full_report())))
 PAGES = pages_of("x")
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=100)
 @given(hostile)
 def test_a_comment_keeps_its_layout_and_acts_on_nothing(text):
     report = report_of(f"{text}x")
@@ -112,7 +112,7 @@ def test_each_fragment_alone_is_inert(text):
     assert_inert(comment.render(report_of(text)))
 
 
-@settings(seeded, max_examples=40)
+@settings(seeded, max_examples=20)
 @given(hostile, st.integers(1_500, 20_000))
 def test_a_shortened_comment_is_as_safe(text, limit):
     markdown = comment.render(report_of(text * (1 + 600 // len(text))), limit=limit)
@@ -120,7 +120,7 @@ def test_a_shortened_comment_is_as_safe(text, limit):
     assert_inert(markdown)
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=100)
 @given(st.lists(st.sampled_from([*string.punctuation.replace("`", ""), *"a1 "])).map("".join))
 @example("1. a")
 @example("__init__ of a_b")

@@ -22,7 +22,7 @@ from bot.workspace.workspace import open_workspace
 from report_formats.model import Base, Verdict
 from tests.support.repos import Repo, pyproject
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("each_run_once")]
 
 CORE = "src/depot/__init__.py"
 FIRST = '''
@@ -200,6 +200,7 @@ def test_a_crash_that_became_another_value_than_the_one_wanted_is_not_fixed(conc
     assert conclude("label crashes", "depot.label([])", issue).verdict is not Verdict.ALREADY_FIXED
 
 
+@pytest.mark.repeats_runs
 def test_an_intermittent_crash_is_counted(conclude):
     found = conclude(
         "any_bay fails", "depot.any_bay([1, 2])", "An `IndexError`, but not every time."

@@ -13,7 +13,7 @@ from bot.workspace.mirror import Origin
 from report_formats.model import Verdict
 from tests.support.repos import pyproject
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("each_run_once")]
 
 CORE = "src/stats/core.py"
 GOOD = """
@@ -72,6 +72,7 @@ def filler(repo, count):
     return [repo.commit({"NOTES": f"{repo.git('rev-parse', 'HEAD')}\n"}) for _ in range(count)]
 
 
+@pytest.mark.repeats_runs
 def test_a_regression_is_reproduced_posted_and_then_bisected(repo, run, settings):
     repo.commit(PROJECT | {CORE: GOOD}, tag="v1.0")
     filler(repo, 2)

@@ -10,7 +10,7 @@ from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
 from tests.support.scripted_model import ScriptedModel, call
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("each_run_once")]
 
 KEY = "model-key-0123456789abcdef"
 
@@ -86,6 +86,7 @@ def test_a_lying_model_gets_no_verdict_and_none_of_its_words_are_published(run):
     assert "beyond doubt" not in outcome.report.model_dump_json()
 
 
+@pytest.mark.repeats_runs
 def test_a_failure_that_differs_each_time_is_caught_by_the_verifier(run):
     unsteady = "import os\n" + TEST.replace("== []", "== [], str(list(os.urandom(8)))")
     outcome, _ = run([*write_and_run(unsteady), *submit(summary="Confirmed beyond doubt.")])

@@ -15,6 +15,8 @@ from bot.verify.signature import shows
 from bot.workspace.languages.protocol import TestRequest
 from tests.support.repos import pyproject
 
+pytestmark = pytest.mark.usefixtures("each_run_once")
+
 PACKAGE = "src/shop/__init__.py"
 SHOP = """
     import os

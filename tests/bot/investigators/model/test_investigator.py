@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass, field
 from textwrap import dedent
 
 import pytest
@@ -19,10 +18,11 @@ from bot.issue.snapshot import Comment, LinkedPullRequest
 from bot.store.database import connected
 from bot.store.model_work import ModelWork
 from bot.support.errors import CancelledError, VerdictError
-from bot.workspace.bench import Bench
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
 from tests.support.scripted_model import ScriptedModel, call
+
+pytestmark = pytest.mark.usefixtures("each_run_once")
 
 GIVE_UP = [call("submit", conclusion="inconclusive", summary="Nothing found.")]
 BAD_GEMINI_KEY = {
@@ -33,22 +33,10 @@ BAD_GEMINI_KEY = {
 EARLIER = Investigation(tried=("The built-in investigator's note.",))
 
 
-@dataclass(frozen=True)
-class RunOnceBench(Bench):
-    """Most conversations here run the same two files, so each real run is kept."""
-
-    runs: dict = field(default_factory=dict)
-
-    def run_tests(self, request):
-        if repr(request) not in self.runs:
-            self.runs[repr(request)] = super().run_tests(request)
-        return self.runs[repr(request)]
-
-
 @pytest.fixture(scope="module")
 def bench(make_bench):
     guide = "".join(f"Rule {number} is one whole sentence.\n" for number in range(1, 400))
-    return RunOnceBench(**vars(make_bench(basket.FILES | {"CONTRIBUTING.md": guide})))
+    return make_bench(basket.FILES | {"CONTRIBUTING.md": guide})
 
 
 @pytest.fixture

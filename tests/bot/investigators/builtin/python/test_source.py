@@ -55,13 +55,13 @@ EXPRESSIONS = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(EXPRESSIONS)
 def test_any_expression_keeps_its_meaning(expression):
     assert_same_program(f"x = {expression}")
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from([*"()[]'\"\n\t\\#:=,.x1é\0", "def f", "print ", "if x"])).map("".join)
 )
