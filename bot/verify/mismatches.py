@@ -65,11 +65,22 @@ def mismatches(
     if _DEPENDS_ON_LOCALE.search(ran):
         yield from _locale(conditions, test, trial)
     yield from _runtime(conditions, candidate, ran, bench.project.runtime)
+    yield from _variables(trial, bench)
     for extra in sorted({*conditions.extras} - {*bench.project.extras}):
         yield Mismatch(f"the reporter's extra `{extra}` could not be installed", blamed=True)
     has_fixtures = len(candidate.files) > 1 or re.search(r"write_?(?:text|bytes|File)", test)
     if conditions.own_data and not has_fixtures and _READS_DATA.search(ran):
         yield Mismatch(f"the test does not have the reporter's data (`{conditions.own_data}`)")
+
+
+def _variables(trial: Trial, bench: Bench) -> Iterator[Mismatch]:
+    """A switch that is set for the project's tests may lead a passing one past the bug."""
+    if not (bench.project.variables and trial.runs) or _failures(trial.runs[0]):
+        return
+    paths = {path for case in trial.runs[0].cases for path in case.lines or ()}
+    words = set(re.findall(r"\w+", "\n".join(bench.tree.read_many(paths).values())))
+    for name in sorted(words.intersection(bench.project.variables))[:1]:
+        yield Mismatch(f"the code reads `{name}`, which was set as for the project's own tests")
 
 
 def _locale(conditions: Conditions, test: str, trial: Trial) -> Iterator[Mismatch]:

@@ -35,6 +35,8 @@ class Bench:
     projects: Sequence[ProjectRoot]  # All of this commit's. A test runs in the one that holds it.
     _install: Callable[[ProjectRoot], Installation]
     waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # Surrounds an install.
+    # Why a run here can't be compared with one elsewhere, if it can't.
+    doubt: Callable[["Bench", TestRequest], str | None] = lambda bench, request: None
     _outcomes: dict[ProjectRoot, Installation | InstallError] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -88,9 +90,11 @@ class Bench:
         return bench.installation.toolchain.place_test(stem, near)
 
     def run_tests(self, request: TestRequest) -> TestRun:
-        installation = self.for_path(request.path).installation
+        bench = self.for_path(request.path)
+        installation = bench.installation
         run = installation.toolchain.run_tests(installation.checkout, request)
-        return replace(run, problem=problem_of(installation.checkout, request, run))
+        problem = problem_of(installation.checkout, request, run)
+        return replace(run, problem=problem or self.doubt(bench, request))
 
     def run(
         self, argv: Sequence[str], files: Mapping[str, str] | None = None, *, seconds: float = 60

@@ -95,6 +95,7 @@ class InstallRecord:
     notes: list[str] = field(default_factory=list)  # For the report.
     has_wanted_runtime: bool = False  # In place of the one that the project would have got.
     is_provisional: bool = False  # A download failed, so a later install may turn out better.
+    has_generated_files: bool = False  # The install made some, perhaps from a list of others.
     builds: list[BuildStep] = field(default_factory=list)
     install_reads: set[str] = field(default_factory=set)
     build_reads: set[str] = field(default_factory=set)
@@ -166,6 +167,8 @@ class Checkout(InstallRecord):
         self.build_outputs |= set(outermost(listing(repo) - before))
         if done.ok:
             self.builds.append(BuildStep(tuple(argv), cwd or self.cwd, dict(env or {})))
+        else:  # It may have left files all the same, and another commit may mend it.
+            self.install_reads |= self.build_reads
         return done
 
     def inspect(

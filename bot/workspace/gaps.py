@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from bot.workspace.checkout import WORK, Checkout
-from bot.workspace.layout import is_production, is_test, source_files
+from bot.workspace.layout import holds_tests, is_production, is_test, source_files
 from bot.workspace.linked import LinkedContent
 from bot.workspace.tree import Tree
 
@@ -54,8 +54,10 @@ def in_linked(linked: LinkedContent, tree: Tree) -> list[Gap]:
             "private one only for a private repository, where the App is installed on both."
         )
         may_be_imported = is_production(f"{path}/") or is_test(f"{path}/")
-        sign = f"{_NOT_THERE}|{named}" if may_be_imported else named
-        gaps.append(Gap(f"the submodule `{path}`", note, sign, named))
+        as_path = re.escape(path) + r"(?!\w)"
+        sign = f"{_NOT_THERE}|{as_path}" if may_be_imported else as_path
+        in_source = "|".join([named, *_in_data_folders([path], tree)])
+        gaps.append(Gap(f"the submodule `{path}`", note, sign, in_source))
     if paths := [each.path for each in linked.large_files if not each.content]:
         more = f" and {len(paths) - _NAMED_FILES} more" if paths[_NAMED_FILES:] else ""
         listed = ", ".join(f"`{path}`" for path in paths[:_NAMED_FILES]) + more
@@ -67,12 +69,16 @@ def in_linked(linked: LinkedContent, tree: Tree) -> list[Gap]:
 
 def _naming(paths: Sequence[str], tree: Tree) -> str:
     """Code names such a file, or a folder of data that holds it, or a pattern for its ending."""
-    of_code = {posixpath.dirname(path) for path in source_files(tree)}
-    folders = {posixpath.dirname(path) for path in paths} - of_code - {""}
     endings = {re.escape(posixpath.splitext(path)[1]) for path in paths} - {""}
-    forms = [_any_word(map(posixpath.basename, paths))]
-    forms += [rf"""['"/]{_any_word(map(posixpath.basename, folders))}['"/]"""] if folders else []
+    forms = [_any_word(map(posixpath.basename, paths)), *_in_data_folders(paths, tree)]
     return "|".join([*forms, *(rf"[*}}]{ending}\b" for ending in sorted(endings))])
+
+
+def _in_data_folders(paths: Sequence[str], tree: Tree) -> list[str]:
+    """A pattern for the folders around `paths` that hold no code, if there are any."""
+    code = (*source_files(tree), *filter(holds_tests, tree.paths))
+    folders = {*map(posixpath.dirname, paths)} - {*map(posixpath.dirname, code), ""}
+    return [rf"""['"/]{_any_word(map(posixpath.basename, folders))}['"/]"""] if folders else []
 
 
 def _any_word(words: Iterable[str]) -> str:

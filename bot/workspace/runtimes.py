@@ -230,4 +230,6 @@ def _channel(ref: str) -> str:
 def _numbers(text: str, kind: RuntimeKind) -> Numbers:
     if re.search(r"pypy|graal|nightly|beta|[<>]", text):  # Not a release of this runtime.
         return ()
+    if re.search(r"[A-Za-z_]{2}\d", text) and not text.startswith(kind.tools):
+        return ()  # The name of an environment.
     return numbers_in(kind.code_names.get(text.lower().removeprefix("lts/"), text))

@@ -30,14 +30,14 @@ class Tree:
         self._links = links
         self._git_dir = git_dir
         self.kept_in = git_dir  # A place for what is worked out from the repository's files.
-        self._blobs: dict[str, tuple[str, int]] = {}
+        self._blobs: dict[str, tuple[str, int, str]] = {}  # Path to name, size and mode.
         self._texts: dict[str, str | None] = {}  # By blob, for the files that were read one by one.
         self.submodules: dict[str, str] = {}  # Path to pinned commit. Their files are not listed.
         for entry in git(git_dir, "ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, _, path = entry.decode(errors="replace").partition("\t")
-            _, kind, name, size = details.split()
+            mode, kind, name, size = details.split()
             if kind == "blob" and size.isdigit():  # A damaged repository has blobs of no size.
-                self._blobs[path] = (name, int(size))
+                self._blobs[path] = (name, int(size), mode)
             elif kind == "commit":
                 self.submodules[path] = name
         self.paths: Sequence[str] = tuple(self._blobs)

@@ -10,6 +10,7 @@ import bot.workspace
 from bot.config.options import RepositoryConfig
 from bot.workspace import workflows
 from bot.workspace.checkout import JobResources
+from bot.workspace.languages.protocol import Project
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services.needs import needs_of
 from bot.workspace.tree import Tree
@@ -26,15 +27,17 @@ def key(
     tree: Tree,
     root: ProjectRoot,
     options: RepositoryConfig,
+    declared: Project,
     extras: list[str],
 ) -> str:
     """Commits with one key share an installation, unless they differ in a file that it read."""
     own = root.support.inputs if root.support else _SETTINGS
-    declared = [path for path in tree.paths if _SETTINGS.search(path) or own.search(path)]
+    settings = [path for path in tree.paths if _SETTINGS.search(path) or own.search(path)]
     # An editable install lists the packages at the top.
     tops = (root.folder, posixpath.join(root.folder, "src"))
     parts = (
-        [(path, tree.blob(path)) for path in declared],
+        [(path, tree.blob(path)) for path in settings],
+        declared,
         sorted(folder for folder in tree.folders if posixpath.dirname(folder) in tops),
         root,
         extras,

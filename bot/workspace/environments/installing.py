@@ -1,6 +1,7 @@
 """The steps of a new installation, in their order."""
 
 import posixpath
+import re
 import shlex
 from dataclasses import replace
 
@@ -12,6 +13,11 @@ from bot.workspace.languages.protocol import InstallError, Project, Wanted
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services import providing
 from bot.workspace.services.needs import needs_of
+from bot.workspace.traces import listing, outermost
+
+_LEFT_BY_INSTALLERS = re.compile(
+    r"(^|/)(\.|(node_modules|__pycache__|build|target|venv)$)|\.egg-info$|[.-]lock[b.]?\w*$"
+)
 
 
 def install(
@@ -29,6 +35,7 @@ def install(
     except InstallError as error:
         error.problem = " ".join([error.problem, *(gap.note for gap in absent)])
         raise
+    checkout.has_generated_files = _has_generated_files(checkout)
     last, gaps = providing.after_install(checkout, needs)
     record_gaps(checkout, [*absent, *gaps])
     own = project.setup
@@ -37,4 +44,16 @@ def install(
     project = replace(project, setup=(*first, *own, *last))
     toolchain.attach(checkout, project)
     toolchain.warm_up(checkout)
-    return replace(project, folder=root.folder, notes=(*checkout.notes, *project.notes))
+    return replace(
+        project,
+        variables=tuple(needs.variables),
+        folder=root.folder,
+        notes=(*checkout.notes, *project.notes),
+    )
+
+
+def _has_generated_files(checkout: Checkout) -> bool:
+    tree = checkout.tree
+    known = {*tree.paths, *tree.folders, *tree.submodules, *checkout.build_outputs}
+    added = outermost(listing(checkout.layers[-1] / "repo") - known)
+    return any(not _LEFT_BY_INSTALLERS.search(path) for path in added)

@@ -1,7 +1,5 @@
 """Brings a sealed installation to another commit, on a layer of its own."""
 
-from collections.abc import Sequence
-
 from bot.workspace import layout
 from bot.workspace.checkout import OUT, REPO, Checkout
 from bot.workspace.traces import would_read
@@ -15,17 +13,17 @@ git update-ref --no-deref HEAD "$1"
     --pathspec-from-file={_CHANGED} --pathspec-file-nul"""
 
 
-def needs_build(checkout: Checkout, built: Tree, changed: Sequence[str]) -> bool:
-    """Whether the outputs of a build at `built` are out of date with these changes."""
-    adds_code = any(path not in built and layout.is_production(path) for path in changed)
-    return bool(checkout.builds) and (adds_code or would_read(checkout.build_reads, built, changed))
+def changes_listings(old: Tree, new: Tree) -> bool:
+    """Whether a file of the product came or went. To list a folder is to read none of its files."""
+    return any(map(layout.is_production, set(old.paths) ^ set(new.paths)))
 
 
 def move(checkout: Checkout, installed: Tree) -> bool:
     """Turn the files of `installed` into the checkout's own. Tells whether it worked."""
     tree = checkout.tree
     changed = tree.differences(installed)
-    builds = checkout.builds if needs_build(checkout, installed, changed) else []
+    is_read = would_read(checkout.build_reads, installed, changed)
+    builds = checkout.builds if is_read or changes_listings(installed, tree) else []
     # A folder that only bytecode keeps alive could still be imported.
     stale = {*(installed.folders - tree.folders), *(checkout.build_outputs if builds else ())}
     checkout.write(_CHANGED, "".join(f"{path}\0" for path in changed))

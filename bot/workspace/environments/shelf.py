@@ -13,7 +13,7 @@ from bot.workspace.bench import Installation
 from bot.workspace.checkout import Checkout, JobResources
 from bot.workspace.environments import inputs
 from bot.workspace.environments.installing import install
-from bot.workspace.environments.moving import move
+from bot.workspace.environments.moving import changes_listings, move
 from bot.workspace.environments.seal import FILES, Seal, record_of
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
@@ -50,7 +50,8 @@ class Shelf:
         """Raises `InstallError`."""
         toolchain = detect(tree, root)
         extras = wanted.among(toolchain.optional_features())
-        name = f"{self._home.name}-{inputs.key(self._resources, tree, root, options, extras)}"
+        key = inputs.key(self._resources, tree, root, options, toolchain.declared(), extras)
+        name = f"{self._home.name}-{key}"
         # Two jobs that want the same one must not both build it.
         with turn(self._home / f"{name[-2:]}.turn", self._resources.stop):
             sealed = self._find(name, tree, wanted)
@@ -80,6 +81,8 @@ class Shelf:
     def _installs_otherwise(self, seal: Seal, installed: Tree, tree: Tree) -> bool:
         record, last_tag = seal.record, self._resources.mirror.last_tag
         if would_read(record.install_reads, installed, tree.differences(installed)):
+            return True
+        if record.has_generated_files and changes_listings(installed, tree):
             return True
         uses_tags = TAGS in record.install_reads | record.build_reads
         return uses_tags and last_tag(installed.commit) != last_tag(tree.commit)

@@ -69,6 +69,7 @@ class Project:
     lockfile: str | None = None
     dependencies: Mapping[str, str] = field(default_factory=dict)  # Name to installed version.
     is_locked: bool = False  # The same inputs will always give the same versions.
+    variables: tuple[str, ...] = ()  # Those that were set for its tests.
     folder: str = ""  # In the repository.
     notes: tuple[str, ...] = ()  # For the report, such as a wanted runtime that is missing.
     extras: tuple[str, ...] = ()  # The wanted ones that were installed, as keys of `Features`.

@@ -27,6 +27,10 @@ _NAMES: dict[ServerKind, str] = {
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist", "example.env")
 _FOR_TESTS = (".env.test", ".env.testing", ".env.test.example")
 _LOADS_DOTENV = r"dotenv|env_file|read_env|decouple|@nestjs/config"
+_NO_DEFAULT = (
+    r"""(?:getenv\(|environ\.get\(|environ\[|process\.env[.\[])['"]?(\w+)\b"""
+    r"""(?!['"]?\s*,)(?!['"]?[)\]]?\s*(?:\|\||\?\?|or\b|[=!]=))"""
+)
 _OTHER_COMPOSE = re.compile(r"(docker/)?(docker-)?compose([.-](tests?|ci|dev\w*|local))?\.ya?ml")
 
 
@@ -46,6 +50,17 @@ def drivers(tree: Tree, root: ProjectRoot) -> set[ServerKind]:
 def for_tests(tree: Tree, root: ProjectRoot) -> dict[str, str]:
     """The variables in the file that the project keeps for its tests."""
     return settings.parse_dotenv(tree.read(_nearest(tree, root, _FOR_TESTS) or ""))
+
+
+def from_example(tree: Tree, root: ProjectRoot) -> dict[str, str]:
+    """The example's values for the variables that the code reads with no default of its own."""
+    example = None if _nearest(tree, root, [".env"]) else _nearest(tree, root, _EXAMPLES)
+    offered = settings.parse_dotenv(tree.read(example or "") or "")
+    matches = tree.search(_NO_DEFAULT, regex=True) if offered else []
+    code = "\n".join(match.text for match in matches if settings.is_code(root, match.path))
+    values = {name: offered.get(name, "") for name in re.findall(_NO_DEFAULT, code)}
+    # An address would lead to nothing, unless its server is started, which brings its own.
+    return {name: text for name, text in values.items() if text and not settings.addresses_in(text)}
 
 
 def from_conventions(tree: Tree, root: ProjectRoot) -> Described:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.config.options import RepositoryConfig
 from bot.workspace.projects import ProjectRoot, find_projects
 from bot.workspace.services.ci import from_ci
-from bot.workspace.services.conventions import for_tests, from_conventions
+from bot.workspace.services.conventions import for_tests, from_conventions, from_example
 from bot.workspace.services.images import container_for, servers_of
 from bot.workspace.services.job import CLIENT
 from bot.workspace.services.model import (
@@ -65,11 +65,11 @@ def needs_of(tree: Tree, root: ProjectRoot, options: RepositoryConfig) -> Projec
 
 def _detected(tree: Tree, root: ProjectRoot, options: RepositoryConfig) -> Described:
     """CI has the last word on servers: where it tests with none, the tests need none."""
-    testing = for_tests(tree, root)
+    testing, example = for_tests(tree, root), from_example(tree, root)
     if found := from_ci(tree, root, find_projects(tree, options)):
-        return replace(found, variables={**testing, **found.variables})
+        return replace(found, variables={**example, **testing, **found.variables})
     found = from_conventions(tree, root)
-    return replace(found, variables={**found.variables, **testing})
+    return replace(found, variables={**example, **found.variables, **testing})
 
 
 def _for_client(

@@ -114,8 +114,6 @@ def _migrate(checkout: Checkout, needs: ProjectNeeds) -> list[Gap]:
     argv = [*_LAUNCH, "migrate", "timeout", _MIGRATION_SECONDS, *shell("\n".join(script))]
     if (done := checkout.build(argv, env={"UV_NO_SYNC": "1"}, cwd=REPO)).ok:
         return []
-    # A step that failed is not repeated, so a commit that may mend it must install anew.
-    checkout.install_reads |= checkout.build_reads
     note = f"The migrations failed ({_why(done)}). `migrate` in `{PATH}` can give other commands."
     return [Gap("the migrated database", note, _NO_SCHEMA)]
 

@@ -26,7 +26,13 @@ CODE = {
             return grams * PER_GRAM
     """,
     "parcel/places.py": "ZONES, ROUTES = 'zones.bin', 'routes.bin'\n",
-    "parcel/labels.py": "def label(name):\n    return name.upper()\n",
+    "parcel/labels.py": """
+        def label(rates):
+            return rates.upper()
+
+        def picture(name):
+            return f"{name}.bin"
+    """,
     ".gitattributes": "*.bin filter=lfs\n",
 }
 ISSUE = """```python

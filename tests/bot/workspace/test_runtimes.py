@@ -93,6 +93,7 @@ NEWER = Allowed(">=21", lambda version: version.major >= 21)
         ({".toolrc": "22.1.0"}, {}, "22.1.0"),
         ({".toolrc": "20.0.5"}, {}, "20.1.0"),
         ({".toolrc": "lts/oak"}, {}, "22.3.0"),
+        ({".toolrc": "myenv22"}, {}, "20.1.0"),
         ({".toolrc": "lts/*"}, {}, "20.1.0"),
         ({".toolrc": "18", "app/.toolrc": "24"}, {"folder": "app"}, "24.0.0"),
         ({".tool-versions": "other 1\ntool 18.2.0 # pinned"}, {}, "18.2.0"),

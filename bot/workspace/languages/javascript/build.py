@@ -43,6 +43,7 @@ def run(installer: NodeInstaller) -> list[Package]:
         if (done := checkout.build([*command, *options], env=installer.compiler_settings)).ok:
             installer.setup.append(line)
         elif not is_vital or any(checkout.inspect(check, cwd=REPO).ok for check in checks):
+            installer.setup.append(f"{line} || true")
             checkout.notes.append(f"`{line}` failed, so built files may be old or missing.")
         else:
             remedy = f"Give a command that works offline as `toolchain.build` in `{PATH}`."

@@ -39,6 +39,7 @@ _WITHDRAWN = re.compile(
 )
 _BUN_THAT_FITS = "1.3"  # Earlier ones reserve more memory as they start than a test may have.
 _OWN_COMMAND = f"give a command that works as `toolchain.install` in `{PATH}`"
+_LIFECYCLE = {"preinstall", "install", "postinstall"}
 _SURVEY = TypeAdapter(dict[str, dict[str, str]])
 _SURVEYED = f"{OUT}/survey.json"
 
@@ -104,10 +105,11 @@ class NodeInstaller:
         return version
 
     def install(self, config: ToolchainConfig) -> None:
+        root = self.packages.root.manifest
         if config.install:
             run_configured(self.checkout, "install", config.install, self.environment)
             self.setup.append(config.install.strip())
-        elif self.packages.members or self.packages.root.manifest.requirements:
+        elif self.packages.members or root.requirements or _LIFECYCLE & root.scripts.keys():
             self.unprepared = lifecycle.prepared_by_build(self.packages, self.manager)
             with lifecycle.without_prepare(self.checkout, self.unprepared):
                 self._install_locked_if_possible()

@@ -43,6 +43,7 @@ _KEPT_OPTIONS: dict[RunnerName, dict[str, bool]] = {
 }
 _SCRIPT_CALLERS = ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all")
 # In CI, such a line runs other packages' scripts, or has a part that is worked out there.
+_HAS_MEMBERS = re.compile(r"\b(projects|workspace)\W{0,3}:")
 _NOT_PLAIN = re.compile(
     r"\$| (-[rFwC]|--(recursive|filter|workspaces?|dir|cwd|prefix)|workspaces?)\b"
 )
@@ -86,7 +87,9 @@ class NodeRunner:
         match self.name:
             case "vitest":
                 no_coverage = ["--coverage.enabled=false"] if covers else []
-                return ["run", *self.options, *no_coverage, *chosen, file]
+                checks_types = re.search(r"typecheck\W*:[^}]*enabled", self.configuration)
+                no_types = ["--typecheck.enabled=false"] if checks_types else []
+                return ["run", *self.options, *no_coverage, *no_types, *chosen, file]
             case "jest":
                 no_coverage = ["--coverage=false"] if covers else []
                 return [*self.options, *no_coverage, *chosen, "--runTestsByPath", file]
@@ -124,10 +127,13 @@ def choose(
 
 
 def _candidates(tree: Tree, package: Package, root: Package) -> Iterator[NodeRunner | None]:
-    yield _scripted(tree, package)
-    yield _in_ci(tree, package)
-    own = _installed(tree, package, root)
-    shared = _in_ci(tree, root)
+    in_own_folder, shared = _in_ci(tree, package), _in_ci(tree, root)
+    script, own = _scripted(tree, package), _installed(tree, package, root)
+    # CI is known to work, and a member's script that CI never calls is not.
+    if shared and not in_own_folder and _HAS_MEMBERS.search(shared.configuration):
+        yield shared if (script or own or shared).name == shared.name else None
+    yield script
+    yield in_own_folder
     # With no script or settings of its own, a member is tested from where CI starts that runner.
     yield shared if own and shared and own.name == shared.name and not own.configuration else own
     yield _scripted(tree, root)

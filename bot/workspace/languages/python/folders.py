@@ -2,13 +2,17 @@
 
 import posixpath
 import re
+from collections.abc import Container
+from contextlib import suppress
 from fnmatch import fnmatch
 
-from bot.workspace import workflows
+from bot.workspace import layout, workflows
+from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.tree import Tree
 
 PROGRAMS = re.compile(r"\b(python[\d.]*|py\.?test|uv|pip3?|poetry|pdm|hatch|tox|nox|coverage)\b")
+_COPIED_IN = re.compile(r"vendor|third.party|fixture")
 _MARKS = ("pyproject.toml", "manage.py")
 
 
@@ -29,6 +33,18 @@ def _is_part(own: Tree, folder: str) -> bool:
     has_requirements = f"{folder}/requirements.txt" in own
     is_site = f"{folder}/manage.py" in own and not has_requirements
     return is_site or f"{folder}/__init__.py" in own
+
+
+def siblings(tree: Tree, project: str, names: Container[str]) -> list[str]:
+    """The repository's other distributions that have these names, as paths from the project."""
+    parts = (posixpath.split(path) for path in tree.paths if layout.is_production(path))
+    folders = {folder for folder, name in parts if name in ("pyproject.toml", "setup.py")}
+    found = []
+    for folder in sorted(each for each in folders - {project} if not _COPIED_IN.search(each)):
+        with suppress(InstallError):
+            if PythonManifest(tree.below(folder)).name in names:
+                found.append(f"./{posixpath.relpath(folder or '.', project or '.')}")
+    return found
 
 
 def start_folder(tree: Tree, project: str, test: str) -> str:

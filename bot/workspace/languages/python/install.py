@@ -2,13 +2,16 @@
 
 import re
 from contextlib import suppress
+from itertools import groupby
 
 from bot.config.options import ToolchainConfig
+from bot.workspace import layout
 from bot.workspace.checkout import Checkout, inside
 from bot.workspace.languages.commands import shell
 from bot.workspace.languages.protocol import InstallError, Project, Wanted
 from bot.workspace.languages.python import django_settings, extras, interpreters, requirements
 from bot.workspace.languages.python.environment import VirtualEnvironment
+from bot.workspace.languages.python.folders import siblings
 from bot.workspace.languages.python.locked import install_locked, install_relocked, lockable
 from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.runners import runner_of
@@ -62,13 +65,14 @@ class Installer:
         if runner == "django" and not config.test:
             self._name_django_settings(start)
         if survey.import_error:
+            self._checkout.install_reads |= set(layout.source_files(self._checkout.tree))
             self._notes.append(f"Importing `{survey.modules[0]}` fails: `{survey.import_error}`.")
         return Project(
             language="python",
             runtime=f"Python {environment.python.version}",
             runner=runner,
             runner_version=survey.version(runner),
-            setup=tuple(environment.lines),
+            setup=tuple(line for line, _ in groupby(environment.lines)),
             modules=survey.modules,
             programs=survey.programs,
             lockfile=self._lockfile,
@@ -178,6 +182,9 @@ class Installer:
             wanted.append(("-r", requirements.RUNTIME_FILE))
         if survey.missing in ("pkg_resources", "setuptools", "distutils"):
             wanted.append((_SETUPTOOLS,))
+        if detected:  # The registry's copy of a part of this repository is not the commit's code.
+            parts = siblings(self._checkout.tree, self._checkout.root, survey.dependencies)
+            wanted += [("--no-deps", "-e", folder) for folder in parts]
         for arguments in wanted:
             with suppress(InstallError):  # The note on the failed import says enough.
                 environment.install(*arguments)

@@ -34,10 +34,11 @@ class PythonToolchain:
 
     def declared(self) -> Project:
         manifest = self._manifest
-        parts = (
-            path.removeprefix("src/").split("/") for path in layout.source_files(manifest.tree)
-        )
-        modules = dict.fromkeys(each[0] for each in parts if each[1:] == ["__init__.py"])
+        sources = layout.source_files(manifest.tree)
+        parts = [path.removeprefix("src/").split("/") for path in sources if path.endswith(".py")]
+        packages = [each[0] for each in parts if each[1:] == ["__init__.py"]]
+        modules = packages or [each[0].removesuffix(".py") for each in parts if not each[1:]]
+        modules = [name for name in modules if name != "setup"]
         named = [manifest.name] if manifest.name else []
         return Project(
             language="python",

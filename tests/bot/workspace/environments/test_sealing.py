@@ -34,6 +34,8 @@ FILES = {
     "src/b.in": "b\n",
     "tracked.cfg": "",
     "NOTES": "",
+    "installed": "",
+    "deps": "",
 }
 
 
@@ -92,6 +94,31 @@ def test_other_commands_or_an_old_install_with_no_lockfile_mean_a_new_one(projec
     seal.write_text(json.dumps(written | {"expires": 1}))
     assert project.ask() != first
     assert not seal.exists()
+
+
+def test_a_change_of_mode_is_followed(project):
+    assert project.ask("test -x NOTES && echo yes") == []
+    (project.repo.path / "NOTES").chmod(0o755)
+    project.repo.commit({})
+    assert project.ask("test -x NOTES && echo yes") == ["yes"]
+
+
+def test_a_file_that_the_install_made_from_a_listing_follows_a_new_file(project):
+    assert project.ask("cat index", install="ls src > index") == ["a.in", "b.in"]
+    project.repo.commit({"src/c.in": ""})
+    assert project.ask("cat index", install="ls src > index") == ["a.in", "b.in", "c.in"]
+
+
+def test_what_a_failed_build_left_is_not_used_for_another_commit(project):
+    scripts = {"build": "mkdir -p dist; cp src/a.in dist/index.js; grep -q two src/a.in"}
+    project.repo.commit({"package.json": json.dumps({"main": "dist/index.js", "scripts": scripts})})
+    seen = []
+    for text in ("one", "two"):
+        project.repo.commit({"src/a.in": text})
+        with project.open() as space:
+            bench = install(space)
+            seen.append((bench.run(["cat", "dist/index.js"]).output, bench.project.setup[-1]))
+    assert seen == [("one", "npm run build || true"), ("two", "npm run build")]
 
 
 def test_a_new_tag_matters_only_to_an_install_that_asks_git(project):

@@ -115,7 +115,7 @@ def test_a_server_is_started_only_where_ci_shows_that_the_tests_need_it(read, jo
 def test_with_no_server_a_variable_must_be_in_every_job_and_be_read_by_the_code(read):
     jobs = [f"env: {{SHOP_MODE: test, SHOP_DB: '{n}', UNREAD: x}}\n{PLAIN}" for n in (1, 2)]
     needs = read({CI: workflow(*jobs), ".env.example": "SHOP_DB=example"})
-    assert (needs.variables, needs.copies) == ({"SHOP_MODE": "test"}, ())
+    assert (needs.variables, needs.copies) == ({"SHOP_DB": "example", "SHOP_MODE": "test"}, ())
 
 
 def test_the_script_that_starts_the_tests_can_add_variables(read):

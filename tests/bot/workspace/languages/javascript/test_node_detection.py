@@ -189,6 +189,21 @@ def test_a_new_test_takes_after_its_neighbours(tree_of, files, near, expected):
     assert toolchain_of(tree).place_test("new_case", near) == expected
 
 
+@pytest.mark.parametrize(("settings", "folder"), [("projects: ['*']", ""), ("", "packages/a")])
+def test_a_member_is_tested_from_the_root_if_ci_tests_all_members_there(tree_of, settings, folder):
+    scripts = {"scripts": {"test": "vitest run"}}
+    tree = tree_of(
+        {
+            "package.json": VITEST | WORKSPACE | scripts,
+            "vitest.config.js": f"export default {{test: {{{settings}}}}}",
+            "packages/a/package.json": scripts,
+            ".github/workflows/ci.yml": "jobs: {test: {steps: [{run: npm test}]}}",
+        }
+    )
+    packages = Packages(tree)
+    assert runners.choose(tree, packages, packages.owner("packages/a/x.js")).home.folder == folder
+
+
 def test_each_package_has_its_own_runner_and_entry_points(tree_of):
     exports = {".": {"types": "./a.d.ts", "import": "./dist/a.mjs", "require": "./dist/a.cjs"}}
     tree = tree_of(

@@ -6,11 +6,12 @@ import pytest
 
 from bot.config.options import RepositoryConfig
 from bot.workspace.languages.python import django_settings, requirements
+from bot.workspace.languages.python.folders import siblings
 from bot.workspace.languages.python.manifest import PythonManifest
 from bot.workspace.languages.python.runners import for_one_file
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services.needs import needs_of
-from tests.support.repos import Repo, tree_of
+from tests.support.repos import Repo, pyproject, tree_of
 
 DEFAULT = "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop.settings.base')"
 MODULES = {f"web/shop/settings/{name}.py": "" for name in ("base", "ci", "dev", "test")}
@@ -60,6 +61,19 @@ def test_options_for_a_whole_suite_are_undone():
     assert for_one_file(("pytest",), settings, []) == []
     assert for_one_file(("pytest", "-o", "addopts="), settings, both) == []
     assert for_one_file(("pytest",), "addopts = -q\ncommands = pytest --cov", both) == []
+
+
+def test_the_example_gives_the_settings_that_the_code_has_no_default_for(repo):
+    code = 'float(os.getenv("RATE")), os.getenv("DEBUG", ""), os.getenv("NAME") or "x"'
+    files = {"setup.py": "", "shop.py": code, ".env.example": "RATE=0.2\nDEBUG=1\nNAME=y\nOTHER=1"}
+    needs = needs_of(tree_of(repo, files), ProjectRoot("", "python"), RepositoryConfig())
+    assert needs.variables == {"RATE": "0.2"}
+
+
+def test_a_dependency_that_the_repository_holds_is_taken_from_there(repo):
+    names = {"": "core", "plugins/orm/": "orm", "vendor/six/": "six", "tests/idna/": "idna"}
+    tree = tree_of(repo, {f"{folder}pyproject.toml": pyproject(n) for folder, n in names.items()})
+    assert siblings(tree, "plugins/orm", ["core", "six", "idna"]) == ["./../.."]
 
 
 def test_the_folders_that_ci_makes_are_made(repo):
