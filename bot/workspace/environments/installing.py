@@ -54,6 +54,7 @@ def install(
 
 def _has_generated_files(checkout: Checkout) -> bool:
     tree = checkout.tree
-    known = {*tree.paths, *tree.folders, *tree.submodules, *checkout.build_outputs}
-    added = outermost(listing(checkout.layers[-1] / "repo") - known)
+    known = {*tree.paths, *tree.folders}
+    added = set(outermost(listing(checkout.layers[-1] / "repo") - known)) - checkout.build_outputs
+    added -= tree.submodules.keys()
     return any(not _LEFT_BY_INSTALLERS.search(path) for path in added)
