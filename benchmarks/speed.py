@@ -101,6 +101,8 @@ class Subject:
             "npm_config_prefix": str(self.scratch / "npm"),
             "npm_config_store_dir": str(self.scratch / "store"),
         }
+        for prefix in self.settings.data_dir.glob("runtimes/nodejs@*/prefix"):
+            env["npm_config_nodedir"] = str(prefix)  # As for Verdict, no headers are downloaded.
         done = subprocess.run(["sh", "-ec", script], cwd=folder, env=env, capture_output=True)
         if done.returncode:
             sys.exit(f"The plain way went wrong:\n{(done.stdout + done.stderr).decode()}")

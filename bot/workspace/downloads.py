@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MOUNTED_BELOW = "/verdict/runtimes"
+_ALSO = {"postgresql": ["tzdata"]}  # What older builds need and do not declare.
 _SECONDS = 1200
 _STOP_POLL_SECONDS = 0.1
 
@@ -66,7 +67,9 @@ class Downloads:
         if not hold(folder, self._held):
             with turn(self._storage.runtimes / f"{package}.lock", self._stop):
                 if not hold(folder, self._held):
-                    self._install(f"{package}=={version}", folder, mount.target)
+                    self._install(
+                        [f"{package}=={version}", *_ALSO.get(package, ())], folder, mount.target
+                    )
         return mount
 
     def hold(self, mount: Mount) -> bool:
@@ -74,7 +77,7 @@ class Downloads:
         is_download = mount.source.parent.parent == self._storage.runtimes
         return not is_download or hold(mount.source.parent, self._held)
 
-    def _install(self, spec: str, folder: Path, seen_at: str) -> None:
+    def _install(self, specs: list[str], folder: Path, seen_at: str) -> None:
         if not (channel := self.channel):
             raise DownloadError("downloads are turned off")
 
@@ -83,7 +86,7 @@ class Downloads:
 
             machine = rattler.VirtualPackage.detect()
             await rattler.install(
-                await rattler.solve([channel], [spec], gateway=gateway, virtual_packages=machine),
+                await rattler.solve([channel], specs, gateway=gateway, virtual_packages=machine),
                 job / "draft/prefix",
                 cache_dir=job / "packages",
                 alternative_target_prefix=seen_at,

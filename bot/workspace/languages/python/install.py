@@ -45,7 +45,8 @@ class Installer:
     def install(self, wanted_extras: list[str], start: str) -> Project:
         """`start` is the folder in which most tests start."""
         environment, config = self._environment, self._config
-        if not self._lockfile and environment.python.version.minor < _WITHOUT_SETUPTOOLS:
+        # uv removes whatever its lockfile lacks.
+        if self._lockfile != "uv.lock" and environment.python.version.minor < _WITHOUT_SETUPTOOLS:
             environment.add_bundled("setuptools", _SETUPTOOLS)
         if config.install:
             self._run_configured(config.install)
