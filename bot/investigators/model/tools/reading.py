@@ -68,7 +68,7 @@ class ReadingTools:
     def _matches(self, found: Sequence[Match], context: int) -> Iterator[str]:
         texts = self._tree.read_many({match.path for match in found}) if context > 0 else {}
         for match in found:
-            if text := texts.get(match.path):
+            if len(match.text) <= _LINE_LENGTH and (text := texts.get(match.path)):
                 yield page(match.path, text, match.line - context, match.line + context)
             else:
                 yield f"{match.path}:{match.line}: {_shortened(match.text.strip(), _LINE_LENGTH)}"

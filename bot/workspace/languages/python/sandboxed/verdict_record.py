@@ -11,12 +11,15 @@ from types import TracebackType
 from typing import Any, Iterator
 
 import verdict_stand_ins
-from verdict_trace import OUT, Tracer, repository_path
+from verdict_trace import OUT, Tracer, repository_path, watch_new_threads
 
 CHILD_FLAG = "VERDICT_TRACE_CHILD"  # Holds the id of the test that is running.
 _NO_LINES = "VERDICT_NO_LINES" in os.environ
 _MAX_FRAMES = 200
 _HERE = str(Path(__file__).parent)
+
+if not _NO_LINES:
+    watch_new_threads()
 
 
 def emit(**record: Any) -> None:

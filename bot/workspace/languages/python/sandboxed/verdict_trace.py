@@ -36,6 +36,18 @@ def repository_path(filename: str) -> str | None:
     return path[len(REPO) :] if is_in_repository(path) else None
 
 
+_running: list[Tracer] = []
+
+
+def watch_new_threads() -> None:
+    """A thread can only be watched from its start, and a fixture's may serve many tests."""
+    threading.settrace(_in_thread)
+
+
+def _in_thread(frame: FrameType, event: str, argument: Any) -> Any:
+    return next((tracer._call(frame, event, argument) for tracer in _running[-1:]), None)
+
+
 class Tracer:
     """Counts lines that run below a function of `test_file`, and not as part of an import."""
 
@@ -48,12 +60,13 @@ class Tracer:
         self._budgets: dict[CodeType, int] = {}
 
     def start(self) -> None:
-        threading.settrace(self._call)
+        _running.append(self)
+        watch_new_threads()
         sys.settrace(self._call)
 
     def stop(self) -> dict[str, list[int]]:
         sys.settrace(None)
-        threading.settrace(None)
+        _running.clear()
         found = list(self._lines.items())
         return {self._paths[name] or "": sorted(lines) for name, lines in found if lines}
 

@@ -184,3 +184,27 @@ def test_a_fixture_may_rename_the_projects_tests_but_not_a_new_one(bench):
     old = bench.run_tests(TestRequest("tests/twice/test_old.py"))
     assert [case.name for case in new.cases] == ["test_old"]
     assert [case.name for case in old.cases] == ["test_old[fast]", "test_old[slow]"]
+
+
+THROUGH_A_SERVER = """
+from concurrent.futures import ThreadPoolExecutor
+import pytest
+from durations import units
+
+@pytest.fixture(scope="module")
+def server():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(print).result()
+        yield pool
+
+def test_first(server):
+    server.submit(units.parse, "2h").result()
+
+def test_second(server):
+    server.submit(units.parse, "dh").exception()
+"""
+
+
+def test_lines_count_in_a_thread_that_a_fixture_started(bench):
+    run = bench.run_tests(TestRequest("test_it.py", {"test_it.py": THROUGH_A_SERVER}))
+    assert [[*case.lines.values()] for case in run.cases] == [[{5, 6}], [{5}]]
