@@ -21,11 +21,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing import get_context
 from pathlib import Path
-
-from speed import PR_SET_CHILD_SUBREAPER, timed
 
 from bot.config.settings import Settings
 from bot.enrich.type_rules import classify
@@ -44,6 +42,7 @@ from handlers.requests import TriageRequest
 from report_formats.model import Verdict
 from tests.support.postgres import running_postgres
 
+PR_SET_CHILD_SUBREAPER = 36
 NOISE = 1.2  # Work that is exactly linear would otherwise fail half the time.
 CRASH = Path(project.__file__).with_name("demo_issues") / "crash.md"
 
@@ -153,6 +152,15 @@ def queue(times: int, settings: Settings) -> Work:
 SUBJECTS = {each.__name__: each for each in (issue, reading, repository, queue)}
 
 
+def cpu_seconds() -> float:
+    """Of this process, and of all those below it that have ended."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + usage.ru_utime + usage.ru_stime
+
+
 def measure(subject: str, times: int, database_url: str | None) -> tuple[float, float]:
     """CPU seconds and megabytes."""
     logging.basicConfig(level=logging.ERROR)
@@ -162,8 +170,9 @@ def measure(subject: str, times: int, database_url: str | None) -> tuple[float, 
     try:
         settings = Settings(data_dir=scratch / "data", DATABASE_URL=database_url, model=None)
         work = SUBJECTS[subject](times, settings)
-        before = time.process_time()
-        seconds = timed(work)[1] + time.process_time() - before
+        before = cpu_seconds()
+        work()
+        seconds = cpu_seconds() - before
     finally:
         remove_tree(scratch)
     whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
