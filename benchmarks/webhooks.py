@@ -217,7 +217,7 @@ def compare(scratch: Path, database: str, deliveries: int, rounds: int) -> dict[
     return {
         f"{len(stored)} of {len(sent)} stored": accepted and len(stored) == len(sent),
         f"p99 {p99:.0f} ms in the worst round (under 500)": p99 < 500,
-        f"median throughput {ratio:.2f} times Probot's (at least 0.5)": ratio >= 0.5,
+        f"median throughput {ratio:.2f} times Probot's (at least 1)": ratio >= 1,
         f"peak memory {peaks['Verdict']:.0f} MB (Probot's: {peaks['Probot']:.0f})": (
             peaks["Verdict"] <= peaks["Probot"]
         ),

@@ -6,7 +6,6 @@ checkout stays clean however many tests it runs, and nothing from an issue ever 
 """
 
 import hashlib
-import os
 import posixpath
 import shlex
 import tempfile
@@ -20,8 +19,8 @@ from pathlib import Path
 from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
 from bot.workspace import room
 from bot.workspace.downloads import Downloads
-from bot.workspace.git import PROXY_VARIABLES
 from bot.workspace.mirror import Mirror
+from bot.workspace.registries import download_settings
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
 from bot.workspace.traces import TAGS, ReadWatch, listing, outermost, shows_reads
@@ -40,14 +39,6 @@ _WARMED = "/verdict/warmed"
 _LOGGED_CHARACTERS = 10_000
 
 _SETUP_LIMITS = Limits(seconds=1200, memory_bytes=8 * GIB, processes=2048, disk_bytes=20 * GIB)
-_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-_REGISTRY_VARIABLES = (
-    "PIP_INDEX_URL",
-    "UV_DEFAULT_INDEX",
-    "npm_config_registry",
-    "npm_config_prefer_offline",
-    "GOPROXY",
-)
 _FIRST_ENV = {
     "PATH": f"{ENV}/bin:{SYSTEM_PATH}",
     "HOME": f"{WORK}/home",
@@ -158,7 +149,7 @@ class Checkout(InstallRecord):
         """Run a step whose results belong to one commit, with no network.
 
         If a commit changes a file that any such step read, what they added to the repository is
-        removed and those that worked are repeated. So they are for a throwaway fix.
+        removed and they are repeated. They are also repeated for a throwaway fix of such a file.
         """
         repo = self.layers[-1] / "repo"
         before = listing(repo)
@@ -263,7 +254,7 @@ class Checkout(InstallRecord):
         own = Mount(top, WORK, writable=True)
         mounts = [own if top == lowest else Mount(lowest, WORK, layer=top.parent)]
         mounts += [Mount(self._resources.cache, CACHE, writable=True)] if has_cache else []
-        certificates, passed_on = _download_settings() if network else ([], {})
+        certificates, passed_on = download_settings() if network else ([], {})
         whole_env = {**passed_on, **(env or {})}
         command = SandboxCommand(
             argv, cwd or self.cwd, whole_env, mounts + certificates, network, _SETUP_LIMITS
@@ -335,15 +326,3 @@ class Scratch:
 def inside(path: str) -> str:
     """Where the sandbox sees a path of the repository."""
     return posixpath.normpath(posixpath.join(REPO, path))
-
-
-def _download_settings() -> tuple[list[Mount], dict[str, str]]:
-    """The operator's registries, proxies and certificates. Nothing else of the host's goes in."""
-    names = _REGISTRY_VARIABLES + PROXY_VARIABLES
-    env = {name: os.environ[name] for name in names if name in os.environ}
-    mounts = []
-    for name in _CERTIFICATE_VARIABLES:
-        if (bundle := Path(os.environ.get(name, ""))).is_file():
-            env[name] = f"/verdict/certificates/{name}.pem"
-            mounts.append(Mount(bundle, env[name]))
-    return mounts, env
