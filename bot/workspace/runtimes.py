@@ -16,7 +16,7 @@ from bot.workspace.checkout import Checkout
 from bot.workspace.downloads import DownloadError
 from bot.workspace.languages.protocol import NOTHING_WANTED, MissingRuntimeError, Wanted
 from bot.workspace.sandbox.protocol import Mount
-from bot.workspace.tree import Tree
+from bot.workspace.tree import Tree, folders_from
 from bot.workspace.versions import Numbers, numbers_in, series
 
 _MISE_FILES = ("mise.toml", ".mise.toml", ".config/mise.toml", ".config/mise/config.toml")
@@ -184,9 +184,7 @@ def _version(option: Runtime | Version) -> Version:
 
 def _pinned(tree: Tree, folder: str, kind: RuntimeKind) -> Pin | None:
     """From the nearest version file, in the project's folder or above it."""
-    places = [folder]
-    while places[-1]:
-        places.append(posixpath.dirname(places[-1]))
+    places = folders_from(folder)
     names = (*kind.files, ".tool-versions", *_MISE_FILES)
     texts = tree.read_many(posixpath.join(place, name) for place in places for name in names)
     for path, text in texts.items():

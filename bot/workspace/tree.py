@@ -1,6 +1,7 @@
 """The files of one trusted commit, read from the mirror and never from a checkout."""
 
 import io
+import posixpath
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -135,6 +136,11 @@ class Tree:
         found = git(self._git_dir, *arguments, stdin=patterns, allow=(0, 1), seconds=30)
         rows = (line.split("\0", 2) for line in found.decode(errors="replace").split("\n"))
         return [Match(row[0].partition(":")[2], int(row[1]), row[2]) for row in rows if row[2:]]
+
+
+def folders_from(folder: str) -> list[str]:
+    """The folder, then each above it."""
+    return [folder, *folders_from(posixpath.dirname(folder))] if folder.strip("/") else [""]
 
 
 def _decode(data: bytes) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 from bot.workspace.services.model import ContainerSpec
 from bot.workspace.services.variables import interpolate, parse_dotenv
 from bot.workspace.shell_lines import words
-from bot.workspace.tree import Tree
+from bot.workspace.tree import Tree, folders_from
 from bot.workspace.workflows import load, table
 
 _DEFAULT_NAMES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
@@ -18,11 +18,6 @@ _DEEPEST = 3
 
 def joined(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path)).removesuffix(".")
-
-
-def folders_from(folder: str) -> list[str]:
-    """The folder, then each above it."""
-    return [folder, *folders_from(posixpath.dirname(folder))] if folder.strip("/") else [""]
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from bot.config.services import ServerKind, ServiceConfig
 from bot.workspace import layout
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services import variables as settings
-from bot.workspace.services.compose import ComposeReader, folders_from, joined
+from bot.workspace.services.compose import ComposeReader, joined
 from bot.workspace.services.images import container_for, published_port
 from bot.workspace.services.model import USUAL_PORTS, ContainerSpec, Described, SetupCommand
-from bot.workspace.tree import Tree
+from bot.workspace.tree import Tree, folders_from
 
 _DRIVERS: dict[ServerKind, str] = {
     "postgres": r'psycopg|asyncpg|pg8000|aiopg|postgres|"pg(-promise)?"|slonik|/pgx|lib/pq|prisma',

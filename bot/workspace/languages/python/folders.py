@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from bot.workspace import layout, workflows
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.manifest import PythonManifest
-from bot.workspace.tree import Tree
+from bot.workspace.tree import Tree, folders_from
 
 PROGRAMS = re.compile(r"\b(python[\d.]*|py\.?test|uv|pip3?|poetry|pdm|hatch|tox|nox|coverage)\b")
 _COPIED_IN = re.compile(r"vendor|third.party|fixture")
@@ -49,9 +49,7 @@ def siblings(tree: Tree, project: str, names: Container[str]) -> list[str]:
 
 def start_folder(tree: Tree, project: str, test: str) -> str:
     """Where the project's CI starts tests like this one, or else by the nearest manifest."""
-    above = [posixpath.dirname(test)]
-    while above[-1]:
-        above.append(posixpath.dirname(above[-1]))
+    above = folders_from(posixpath.dirname(test))
     used = {
         line.folder
         for job in workflows.jobs(tree)
