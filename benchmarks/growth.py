@@ -36,7 +36,7 @@ from bot.store.database import connect
 from bot.store.inbox import Delivery, Inbox
 from bot.support.files import remove_tree
 from bot.triage.pipeline import triage
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from examples import project
 from handlers.requests import TriageRequest
 from report_formats.model import Verdict

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from bot.config.settings import Settings
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 
 SETS = ("python", "npm")

@@ -18,7 +18,7 @@ from bot.issue.reading import read
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.cause.locate import locate_cause
 from bot.triage.results import Conclusion, History
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 
 SETS = ("python.jsonl", "npm.jsonl")

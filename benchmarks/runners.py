@@ -21,7 +21,7 @@ from bot.config.settings import Settings
 from bot.workspace.bench import Bench
 from bot.workspace.languages.javascript.runners import MODULES
 from bot.workspace.languages.protocol import InstallError, TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 
 # Bun has had one major version, so its minor ones are tried.

@@ -14,7 +14,7 @@ from pathlib import Path
 from bot.config.options import RepositoryConfig
 from bot.config.services import server_kind
 from bot.config.settings import Settings
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
 

@@ -30,7 +30,7 @@ from bot.support.files import disk_usage, remove_tree
 from bot.triage.stored_test import stored_candidate
 from bot.verify.trials import run_once
 from bot.workspace.languages.python.interpreters import installed
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Report
 from tests.support.scripted_model import ScriptedModel

@@ -11,7 +11,7 @@ from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
 from bot.store.database import connect
 from bot.workspace.bench import Bench
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.postgres import running_postgres
 from tests.support.repos import Repo

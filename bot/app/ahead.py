@@ -13,7 +13,7 @@ from bot.queue.jobs import Job, JobQueue
 from bot.support.errors import CancelledError, VerdictError
 from bot.workspace.environments.seal import Seal
 from bot.workspace.languages.protocol import InstallError
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.storage import Storage
 from bot.workspace.workspace import open_workspace
 

@@ -15,7 +15,7 @@ from bot.config.options import PATH, ConfigError, RepositoryConfig
 from bot.config.settings import Settings
 from bot.issue import file as issue_file
 from bot.workspace.git import git
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats import terminal
 from report_formats.model import Report
 

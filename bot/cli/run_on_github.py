@@ -22,7 +22,7 @@ from bot.service.policy import SenderRole, Silence, Trigger
 from bot.service.publishing import Keeping, publish
 from bot.service.withholding import guarded
 from bot.store.database import connected
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats.model import Report
 
 

@@ -17,7 +17,7 @@ from bot.github.write.proposal import Proposal
 from bot.investigators.protocol import Investigator
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage import pipeline
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats.model import Report, Verdict
 
 if TYPE_CHECKING:

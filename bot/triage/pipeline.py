@@ -27,7 +27,7 @@ from bot.verify.installations import Installations
 from bot.workspace.git import GitError
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Project
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.projects import find_projects
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.workspace import Workspace, open_workspace

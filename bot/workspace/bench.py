@@ -45,9 +45,8 @@ class Bench:
         if self.root not in self._outcomes:
             with self.waiting(), self._lock:
                 try:
-                    self._outcomes[self.root] = self._outcomes.get(self.root) or self._install(
-                        self.root
-                    )
+                    if self.root not in self._outcomes:  # Another thread may have been first.
+                        self._outcomes[self.root] = self._install(self.root)
                 except InstallError as error:
                     self._outcomes[self.root] = error
         if isinstance(outcome := self._outcomes[self.root], InstallError):

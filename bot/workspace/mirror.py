@@ -14,8 +14,6 @@ from bot.workspace.linked import LinkResolver
 from bot.workspace.origin import FETCH_SECONDS, Origin
 from bot.workspace.tree import Tree
 
-__all__ = ["Commit", "Mirror", "Origin", "Tag"]
-
 _BASE = "refs/heads/base"
 
 

@@ -18,7 +18,8 @@ from bot.workspace.downloads import Downloads
 from bot.workspace.environments.shelf import Shelf
 from bot.workspace.git import GitError
 from bot.workspace.languages.protocol import NOTHING_WANTED, Wanted
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot, counterpart, find_projects
 from bot.workspace.sandbox import Sandbox, probe
 from bot.workspace.sandbox.caps import JobCaps

@@ -7,7 +7,7 @@ from bot.config.settings import Settings
 from bot.issue.snapshot import IssueSnapshot
 from bot.triage.pipeline import triage
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support import basket
 from tests.support.benches import install

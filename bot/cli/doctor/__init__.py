@@ -8,7 +8,7 @@ from bot.cli.doctor import github, machine, repository, services
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
 from bot.workspace.git import git
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 
 
 def examine(

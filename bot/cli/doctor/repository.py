@@ -14,7 +14,7 @@ from bot.investigators.builtin import reads_code_in
 from bot.workspace import layout
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.results import TestRun
 from bot.workspace.workspace import open_workspace

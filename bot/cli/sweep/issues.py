@@ -25,7 +25,7 @@ from bot.service.withholding import guarded
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
 from bot.support.folders import digest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats.model import Report
 
 # Not labels: posting sets those.

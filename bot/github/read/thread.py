@@ -9,7 +9,7 @@ from bot.github.api.errors import GoneError, RefusedError, tolerating
 from bot.github.api.hosts import clone_url
 from bot.github.api.models import Issue, IssueComment, Label, Repository, TimelineEvent
 from bot.github.read.submodules import TokenSource, hosting_of
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 
 _CHECK_ACCESS = (
     "Check the name; a private repository needs a token (GITHUB_TOKEN) or an installation that "

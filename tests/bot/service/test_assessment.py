@@ -10,7 +10,7 @@ from bot.enrich import Background
 from bot.issue.snapshot import IssueSnapshot
 from bot.service.assessment import Assignment, assess
 from bot.triage.pipeline import TriageOutcome
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from tests.support.reports import bare_report
 
 WISH = "It would be nice to have a total there. Please add one."

@@ -5,7 +5,8 @@ import math
 import pytest
 
 from bot.triage.history.bisection import OutOfTimeError, bisect
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from tests.support.repos import Repo
 
 

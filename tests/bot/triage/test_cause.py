@@ -11,7 +11,7 @@ from bot.triage.cause.locate import locate_cause
 from bot.triage.results import Conclusion, History
 from bot.verify.candidate import Candidate, Check, Symptom
 from bot.verify.evidence import EarlierTrial, Evidence, Standing, Trial
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Change, Ground, Statement, Verdict

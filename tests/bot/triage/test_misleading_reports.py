@@ -16,7 +16,7 @@ from bot.triage.pipeline import triage
 from bot.triage.stages import Stages
 from bot.triage.writeup import summary
 from bot.verify.installations import Installations
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Base, Verdict

@@ -17,7 +17,8 @@ from bot.triage.writeup.summary import summary
 from bot.verify.candidate import Candidate, Check, Symptom
 from bot.verify.evidence import Evidence, Standing
 from bot.verify.trials import run_at, verify
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from bot.workspace.results import CaseResult, Failure, TestRun
 from report_formats.model import Base, Ground, Verdict
 from tests.support.repos import Repo

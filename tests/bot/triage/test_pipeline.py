@@ -9,7 +9,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.issue.snapshot import Comment, IssueSnapshot, LinkedPullRequest
 from bot.triage.pipeline import triage
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats.model import Verdict
 from tests.support.repos import pyproject
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.issue.snapshot import LinkedPullRequest
 from bot.triage.pipeline import triage
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from report_formats.model import Report, Verdict
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run

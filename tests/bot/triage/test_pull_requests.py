@@ -2,7 +2,8 @@ import pytest
 
 from bot.issue.snapshot import IssueSnapshot, LinkedPullRequest
 from bot.triage.writeup.pull_requests import review_pull_requests
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from report_formats.model import Location, RootCause
 from tests.support.repos import Repo
 

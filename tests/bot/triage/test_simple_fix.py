@@ -2,7 +2,8 @@ import pytest
 
 from bot.triage.cause.patch import unified_diff
 from bot.triage.cause.simple_fix import objections_to_change
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from tests.support.repos import Repo
 
 PYTHON = "def total(items):\n    return _add(items)\n\n\ndef _add(items):\n    return sum(items)\n"

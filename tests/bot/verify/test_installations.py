@@ -12,7 +12,7 @@ from bot.verify.evidence import Trial
 from bot.verify.installations import Installations
 from bot.verify.mismatches import mismatches
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo

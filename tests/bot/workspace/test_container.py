@@ -9,7 +9,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.sandbox import SandboxError, probe
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo, pyproject

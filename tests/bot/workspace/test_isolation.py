@@ -15,7 +15,8 @@ from bot.support.errors import CancelledError
 from bot.support.files import remove_tree
 from bot.workspace.checkout import CACHE, OUT, Checkout, JobResources
 from bot.workspace.environments.moving import move
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
 from tests.support.repos import Repo

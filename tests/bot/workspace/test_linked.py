@@ -9,7 +9,7 @@ from bot.issue.snapshot import IssueSnapshot
 from bot.triage.pipeline import triage
 from bot.verify.failures import run_tests
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from report_formats.model import Verdict
 from tests.support.repos import Repo

@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 from bot.support.errors import VerdictError
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from tests.support.repos import Repo
 
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from bot.config.settings import Settings
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.storage import Storage, has_grown
 from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.repos import Repo

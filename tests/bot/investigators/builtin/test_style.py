@@ -3,7 +3,8 @@ import pytest
 from bot.investigators.builtin.javascript import JavaScriptPlans
 from bot.investigators.builtin.python import PythonPlans
 from bot.investigators.builtin.style import restyled
-from bot.workspace.mirror import Mirror, Origin
+from bot.workspace.mirror import Mirror
+from bot.workspace.origin import Origin
 from tests.support.repos import Repo
 
 SCRIPT = 'it("adds", () => {\n  f("it\'s", "a");\n  g();\n  [1].map(f);\n});\n'

@@ -13,7 +13,7 @@ from bot.config.settings import Settings
 from bot.support.errors import CancelledError
 from bot.workspace.checkout import WARM
 from bot.workspace.languages.protocol import InstallError, TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.storage import Storage
 from bot.workspace.workspace import open_workspace
 from tests.support.benches import install
@@ -149,7 +149,7 @@ KILLED = """
 import sys
 from pathlib import Path
 from bot.config.settings import Settings
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.benches import install
 with open_workspace(Settings(data_dir=sys.argv[1]), Origin.local(Path(sys.argv[2]))) as space:
@@ -241,7 +241,7 @@ import sys
 from pathlib import Path
 from bot.config.settings import Settings
 from bot.support.errors import MachineError
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.benches import install
 data, origin = Path(sys.argv[1]), Origin.local(Path(sys.argv[2]))

@@ -5,7 +5,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.verify.failures import run_tests
 from bot.workspace.languages.protocol import TestRequest
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
 

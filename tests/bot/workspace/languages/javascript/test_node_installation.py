@@ -11,7 +11,7 @@ from bot.config.settings import Settings
 from bot.workspace.checkout import REPO
 from bot.workspace.languages.javascript import helpers, suite, versions
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support import benches
 from tests.support.javascript import BUN, manifest

@@ -9,7 +9,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.workspace.languages.protocol import InstallError, TestRequest, Wanted
 from bot.workspace.languages.python.interpreters import installed
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.workspace import open_workspace
 from tests.support.benches import install
 from tests.support.repos import Repo, pyproject

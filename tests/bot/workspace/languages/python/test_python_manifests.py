@@ -10,7 +10,7 @@ from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Wanted
 from bot.workspace.languages.python import placement, requirements
 from bot.workspace.languages.python.manifest import PythonManifest, poetry_specifier
-from bot.workspace.mirror import Origin
+from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.workspace import open_workspace
 from tests.support.benches import install
