@@ -57,6 +57,7 @@ class Settings(BaseSettings):
     disk_budget: ByteSize = DEFAULT_DISK_BUDGET  # For mirrors, caches, runtimes and environments.
     runtime_channel: str = "conda-forge"  # Or the URL of a mirror of it.
     runtime_downloads: bool = True
+    install_hosts: str = ""  # Separated by commas. Installs may reach these, though not public.
     sandbox: Annotated[str, AfterValidator(_engine_and_image)] | None = None  # None: bubblewrap.
     database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
     host: str = "0.0.0.0"

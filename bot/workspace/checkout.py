@@ -20,7 +20,7 @@ from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write
 from bot.workspace import room
 from bot.workspace.downloads import Downloads
 from bot.workspace.mirror import Mirror
-from bot.workspace.registries import download_settings
+from bot.workspace.registries import with_network
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
 from bot.workspace.traces import TAGS, ReadWatch, listing, outermost, shows_reads
@@ -63,6 +63,9 @@ class JobResources:
     runs: deque[str] = field(
         default_factory=deque
     )  # Each command in a scratch layer, and its output.
+    install_hosts: Sequence[
+        str
+    ] = ()  # What installs may reach besides public hosts and registries.
 
 
 @dataclass(frozen=True)
@@ -254,11 +257,9 @@ class Checkout(InstallRecord):
         own = Mount(top, WORK, writable=True)
         mounts = [own if top == lowest else Mount(lowest, WORK, layer=top.parent)]
         mounts += [Mount(self._resources.cache, CACHE, writable=True)] if has_cache else []
-        certificates, passed_on = download_settings() if network else ([], {})
-        whole_env = {**passed_on, **(env or {})}
-        command = SandboxCommand(
-            argv, cwd or self.cwd, whole_env, mounts + certificates, network, _SETUP_LIMITS
-        )
+        command = SandboxCommand(argv, cwd or self.cwd, env or {}, mounts, limits=_SETUP_LIMITS)
+        if network:
+            command = with_network(command, self._resources.install_hosts)
         done = self._run(command)
         self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
         return done

@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.support.errors import VerdictError
 
 _INHERITED = ("PATH", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
-PROXY_VARIABLES = tuple(
+_PROXY_VARIABLES = tuple(
     case(f"{name}_proxy") for name in ("http", "https", "no") for case in (str.lower, str.upper)
 )
 _CONFIG = {
@@ -33,7 +33,7 @@ def git(
     seconds: float = 120,
 ) -> bytes:
     """Run git with none of the user's or the system's configuration, and return its output."""
-    env = {name: os.environ[name] for name in _INHERITED + PROXY_VARIABLES if name in os.environ}
+    env = {name: os.environ[name] for name in _INHERITED + _PROXY_VARIABLES if name in os.environ}
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C.UTF-8"}
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:http:https"}
     # Through the environment, so that a token is in no process list and no file.

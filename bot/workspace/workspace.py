@@ -21,6 +21,7 @@ from bot.workspace.languages.protocol import NOTHING_WANTED, Wanted
 from bot.workspace.mirror import Mirror
 from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot, counterpart, find_projects
+from bot.workspace.registries import install_hosts
 from bot.workspace.sandbox import Sandbox, probe
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.storage import Storage, has_grown
@@ -90,6 +91,7 @@ class Workspace:
             self._stop,
             JobCaps(self._job, memory_bytes=settings.job_memory, disk_bytes=settings.job_disk),
             self.runs,
+            install_hosts(settings),
         )
         return Shelf(storage, self.home, resources, self._held)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 PROGRAMS = "bash cat chmod cp dd env git head ln ls mkdir mkfifo rm seq setsid sh sleep timeout"
-PROGRAMS += " touch true"
+PROGRAMS += " socat touch true"
 
 
 @contextmanager

@@ -22,7 +22,7 @@ _NO_DOWNLOADS = {"GOTOOLCHAIN": "local", "RUSTUP_AUTO_INSTALL": "0"}
 _OUT_OF_REACH = re.compile(
     r"dial tcp|proxyconnect|i/o timeout|handshake|certificate|spurious network error"
     r"|(?:could not|couldn't|failed to) (?:resolve (?:host|proxy|address)|connect)"
-    r"|(?:: |got )(?:40[37]|429|50\d)\b",
+    r"|(?:: |got )(?:40[37]|429|50\d)\b|proxy could not reach",
     re.IGNORECASE,
 )
 

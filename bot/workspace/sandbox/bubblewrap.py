@@ -4,12 +4,14 @@ import math
 import os
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
+from bot.workspace.sandbox.held_start import HeldStart
+from bot.workspace.sandbox.network.listener import socket_inside
+from bot.workspace.sandbox.network.proxy import InstallProxy
 from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
@@ -43,7 +45,6 @@ _ETC = Path("/etc")
 WITH_OVERLAYS = (0, 11)
 # Earlier ones follow links on the way to a mount's target (CVE-2026-87766).
 WITH_SAFE_TARGETS = (0, 12)
-_NETWORK = ("/etc/resolv.conf", "/etc/hosts")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -79,26 +80,35 @@ class Bubblewrap:
 
     def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         with ExitStack() as stack:
-            descriptors = []
-
-            def descriptor(text: str) -> str:
-                file = stack.enter_context(tempfile.TemporaryFile())
-                file.write(os.fsencode(text))
-                file.seek(0)
-                descriptors.append(file.fileno())
-                return str(file.fileno())
-
-            options = [*self._namespaces(command), *self._filesystem(command)]
+            start = HeldStart(stack)
+            options = [*self._namespaces(), *self._filesystem(command), *start.options]
             for path, text in self._user.system_files(command).items():
-                options += ["--perms", "0644", "--ro-bind-data", descriptor(text), path]
+                options += [
+                    "--perms",
+                    "0644",
+                    "--ro-bind-data",
+                    start.file(os.fsencode(text)),
+                    path,
+                ]
             options += ["--remount-ro", "/dev", "--remount-ro", "/"]
             for name, value in {"PATH": os.defpath, **command.env}.items():
                 options += ["--setenv", name, value]
             if any("\0" in word for word in (*options, *command.cwd, *command.argv)):
                 return Completed(126, "A command can't contain a NUL character.", 0)
-            # Options go through a file, so that no process list shows an index's password.
-            argv = [self._program, "--args", descriptor("".join(f"{o}\0" for o in options))]
-            return supervise([*argv, *self._launch(command)], command, stop, pass_fds=descriptors)
+            proxy = InstallProxy(command.network) if command.network else None
+
+            def set_up(launcher: int) -> None:
+                first = start.build(launcher, options)
+                if proxy and first:
+                    # If it has ended already, its output says why.
+                    with suppress(FileNotFoundError, ProcessLookupError):
+                        listener = stack.enter_context(socket_inside(first))
+                        stack.enter_context(proxy.serving(listener))
+                start.release()
+
+            argv = [self._program, *start.arguments, *self._launch(command)]
+            done = supervise(argv, command, stop, pass_fds=start.descriptors, on_start=set_up)
+        return proxy.annotate(done) if proxy else done
 
     def _ask(self, option: str) -> str:
         return subprocess.run([self._program, option], capture_output=True, text=True).stdout
@@ -112,14 +122,12 @@ class Bubblewrap:
             mount = Mount(folder / "source", "/work", layer=folder)
             return self.run(SandboxCommand(["touch", "/work/probe"], mounts=[mount])).ok
 
-    def _namespaces(self, command: SandboxCommand) -> Iterator[str]:
+    def _namespaces(self) -> Iterator[str]:
         # No `--new-session`: process 1 stays in the launcher's group, where it can be killed at
         # any moment. That group has no terminal, and the command gets a session from `setsid`.
         yield from ("--die-with-parent", "--cap-drop", "ALL")
-        yield from ("--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try")
+        yield from ("--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-cgroup-try")
         yield from ("--unshare-uts", "--hostname", "sandbox")
-        if not command.network:
-            yield "--unshare-net"
         if self._user.replaces_root:
             yield from ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID")
         else:
@@ -133,8 +141,7 @@ class Bubblewrap:
             if "--size" in self._options:  # Without it, the job's cap on memory bounds these files.
                 yield from ("--size", str(command.limits.disk_bytes))
             yield from ("--perms", "1777", "--tmpfs", path)
-        network = [Mount(Path(path), path) for path in _NETWORK if command.network]
-        mounts = [mount for mount in (*self._system, *network) if mount.source.exists()]
+        mounts = [mount for mount in self._system if mount.source.exists()]
         controlled: list[str] = []
         for mount in (*mounts, *command.mounts):
             self._check_target(mount.target, controlled)

@@ -5,26 +5,37 @@ import os
 import resource
 import shlex
 import shutil
+import socket
 import subprocess
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from bot.workspace.sandbox.network.proxy import InstallProxy
+from bot.workspace.sandbox.network.rules import PROXY_PORT
 from bot.workspace.sandbox.protocol import Completed, Limits, Mount, SandboxCommand, SandboxError
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
 
 _LAUNCH = "/verdict/launch.sh"
+_PROXY = "/verdict/proxy.sock"
+# The worker may have no right to enter a container's network, so a relay inside leads to the proxy.
+_RELAY = f"""
+socat -b 65536 TCP4-LISTEN:{PROXY_PORT},fork,backlog=256,nodelay UNIX:{_PROXY} 2>/dev/null &
+socat -u /dev/null TCP4:127.0.0.1:{PROXY_PORT},retry=1000,interval=0.01
+"""
 _AMPLE = 16_384  # Open files, and processes of one user across all containers.
 _GRACE_SECONDS = 10
 # What the client needs to find its engine. It gets no proxy setting, which it would pass on.
 _CLIENT_VARIABLES = ("PATH", "HOME", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK")
 _CLIENT_PREFIXES = ("XDG_", "DOCKER_", "CONTAINER")
-_TRIAL = "touch /work/probe && cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max"
+_TRIAL = """
+command -v socat >/dev/null || { echo the image lacks socat, which installs need; exit; }
+touch /work/probe && cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max"""
 
 
 class Container:
@@ -66,13 +77,22 @@ class Container:
         script = _script(command)
         if "\0" in script:
             return Completed(126, "A command can't contain a NUL character.", 0)
-        with self._generated_mounts(command, script) as generated, self._disposable_name() as name:
+        proxy = InstallProxy(command.network) if command.network else None
+        with ExitStack() as stack:
+            folder = stack.enter_context(self._storage.job())
+            generated = self._generated_mounts(folder, command, script)
+            if proxy:
+                listener = stack.enter_context(_socket_at(folder / "proxy"))
+                stack.enter_context(proxy.serving(listener))
+                generated.append(Mount(folder / "proxy", _PROXY))
+            name = stack.enter_context(self._disposable_name())
             argv = [*self._client, "run", "--name", name, "--pull", "never"]
-            argv += [*self._confinement(command), *_limits(command)]
+            argv += [*self._confinement(), *_limits(command)]
             for mount in (*command.mounts, *generated):
                 argv += ["--volume", _volume(mount)]
             argv += ["--entrypoint", "/usr/bin/env", self._image, "-i", "/bin/sh", _LAUNCH]
-            return supervise(argv, command, stop)
+            done = supervise(argv, command, stop)
+        return proxy.annotate(done) if proxy else done
 
     def _problem(self, *, layered: bool) -> str | None:
         with self._storage.job() as folder:
@@ -87,8 +107,8 @@ class Container:
         enforced = str(Limits.processes) in output.split()
         return None if enforced else "it ignores limits: a rootless engine needs cgroups v2"
 
-    def _confinement(self, command: SandboxCommand) -> Iterator[str]:
-        yield from ("--network", "host" if command.network else "none", "--hostname", "sandbox")
+    def _confinement(self) -> Iterator[str]:
+        yield from ("--network", "none", "--hostname", "sandbox")
         yield from ("--user", f"{self._user.uid}:{self._user.gid}")
         yield from ("--cap-drop", "ALL", "--read-only")
         yield from ("--security-opt", "no-new-privileges", "--security-opt", "label=disable")
@@ -98,20 +118,18 @@ class Container:
             yield from ("--read-only-tmpfs=false", "--image-volume=ignore")
             yield from () if self._user.replaces_root else ("--userns=keep-id",)
 
-    @contextmanager
-    def _generated_mounts(self, command: SandboxCommand, script: str) -> Iterator[list[Mount]]:
+    def _generated_mounts(self, folder: Path, command: SandboxCommand, script: str) -> list[Mount]:
         texts = {_LAUNCH: script, **self._user.system_files(command)}
-        with self._storage.job() as folder:
-            mounts = [Mount(folder / Path(target).name, target) for target in texts]
-            for mount in mounts:
-                mount.source.write_bytes(os.fsencode(texts[mount.target]))
-                mount.source.chmod(0o644)
-            (folder / "empty").mkdir()
-            for mount in command.mounts:
-                if self._data_dir.is_relative_to(source := mount.source.resolve()):
-                    hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
-                    mounts.append(Mount(folder / "empty", hidden))
-            yield mounts
+        mounts = [Mount(folder / Path(target).name, target) for target in texts]
+        for mount in mounts:
+            mount.source.write_bytes(os.fsencode(texts[mount.target]))
+            mount.source.chmod(0o644)
+        (folder / "empty").mkdir()
+        for mount in command.mounts:
+            if self._data_dir.is_relative_to(source := mount.source.resolve()):
+                hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
+                mounts.append(Mount(folder / "empty", hidden))
+        return mounts
 
     @contextmanager
     def _disposable_name(self) -> Iterator[str]:
@@ -142,7 +160,18 @@ def _script(command: SandboxCommand) -> str:
     exports = shlex.join(["export", *(f"{name}={value}" for name, value in env.items())])
     # Not a limit for the engine to set, since its own start-up code would be under it too.
     memory = f"ulimit -d {command.limits.memory_bytes // 1024}"
-    return f"{memory}\n{exports}\n{shlex.join(launch)}\nexit\n"
+    relay = _RELAY if command.network else ""
+    return f"{memory}\n{exports}\n{relay}{shlex.join(launch)}\nexit\n"
+
+
+@contextmanager
+def _socket_at(path: Path) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_UNIX) as made, ExitStack() as stack:
+        folder = os.open(path.parent, os.O_PATH)  # A socket's own path may have only 107 bytes.
+        stack.callback(os.close, folder)
+        made.bind(f"/proc/self/fd/{folder}/{path.name}")
+        path.chmod(0o666)
+        yield made
 
 
 def _limits(command: SandboxCommand) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from bot.support.errors import VerdictError
 from bot.workspace.sandbox.caps import Exceeded, JobCaps
+from bot.workspace.sandbox.network.rules import NetworkRules
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -48,7 +49,7 @@ class SandboxCommand:
     cwd: str = "/"
     env: Mapping[str, str] = field(default_factory=dict)  # All of it: nothing is inherited.
     mounts: Sequence[Mount] = ()
-    network: bool = False
+    network: NetworkRules | None = None  # Without them, it has only its own loopback.
     limits: Limits = Limits()
     job: JobCaps | None = None  # What it shares with the other commands of its job.
 
@@ -59,6 +60,8 @@ class Completed:
     output: str  # Standard output and error together.
     seconds: float
     exceeded: Exceeded | None = None
+    # Default or configured registries that could not be reached, each as "HOST:PORT (why)".
+    outages: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 
 from bot.support.errors import CancelledError
@@ -43,6 +43,7 @@ def supervise(
     stop: threading.Event | None,
     *,
     pass_fds: Sequence[int] = (),
+    on_start: Callable[[int], None] = lambda launcher: None,
 ) -> Completed:
     """Run `argv`, a launcher whose death ends all it started, under `command`'s limits."""
     if stop and stop.is_set():
@@ -64,6 +65,7 @@ def supervise(
     counted = command.job.counting(process.pid) if command.job else nullcontext()
     with process, counted:
         try:
+            on_start(process.pid)
             for data in _read_until_exit(process):
                 output.add(data)
                 if stop and stop.is_set():

@@ -23,10 +23,8 @@ class SandboxUser:
 
     def system_files(self, command: SandboxCommand) -> dict[str, str]:
         home = command.env.get("HOME", "/tmp")
-        files = {
+        return {
             "/etc/passwd": f"sandbox:x:{self.uid}:{self.gid}::{home}:/bin/sh\n",
             "/etc/group": f"sandbox:x:{self.gid}:\n",
+            "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
         }
-        if not command.network:
-            files["/etc/hosts"] = "127.0.0.1 localhost sandbox\n::1 localhost\n"
-        return files

@@ -10,13 +10,14 @@ from bot.config.settings import Settings
 from bot.workspace.sandbox import SandboxError, bubblewrap, probe
 from bot.workspace.sandbox.protocol import Limits, Mount, SandboxCommand
 
-OLD = """#!/bin/sh
+OLD = """#!/bin/bash
 case $1 in
 --version) echo bubblewrap 0.6.1; exit;;
 --help) echo --perms; exit;;
 esac
-grep -qzxE -e '%s' /proc/self/fd/$2 && echo 'bwrap: %s' && exit 1
-exec %s "$@"
+cat <&$2 >$0.options
+grep -qzxE -e '%s' $0.options && echo 'bwrap: %s' && exit 1
+exec %s --args 0 "${@:3}" <$0.options
 """
 
 

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,21 @@ from bot.workspace.origin import Origin
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
 from tests.support.repos import Repo
+from tests.support.web_server import web_server
 
 pytestmark = pytest.mark.slow
 
 SECRET = "a-secret-of-the-worker"
+# Tries a port of the loopback directly, and then in both ways through the proxy.
+KNOCK = """
+import os, socket, sys
+if socket.socket().connect_ex(("127.0.0.1", int(sys.argv[1]))):
+    print("refused")
+for line in ("GET http://127.0.0.1:%s/", "CONNECT 127.0.0.1:%s"):
+    proxy = socket.create_connection(("127.0.0.1", os.environ["https_proxy"].split(":")[-1]))
+    proxy.send(f"{line % sys.argv[1]} HTTP/1.0\\r\\n\\r\\n".encode())
+    print(proxy.recv(12).split()[1].decode())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +145,19 @@ def test_a_listener_on_the_hosts_loopback_is_out_of_reach(checkout):
         connect = ["bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}"]
         with checkout.scratch() as scratch:
             assert "refused" in scratch.run(connect).output
-        assert checkout.setup(connect).ok  # An install has the network.
+
+
+def test_an_install_reaches_the_hosts_loopback_only_where_it_is_allowed(checkout, site):
+    with web_server() as server:
+        script = [str(Path("/usr/bin/python3").resolve()), "-IS", "-c", KNOCK, str(server.port)]
+        direct, plain, tunnel, refusal = checkout.setup(script).output.splitlines()
+        assert (direct, plain, tunnel, server.requests) == ("refused", "403", "403", [])
+        assert f"add `{server.host}` to VERDICT_INSTALL_HOSTS" in refusal
+        assert refusal in checkout.log[-1]
+
+        allowing = replace(site, install_hosts=[server.host])
+        other = Checkout.new(allowing, checkout.tree, site.folder / "other")
+        assert other.setup(script).output.split() == ["refused", "200", "200"]
 
 
 def test_nothing_outlives_the_time_limit(checkout):

@@ -1,7 +1,6 @@
 """Installs a JavaScript project's dependencies, and finds out which versions it got."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
 from bot.workspace.languages.javascript.packages import Package, Packages
 from bot.workspace.languages.protocol import InstallError
+from bot.workspace.registries import registry_setting
 from bot.workspace.runtimes import Runtime
 
 # Tests have no use for git hooks, nor for a browser that a package would download.
@@ -129,7 +129,7 @@ class NodeInstaller:
     def environment(self) -> dict[str, str]:
         """For commands that have the network."""
         env = {**_SKIPPED_EXTRAS, **self.compiler_settings, **self.manager.download_environment}
-        if registry := os.environ.get("npm_config_registry"):  # noqa: SIM112
+        if registry := registry_setting("npm_config_registry"):
             name = "YARN_NPM_REGISTRY_SERVER" if self.manager.is_berry else "pnpm_config_registry"
             env[name] = registry
         return env

@@ -1,6 +1,5 @@
 """The virtual environment in a checkout, and the programs that fill it."""
 
-import os
 import posixpath
 import re
 import shlex
@@ -14,6 +13,7 @@ from bot.workspace.checkout import CACHE, ENV, Checkout, inside
 from bot.workspace.languages.commands import last_error, useful_end
 from bot.workspace.languages.protocol import InstallError
 from bot.workspace.languages.python.interpreters import Interpreter
+from bot.workspace.registries import registry_setting
 from bot.workspace.sandbox.protocol import Completed, Mount
 
 HELPERS = "/verdict/python"
@@ -38,7 +38,7 @@ _REMEDIES = {
     r"invalid peer certificate|CERTIFICATE_VERIFY_FAILED": (
         "Set `SSL_CERT_FILE` and `PIP_CERT` on the worker to the registry's certificates."
     ),
-    r"dns error|Connection refused|Temporary failure in name resolution": (
+    r"Verdict's proxy could not reach": (
         "Let the worker reach the registry, or set `PIP_INDEX_URL` or `HTTPS_PROXY` on it."
     ),
 }
@@ -106,7 +106,7 @@ class VirtualEnvironment:
             raise _failure(self._stopped)
         env = dict(INSTALL_ENV)
         # uv ignores pip's setting, and would quietly go to the public registry.
-        if index := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("PIP_INDEX_URL"):
+        if index := registry_setting("UV_DEFAULT_INDEX") or registry_setting("PIP_INDEX_URL"):
             env["UV_DEFAULT_INDEX"] = index
         done = self._checkout.setup(argv, env=env)
         self._stopped = done if done.exceeded else None

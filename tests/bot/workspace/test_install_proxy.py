@@ -1,0 +1,172 @@
+"""The proxy of an install. Every connection here goes to a listener that the test has opened."""
+
+import os
+import socket
+from base64 import b64encode
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+
+import pytest
+
+from bot.config.settings import Settings
+from bot.support.errors import VerdictError
+from bot.workspace.registries import install_hosts, registry_setting, with_network
+from bot.workspace.sandbox.network import connections
+from bot.workspace.sandbox.network.proxy import InstallProxy
+from bot.workspace.sandbox.network.rules import Endpoint, is_public
+from bot.workspace.sandbox.protocol import Completed, SandboxCommand
+from tests.support.web_server import web_server
+
+LOGIN = f"Basic {b64encode(b'me:p@ss').decode()}"
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy_of_the_developers(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server():
+    with web_server() as server:
+        yield server
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """Stands for the name server. Each look-up takes the next of a name's addresses."""
+    known, resolve = {}, socket.getaddrinfo
+
+    def look_up(host, *others, **options):
+        if host != "127.0.0.1" and not known.get(host):
+            raise socket.gaierror
+        return resolve(known[host].pop(0) if host in known else host, *others, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    return known
+
+
+class ProxyUser:
+    def __init__(self, proxy, address):
+        self._proxy, self.address = proxy, address
+
+    def ask(self, target, method="GET", body=None, tunnel=None):
+        with closing(HTTPConnection(*self.address)) as client:
+            if tunnel:
+                client.set_tunnel(tunnel)
+            client.request(method, target, body)
+            answer = client.getresponse()
+            return answer.status, answer.read()
+
+    @property
+    def result(self):
+        return self._proxy.annotate(Completed(1, "The log.\n", 0))
+
+
+@contextmanager
+def proxied(*hosts):
+    proxy = InstallProxy(with_network(SandboxCommand([]), hosts).network)
+    with socket.create_server(("127.0.0.1", 0)) as listener, proxy.serving(listener):
+        yield ProxyUser(proxy, listener.getsockname())
+
+
+def test_which_addresses_are_public():
+    public = ["93.184.216.34", "2606:4700::1111", "::ffff:93.184.216.34", "64:ff9b::5db8:d822"]
+    others = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 100.100.100.200 169.254.169.254
+        168.63.129.16 192.0.0.192 224.0.0.1 :: ::1 fe80::1%eth0 fec0::1 fd00:ec2::254 ff0e::1
+        ::ffff:127.0.0.1 ::10.0.0.1 64:ff9b::a00:1 64:ff9b:1::1 2002:a00:1::"""
+    assert [each for each in (*public, *others.split()) if is_public(each)] == public
+    assert not is_public("::ffff:93.184.216.34", own=["fe80::1%eth0", "93.184.216.34"])
+
+
+def test_the_settings_name_hosts_with_any_port_or_with_one():
+    settings = Settings(
+        install_hosts="*.Corp.test, git.test:8443,[fd00::1]", runtime_channel="http://conda.test/c"
+    )
+    rules = with_network(SandboxCommand([]), install_hosts(settings)).network
+    named = [("a.corp.test", 22), ("git.test", 8443), ("fd00::1", 80), ("conda.test", 80)]
+    named += [("pypi.org", 443)]
+    others = [("corp.test", 22), ("a.corp.test.x", 22), ("git.test", 443), ("pypi.org", 5432)]
+    assert [each for each in named + others if rules.names(Endpoint(*each))] == named
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.1", "2130706433", "[::ffff:127.0.0.1]"])
+def test_no_spelling_of_a_private_address_gets_through(server, host):
+    with proxied() as user:
+        assert user.ask(f"http://{host}:{server.port}/")[0] == 403
+        assert user.ask(f"{host}:{server.port}", "CONNECT")[0] == 403
+    assert not server.requests
+    assert user.result.output.startswith(f"The log.\nVerdict refused a connection to {host}:")
+    assert not user.result.outages
+
+
+def test_the_address_that_was_checked_is_the_one_connected_to(server, names, monkeypatch):
+    monkeypatch.setattr(connections, "is_public", lambda address, own: address == "127.0.0.1")
+    with socket.create_server(("127.0.0.2", server.port)), proxied() as user:
+        names["shifty.test"] = ["127.0.0.1", "127.0.0.2"]
+        url = f"http://shifty.test:{server.port}/"
+        assert user.ask(url, "PUT", b"x" * 1_000_000) == (200, b"x" * 1_000_000)
+        assert user.ask(url)[0] == 403
+
+
+@pytest.mark.parametrize("is_tunnelled", [False, True])
+def test_a_plain_registrys_password_is_added_outside_and_only_to_read(
+    server, monkeypatch, is_tunnelled
+):
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://me:p%40ss@{server.host}/simple")
+    assert registry_setting("PIP_INDEX_URL") == f"http://{server.host}/simple"
+    assert "p%40ss" not in repr(with_network(SandboxCommand([])))
+    start, tunnel = ("", server.host) if is_tunnelled else (f"http://{server.host}", None)
+    with web_server() as other, proxied(other.host) as user:
+        for method in ("GET", "PUT"):
+            assert user.ask(f"{start}/a%2fb?c", method, tunnel=tunnel)[0] == 200
+        user.ask(f"http://{other.host}/")
+    seen = [(line, sent["Authorization"]) for line, sent in server.requests + other.requests]
+    assert seen == [("GET /a%2fb?c", LOGIN), ("PUT /a%2fb?c", None), ("GET /", None)]
+
+
+def test_the_operators_proxy_is_used_and_its_password_stays_outside(server, names, monkeypatch):
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, f"http://me:p%40ss@{server.host}")
+    assert "p%40ss" not in repr(with_network(SandboxCommand([])))
+    names["inner.test"] = ["127.0.0.1"]
+    with proxied() as user:
+        assert user.ask("http://outer.test/a")[0] == 200
+        assert user.ask("outer.test:443", "CONNECT")[0] == 200
+        assert user.ask("inner.test:443", "CONNECT")[0] == 403
+        server.status = 503
+        assert user.ask("pypi.org:443", "CONNECT")[0] == 502
+    lines = ["GET http://outer.test/a", "CONNECT outer.test:443", "CONNECT pypi.org:443"]
+    assert [line for line, _ in server.requests] == lines
+    assert {sent["Proxy-Authorization"] for _, sent in server.requests} == {LOGIN}
+    assert user.result.outages == ("pypi.org:443 (the worker's proxy answered 503)",)
+
+
+def test_only_a_registrys_failure_is_an_outage_and_only_until_it_answers(
+    server, names, monkeypatch
+):
+    monkeypatch.setenv("npm_config_registry", f"http://{server.host}")
+    with proxied() as user:
+        assert user.ask("gone.test:443", "CONNECT")[0] == 502
+        assert "could not reach gone.test:443" in user.result.output
+        for server.status, outages in [(503, 1), (404, 0)]:
+            assert user.ask(f"http://{server.host}/a")[0] == server.status
+            assert user.result.outages == (f"{server.host} (it answered 503)",) * outages
+        assert user.ask("pypi.org:443", "CONNECT")[0] == 502
+    assert user.result.outages == ("pypi.org:443 (its name could not be resolved)",)
+
+
+def test_bad_requests_are_declined_and_open_connections_end_with_the_step(server):
+    with socket.socket() as idle:
+        with proxied(server.host) as user:
+            idle.connect(user.address)
+            for target in ("/", "ftp://a.test/", "http://a`b.test/", "http://a.test:99999/"):
+                assert user.ask(target)[0] == 400
+            assert user.ask("/", "PUT", b"abc", tunnel=server.host) == (200, b"abc")
+        assert idle.recv(1) == b""
+
+
+def test_a_registry_that_is_no_url_is_named(monkeypatch):
+    monkeypatch.setenv("GOPROXY", "https://a.test,http://b.test:port|direct")
+    with pytest.raises(VerdictError, match="GOPROXY is not a valid URL"):
+        with_network(SandboxCommand([]))
