@@ -62,6 +62,8 @@ class Completed:
     exceeded: Exceeded | None = None
     # Default or configured registries that could not be reached, each as "HOST:PORT (why)".
     outages: tuple[str, ...] = ()
+    # The URLs of those that it reached through TLS, where the proxy can't see a failure.
+    tunnelled: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:

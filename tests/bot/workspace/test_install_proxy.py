@@ -134,9 +134,12 @@ def test_the_operators_proxy_is_used_and_its_password_stays_outside(server, name
         assert user.ask("http://outer.test/a")[0] == 200
         assert user.ask("outer.test:443", "CONNECT")[0] == 200
         assert user.ask("inner.test:443", "CONNECT")[0] == 403
+        assert user.ask("crates.io:443", "CONNECT")[0] == 200
         server.status = 503
         assert user.ask("pypi.org:443", "CONNECT")[0] == 502
-    lines = ["GET http://outer.test/a", "CONNECT outer.test:443", "CONNECT pypi.org:443"]
+    assert user.result.tunnelled == ("https://crates.io",)
+    lines = ["GET http://outer.test/a", "CONNECT outer.test:443"]
+    lines += ["CONNECT crates.io:443", "CONNECT pypi.org:443"]
     assert [line for line, _ in server.requests] == lines
     assert {sent["Proxy-Authorization"] for _, sent in server.requests} == {LOGIN}
     assert user.result.outages == ("pypi.org:443 (the worker's proxy answered 503)",)

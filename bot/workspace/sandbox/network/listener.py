@@ -33,7 +33,7 @@ def socket_inside(pid: int) -> socket.socket:
         python = [sys.executable, "-I", "-S", "-c", _HAND_OVER]
         done = subprocess.run(
             ["/usr/bin/nsenter", "--preserve-credentials", *enter, *python],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             capture_output=True,
             text=True,
             pass_fds=list(spaces.values()),

@@ -38,6 +38,7 @@ class InstallProxy:
         self._rules = rules
         self._notes: dict[str, None] = {}
         self._outages: dict[str, str] = {}  # By what was asked for, until asking again works.
+        self._tunnelled: set[str] = set()
 
     @contextmanager
     def serving(self, listener: socket.socket) -> Iterator[None]:
@@ -67,7 +68,8 @@ class InstallProxy:
         """Add what the proxy saw to the result of the step."""
         notes = "".join(f"\n{note}" for note in self._notes)
         output = f"{done.output.rstrip()}{notes}\n" if notes else done.output
-        return replace(done, output=output, outages=tuple(dict.fromkeys(self._outages.values())))
+        outages, tunnelled = sorted({*self._outages.values()}), sorted(self._tunnelled)
+        return replace(done, output=output, outages=(*outages,), tunnelled=(*tunnelled,))
 
     async def _accept(self, listener: socket.socket) -> None:
         room = asyncio.Semaphore(_CONNECTIONS_AT_ONCE)
@@ -126,6 +128,7 @@ class InstallProxy:
                         raise ConnectionError(f"the worker's proxy answered {status}")
                 is_open = True
                 self._outages.pop(str(asked), None)
+                self._tunnelled |= {str(registry.with_user(None))} if registry else set()
                 await _open_tunnel(client)
                 await _splice(client, server)
         except _BROKEN as error:
