@@ -3,7 +3,7 @@ import os
 import shutil
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -11,6 +11,7 @@ from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
 from bot.store.database import connect
 from bot.workspace.bench import Bench
+from bot.workspace.download_cache import DownloadCache
 from bot.workspace.origin import Origin
 from bot.workspace.workspace import Workspace, open_workspace
 from tests.support.postgres import running_postgres
@@ -58,13 +59,26 @@ def pytest_collection():
         gc.set_threshold(50_000)
 
 
+class _SharedCache(DownloadCache):
+    """It grows too large to check at each install, and no test damages it."""
+
+    def in_use(self, sandbox):
+        self.folder.mkdir(exist_ok=True)
+        if not any(self.folder.iterdir()):
+            sandbox.adopt(self.folder)
+        return nullcontext()
+
+    def take_doubt(self):
+        return False
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _one_download_cache(tmp_path_factory):
     """In place of one for each repository, shared by all the processes of this run."""
     own = tmp_path_factory.getbasetemp()
     shared = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "downloads"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Workspace, "download_cache", shared)
+        patch.setattr(Workspace, "download_cache", _SharedCache(shared))
         patch.setenv("npm_config_prefer_offline", "true")  # Nothing in so new a cache is stale.
         yield
 

@@ -37,7 +37,7 @@ class Upkeep:
         Inbox(self._engine).expire()
 
     def clear_removed(self) -> None:
-        self._storage.remove_abandoned()
+        self._storage.make_room()  # Also for the database, which may be on this disk.
         for removal in settled_removals(self._engine, _SETTLE_SECONDS):
             if not removal.workflows_deleted and _delete_workflows(removal):
                 mark_workflows_deleted(self._engine, removal)

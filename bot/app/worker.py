@@ -21,8 +21,11 @@ from bot.queue.engine import running
 from bot.queue.workflows import sleep_briefly
 from bot.store.inbox import Inbox
 from bot.triage.pipeline import model_investigator
+from bot.workspace import room
 from bot.workspace.sandbox import SandboxError, probe
 from bot.workspace.sandbox.caps import can_watch_memory
+from bot.workspace.sandbox.protocol import SandboxMissingError
+from bot.workspace.storage import Storage
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +34,13 @@ log = logging.getLogger(__name__)
 def working(settings: Settings, engine: Engine) -> Iterator[None]:
     model_investigator(settings, threading.Event())  # A wrong setting would fail every job.
     try:
-        probe(settings.data_dir, settings.sandbox)
-    except SandboxError as error:
+        with room.blaming(settings.data_dir):
+            Storage(settings.data_dir).make_room()
+            probe(settings.data_dir, settings.sandbox)
+    except SandboxMissingError as error:
         log.warning("No code will be run, and each report will say so. %s", error)
+    except SandboxError as error:
+        log.error("Jobs that need to run code will wait until the sandbox works. %s", error)
     else:
         _say_caps(settings)
     upkeep = Upkeep(settings, engine)

@@ -29,7 +29,7 @@ def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> Non
 
     assignment = Assignment(issue=snapshot, config=_committed_options(repo))
     with console.stages() as begin:
-        assessment = assess(assignment, origin, settings, progress=begin, stop=stop)
+        assessment = assess(assignment, origin, settings, progress=begin, stop=stop, can_wait=False)
     artifacts.write(assessment.proposal.report, assessment.logs, out)
     show(assessment.proposal.report, assessment.logs, out)
 

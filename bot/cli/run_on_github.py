@@ -35,7 +35,10 @@ def from_github(reference: IssueReference, out: Path, stop: threading.Event, *, 
             return
         assignment, origin, trigger = found
         with console.stages() as begin:
-            assessment = assess(assignment, origin, settings, engine, progress=begin, stop=stop)
+            # A fault of this machine is nothing to post on an issue.
+            assessment = assess(
+                assignment, origin, settings, engine, progress=begin, stop=stop, can_wait=post
+            )
         report = assessment.proposal.report
         artifacts.write(report, assessment.logs, out)
         withhold = _is_automatic() and github.wait_for(_is_kept_from_the_log(access, report))

@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import socket
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,8 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
-from sqlalchemy import Engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Engine, event
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 15
 _STOP_SECONDS = 3
+_OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 @contextmanager
@@ -42,7 +45,7 @@ def running(settings: Settings, engine: Engine, work: Workload, *chores: Chore) 
     runs, lease = JobRuns(engine, name), Lease(engine, name, settings.data_dir / "workers")
     stopping = threading.Event()
     scrubber, slots = Scrubber.for_settings(settings), settings.jobs_at_once
-    register = partial(register_workflows, work, runs, scrubber, stopping, slots)
+    register = partial(register_workflows, work, runs, scrubber, stopping, slots, settings.data_dir)
     with ExitStack() as stack:
         stack.enter_context(lease.held())
         stack.enter_context(repeating(Chore("renew the lease", lease.renew, BEAT_SECONDS)))
@@ -76,13 +79,15 @@ def _launched(
             await asyncio.wait(tasks, timeout=_STOP_SECONDS)
 
     serializer = DBOSPortableJSONSerializer()
+    # Its own pool, so that busy jobs cannot keep the lease from being renewed.
+    own_engine = open_engine(engine.url)
+    event.listen(own_engine, "handle_error", _as_locked)
     DBOS(
         config={
             "name": APPLICATION,
             "application_version": VERSION,
             "executor_id": name,
-            # Its own pool, so that busy jobs cannot keep the lease from being renewed.
-            "system_database_engine": open_engine(engine.url),
+            "system_database_engine": own_engine,
             "use_listen_notify": False,
             "serializer": serializer,
             "log_level": "WARNING",
@@ -104,6 +109,14 @@ def _launched(
         )
         stack.callback(client.destroy)
         yield client
+
+
+def _as_locked(context: ExceptionContext) -> OperationalError | None:
+    """dbos waits for a SQLite that is locked, but drops a workflow that meets a full one."""
+    error = context.original_exception
+    if not getattr(error, "sqlite_errorname", "").startswith(_OF_THE_DISK):
+        return None
+    return OperationalError(None, None, sqlite3.OperationalError(f"database is locked: {error}"))
 
 
 def _drain(queue: JobQueue, worker: str) -> None:

@@ -52,6 +52,7 @@ class Job:
     starts: int
     deaths: int
     outages: int
+    fault: str | None
     queued_at: float
     due_at: float | None
     started_at: float | None
@@ -156,7 +157,8 @@ class JobQueue:
 
     def retry(self, job_id: int) -> bool:
         """Queue a failed or cancelled job again, from its first step."""
-        cleared = dict.fromkeys(("run", "resume_from", "ending", "error", "due_at", "finished_at"))
+        columns = ("run", "resume_from", "ending", "error", "fault", "due_at", "finished_at")
+        cleared = dict.fromkeys(columns)
         fresh = {"state": JobState.QUEUED, "queued_at": Now(), "deaths": 0, "outages": 0}
         stopped = (JobState.FAILED, JobState.CANCELLED)
         return self._change(jobs.c.id == job_id, stopped, **cleared, **fresh)
@@ -193,9 +195,17 @@ class JobQueue:
         with self._engine.connect() as connection:
             return QueueLoad(*connection.execute(query).one())
 
+    def held_up(self) -> dict[str, int]:
+        """How many jobs wait for each fault of the machine to pass."""
+        query = select(jobs.c.fault, func.count()).group_by(jobs.c.fault).order_by(jobs.c.fault)
+        query = query.where(jobs.c.state == JobState.QUEUED, jobs.c.fault.is_not(None))
+        with self._engine.connect() as connection:
+            return dict(connection.execute(query).all())
+
     def is_busy(self) -> bool:
         """Whether a live worker has jobs to do. A sweep gives way to them."""
-        busy = exists().where(jobs.c.state.in_(UNFINISHED)) & exists().where(is_alive())
+        to_do = exists().where(jobs.c.state.in_(UNFINISHED), jobs.c.fault.is_(None))
+        busy = to_do & exists().where(is_alive())
         with self._engine.connect() as connection:
             return bool(connection.scalar(select(busy)))
 

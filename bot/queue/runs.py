@@ -18,10 +18,12 @@ from bot.store.job_state import UNFINISHED, JobState
 from bot.store.jobs import jobs
 from bot.store.schema import Now, storable
 from bot.support import metrics
+from bot.support.errors import MachineError
 
 log = logging.getLogger(__name__)
 
 MOST_OUTAGES = 9  # The pauses double from two seconds, and add up to 17 minutes.
+LONGEST_PAUSE = 600  # Between tries, while a fault of the machine lasts.
 MOST_DEATHS = 10  # A job that takes its worker down with it must not do so for ever.
 _SUSPECT_DEATHS = 3
 _SUSPECT_SECONDS = 10  # For each death.
@@ -59,6 +61,7 @@ class JobRuns:
             starts=jobs.c.starts + 1,
             started_at=Now(),
             due_at=None,
+            fault=None,
             error=case((jobs.c.ending == JobState.FAILED, jobs.c.error)),
         )
         with exclusive(self._engine, "jobs") as connection:
@@ -86,11 +89,20 @@ class JobRuns:
         if self._change(job, **later, **values):
             log.warning("%s: goes on in %.0f s. %s", job, seconds, reason)
 
-    def wait_out_outage(self, job: Job, error: str) -> None:
+    def wait_out_outage(self, job: Job, error: str, **values: Any) -> None:
         if (outages := job.outages + 1) > MOST_OUTAGES:
             self.fail(job, error)
         else:
-            self.postpone(job, error, 2**outages, outages=outages)
+            self.postpone(job, error, 2**outages, outages=outages, **values)
+
+    def wait_out_fault(self, job: Job, error: MachineError, text: str) -> None:
+        """There is no end to the tries, unless the job itself may be what causes the fault."""
+        if error.lasts:
+            pause = min(2**job.starts, LONGEST_PAUSE)
+            self.postpone(job, text, pause, fault=error.fault, outages=0)
+        else:
+            self.wait_out_outage(job, text, fault=error.fault)
+        metrics.machine_failed(error.fault)
 
     def interrupt(self, job: Job) -> None:
         """For a job whose worker or workflow has ended without a word."""

@@ -5,12 +5,14 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from dbos import DBOS, StepOptions
 from dbos import error as dbos_error
 from pydantic_core import to_jsonable_python
 from sqlalchemy.exc import OperationalError
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from bot.config.scrub import Scrubber
 from bot.github.api.errors import UnavailableError
@@ -19,13 +21,15 @@ from bot.queue.names import INTAKE, TRIAGE
 from bot.queue.runs import MOST_DEATHS, JobRuns
 from bot.store.conversations import TurnLostError
 from bot.store.jobs import RunReplacedError
-from bot.support.errors import MachineError, VerdictError
+from bot.support.errors import MachineError, MachineFault, VerdictError
+from bot.workspace import room
 from bot.workspace.git import GitError
 
 log = logging.getLogger(__name__)
 
 _LONGEST_SLEEP = 10
 _LONGEST_ERROR = 500
+_DATABASE_POLL_SECONDS = 1
 
 Json = dict[str, Any]
 # Does the named work unless the job has done it before, and gives its result as JSON.
@@ -80,10 +84,15 @@ async def _take_again(work: Workload, job: Job, step: Step) -> None:
 
 
 def register_workflows(
-    work: Workload, runs: JobRuns, scrubber: Scrubber, stopping: threading.Event, slots: int
+    work: Workload,
+    runs: JobRuns,
+    scrubber: Scrubber,
+    stopping: threading.Event,
+    slots: int,
+    data_dir: Path,
 ) -> None:
     # dbos keeps one limit for all workers, so it may hand this one more than it has room for.
-    room = asyncio.Semaphore(slots)
+    free_slot = asyncio.Semaphore(slots)
 
     @DBOS.workflow(name=INTAKE, max_recovery_attempts=MOST_DEATHS)
     async def intake(request: Json) -> None:
@@ -104,7 +113,7 @@ def register_workflows(
     @DBOS.workflow(name=TRIAGE)
     async def triage(_request: Json, done: Json) -> None:
         """The request is there so that a purge can tell whose workflow this is."""
-        async with room:
+        async with free_slot:
             await run_job(done)
 
     async def run_job(done: Json) -> None:
@@ -118,9 +127,24 @@ def register_workflows(
         except RunReplacedError as error:
             log.info("%s", error)
         except Exception as error:
-            await asyncio.to_thread(_record_error, runs, job, error, _worded(error, scrubber))
+            cause = _root_cause(error, data_dir)
+            await _insisting(partial(_record_error, runs, job, cause, _worded(cause, scrubber)))
         else:
-            await asyncio.to_thread(runs.finish, job)
+            await _insisting(partial(runs.finish, job))
+
+
+def _root_cause(error: Exception, data_dir: Path) -> Exception:
+    """The fault of the machine that is behind an error, or else the error."""
+    if not (fault := room.fault_behind(error, data_dir)):
+        return error
+    fault.lasts |= fault.fault is MachineFault.DISK and room.is_little(data_dir)
+    return fault
+
+
+async def _insisting(record: Callable[[], None]) -> None:
+    """The database may be on the very disk that is full. No other job could use the slot then."""
+    retry, wait = retry_if_exception_type(OperationalError), wait_fixed(_DATABASE_POLL_SECONDS)
+    await AsyncRetrying(retry=retry, wait=wait)(asyncio.to_thread, record)
 
 
 def _resuming(done: Json) -> Step:
@@ -139,6 +163,8 @@ def _record_error(runs: JobRuns, job: Job, error: Exception, text: str) -> None:
     """A step's own retries would sleep in the slot, so a job that must wait ends its run."""
     if isinstance(error, RateLimitedError):
         runs.postpone(job, text, error.seconds)
+    elif isinstance(error, MachineError):
+        runs.wait_out_fault(job, error, text)
     elif _may_pass(error):
         runs.wait_out_outage(job, text)
     else:

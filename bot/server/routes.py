@@ -29,7 +29,7 @@ def create_app(secret: str, settings: Settings, engine: Engine) -> web.Applicati
     )
     webhook = Webhook(Bodies(secret, settings.data_dir), Storer(Inbox(engine)))
     app.add_routes([web.post("/webhook", webhook.receive), web.get("/healthz", _health)])
-    add_monitoring(app, engine)
+    add_monitoring(app, engine, settings.data_dir)
     add_pages(app, settings, engine)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app

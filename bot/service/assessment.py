@@ -60,6 +60,7 @@ def assess(
     stop: threading.Event,
     on_verdict: Callable[[Assessment], None] | None = None,
     remember: Callable[[Investigator], Investigator] = lambda model: model,
+    can_wait: bool = True,
 ) -> Assessment:
     """Blocks while the triage lasts. `on_verdict` gets the result so far before a bisection."""
     kind = _classify(assignment, settings, engine)
@@ -87,6 +88,7 @@ def assess(
         earlier=assignment.earlier if retest else None,
         issue_type=kind.issue_type,
         remember=remember,
+        can_wait=can_wait,
     )
     return finish(outcome)
 

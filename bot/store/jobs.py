@@ -30,6 +30,7 @@ jobs = sa.Table(
     sa.Column("starts", sa.Integer, nullable=False, default=0),
     sa.Column("deaths", sa.Integer, nullable=False, default=0),  # Of a worker that was running it.
     sa.Column("outages", sa.Integer, nullable=False, server_default="0"),  # That it waited out.
+    sa.Column("fault", sa.Text),  # The fault of the machine that ended its last run.
     sa.Column("queued_at", sa.Double, nullable=False),
     sa.Column("due_at", sa.Double),  # It starts no sooner.
     sa.Column("started_at", sa.Double),

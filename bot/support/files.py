@@ -1,5 +1,6 @@
 """The host's access to folders that untrusted code has written to. No link is ever followed."""
 
+import errno
 import os
 import stat
 import subprocess
@@ -17,6 +18,8 @@ def make_data_dir(folder: Path) -> None:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
         problem = error.strerror
     else:
         problem = None if os.access(folder, os.W_OK) else "Permission denied"

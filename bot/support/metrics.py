@@ -48,6 +48,11 @@ def job_failed() -> None:
     _add("failed_jobs", "")
 
 
+def machine_failed(fault: str) -> None:
+    """Count a run that a fault of the machine has ended."""
+    _add("machine_faults", fault)
+
+
 def webhook_answered(status: int) -> None:
     _add("webhooks", str(status))
 

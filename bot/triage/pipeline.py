@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bot.config.options import ConfigError
 from bot.config.scrub import Scrubber
@@ -12,6 +14,7 @@ from bot.investigators.protocol import Investigator
 from bot.issue.conditions import read_conditions
 from bot.issue.reading import Reading, read
 from bot.issue.snapshot import IssueSnapshot
+from bot.support.errors import DamageError, MachineError, MachineFault, VerdictError
 from bot.triage.cause.locate import locate_cause, run_nearby_tests
 from bot.triage.cause.simple_fix import offer_fix
 from bot.triage.choosing import choose_project
@@ -34,6 +37,8 @@ from bot.workspace.workspace import Workspace, open_workspace
 from report_formats.model import Base, Claim, IssueType, Report
 
 _ASKED_BISECT_MINUTES = 30
+# With these, the code can still be read, so a caller that can't wait gets what that shows.
+_REPORTABLE = (MachineFault.REGISTRY, MachineFault.SANDBOX)
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ def triage(
     earlier: Report | None = None,
     issue_type: IssueType = "bug",
     remember: Callable[[Investigator], Investigator] = lambda model: model,
+    can_wait: bool = True,
 ) -> TriageOutcome:
     """Blocks for as long as the installs and tests take. Setting `stop` ends it early.
 
@@ -67,28 +73,23 @@ def triage(
     pull request's files even where the repository's options don't, and `bisect` for a bisection.
     `hint` is for the model. The test in `earlier`, a report on the same issue, is tried first.
     `remember` wraps the model investigator, for a caller that keeps its findings across a restart.
+
+    A fault of the machine raises `MachineError`. Unless the caller `can_wait` and try again, that
+    of a registry or the sandbox gives a report that names it.
     """
     stages, stop = Stages(progress), stop or threading.Event()
     stages.begin("Reading the issue")
     reading, model = read(issue), model_investigator(settings, stop)
     request = _TriageInputs(
-        issue, reading, origin, settings, stages, on_verdict, fix, hint, bisect, earlier
+        issue, reading, origin, settings, stages, on_verdict, fix, hint, bisect, earlier, can_wait
     )
-    for may_start_over in (True, False):
-        stages.begin("Fetching the repository")
-        with open_workspace(settings, origin, stop) as space, ThreadPoolExecutor(2) as pool:
-            try:
-                ending: Ending | None = (
-                    _examine(request, space, pool, model and remember(model), may_start_over)
-                    if issue_type == "bug"
-                    else NotABug(issue_type)
-                )
-            except BaseException:
-                stop.set()  # Or an install in the pool would have to finish first.
-                raise
-            if ending:
-                return _write_up(request, space, ending)
-    raise AssertionError("The second attempt always ends.")
+    attempt = partial(_attempt, request, issue_type, model and remember(model), stop)
+    with suppress(DamageError):  # The second attempt mends it.
+        if outcome := attempt(may_start_over=True):
+            return outcome
+    outcome = attempt(may_start_over=False)
+    assert outcome, "The second attempt always ends."
+    return outcome
 
 
 def model_investigator(settings: Settings, stop: threading.Event) -> Investigator | None:
@@ -112,6 +113,32 @@ class _TriageInputs:
     hint: str
     bisect: bool
     earlier: Report | None
+    can_wait: bool
+
+
+def _attempt(
+    request: _TriageInputs,
+    issue_type: IssueType,
+    model: Investigator | None,
+    stop: threading.Event,
+    *,
+    may_start_over: bool,
+) -> TriageOutcome | None:
+    request.stages.begin("Fetching the repository")
+    opened = open_workspace(request.settings, request.origin, stop, can_wait=request.can_wait)
+    with opened as space, ThreadPoolExecutor(2) as pool:
+        try:
+            with space.blaming_damage():
+                ending: Ending | None = (
+                    _examine(request, space, pool, model, may_start_over)
+                    if issue_type == "bug"
+                    else NotABug(issue_type)
+                )
+                return _write_up(request, space, ending) if ending else None
+        except BaseException as error:
+            if not (may_start_over and isinstance(error, DamageError)):
+                stop.set()  # Or an install in the pool would have to finish first.
+            raise
 
 
 def _examine(
@@ -128,6 +155,10 @@ def _examine(
             pool.submit(lambda: context.installed.base.installation)
         return _investigate(request, context, model, may_start_over)
     except (ConfigError, SandboxError, InstallError) as error:
+        return _blocked(request, space, error)
+    except MachineError as error:
+        if request.can_wait or error.fault not in _REPORTABLE:
+            raise
         return _blocked(request, space, error)
 
 
@@ -182,7 +213,12 @@ def _investigate(
         return found
     if request.on_verdict:
         request.on_verdict(_write_up(request, space, found))
-    traced = bisect_history(context, conclusion, minutes)
+    try:
+        traced = bisect_history(context, conclusion, minutes)
+    except MachineError as error:
+        if request.can_wait or error.fault not in _REPORTABLE:
+            raise
+        traced = History(notes=(f"The bisection was given up. {error}",))
     if traced.introduced_by or traced.fixed_by:
         cause = locate_cause(space, reading, conclusion, traced)
     history = replace(traced, notes=(*history.notes, *traced.notes))
@@ -190,7 +226,7 @@ def _investigate(
 
 
 def _blocked(
-    request: _TriageInputs, space: Workspace, error: ConfigError | SandboxError | InstallError
+    request: _TriageInputs, space: Workspace, error: VerdictError | InstallError
 ) -> Blocked:
     citations = _citations(request, space, _past(request, space, None))
     cause = locate_cause(space, request.reading, Conclusion(), History())
@@ -237,6 +273,7 @@ def _write_up(request: _TriageInputs, space: Workspace, ending: Ending) -> Triag
     request.stages.begin("Writing the report")
     base = Base(commit=space.base.commit, branch=request.origin.branch)
     report = compose(request.issue, request.reading, base, ending, space.mirror, request.stages)
+    space.require_sound()
     scrubber = Scrubber.for_settings(request.settings, secrets=filter(None, [request.origin.token]))
     scrubbed = {path: scrubber.text(text) for path, text in logs(ending, space.runs).items()}
     draft = ending.fix.draft if isinstance(ending, Examined) else {}

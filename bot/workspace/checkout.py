@@ -12,13 +12,14 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
 from bot.workspace import room
 from bot.workspace.downloads import Downloads
+from bot.workspace.faults import run_soundly
 from bot.workspace.mirror import Mirror
 from bot.workspace.registries import with_network
 from bot.workspace.sandbox.caps import JobCaps
@@ -107,6 +108,7 @@ class Checkout(InstallRecord):
         self.downloads = resources.downloads
         self.in_image = resources.sandbox.has_image  # Then the host's tools are of no use.
         self.is_sealed = False
+        self.has_failed_with_cache = False  # In a step of the install, and not at a limit.
         self._resources = resources
         self._watch: ReadWatch | None = None
         self._is_warming = False
@@ -144,6 +146,7 @@ class Checkout(InstallRecord):
         done = self._run_trusted(argv, env, cwd, network=network)
         self.install_reads |= self._reads()
         self.is_provisional |= network and not done.ok
+        self.has_failed_with_cache |= not (done.ok or done.exceeded)
         return done
 
     def build(
@@ -211,9 +214,10 @@ class Checkout(InstallRecord):
 
         A path may also be one below `OUT`, for a file that is no part of the repository.
         """
-        layer = Path(tempfile.mkdtemp(prefix="layer-", dir=self._resources.folder))
-        upper = layer / "upper"
-        try:
+        with room.blaming(self._resources.folder), ExitStack() as stack:
+            layer = Path(tempfile.mkdtemp(prefix="layer-", dir=self._resources.folder))
+            stack.callback(remove_tree, layer)
+            upper = layer / "upper"
             if self._resources.sandbox.has_layers:
                 (upper / "repo").mkdir(parents=True)
                 mount = Mount(self.layers[0], WORK, layer=layer, between=tuple(self.layers[1:]))
@@ -227,8 +231,6 @@ class Checkout(InstallRecord):
             yield Scratch(self, mount, upper)
             if self._is_warming:
                 self._keep_warm(mount, layer / "warmed")
-        finally:
-            remove_tree(layer)
 
     def _keep_warm(self, mount: Mount, folder: Path) -> None:
         assert not self.is_sealed
@@ -272,8 +274,9 @@ class Checkout(InstallRecord):
             mounts=[objects, *self.tools, *command.mounts],
             job=self._resources.caps,
         )
-        done = self._resources.sandbox.run(whole, self._resources.stop)
-        room.require(self._resources.folder, "" if self.is_sealed else done.output)
+        resources = self._resources
+        done = run_soundly(resources.sandbox, whole, resources.stop, resources.folder)
+        room.require(resources.folder, "" if self.is_sealed else done.output)
         return done
 
 

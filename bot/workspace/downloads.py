@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from packaging.version import InvalidVersion, Version
 
-from bot.support.errors import CancelledError
+from bot.support.errors import CancelledError, DamageError
+from bot.support.files import remove_tree
+from bot.workspace import fingerprints, room
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.storage import Storage, has_grown, hold, keep, turn
 
@@ -41,6 +43,7 @@ class Downloads:
         self._storage = storage
         self._held = held
         self._stop = stop
+        self._used: set[Path] = set()
 
     def present(self, package: str) -> list[Version]:
         folders = self._storage.runtimes.glob(f"{package}@*/")
@@ -64,9 +67,9 @@ class Downloads:
         """The package with its dependencies, downloaded if need be. Raises `DownloadError`."""
         folder = self._storage.runtimes / f"{package}@{version}"
         mount = Mount(folder / "prefix", f"{MOUNTED_BELOW}/{package}-{version}")
-        if not hold(folder, self._held):
+        if not self._hold(folder):
             with turn(self._storage.runtimes / f"{package}.lock", self._stop):
-                if not hold(folder, self._held):
+                if not self._hold(folder):
                     self._install(
                         [f"{package}=={version}", *_ALSO.get(package, ())], folder, mount.target
                     )
@@ -75,7 +78,20 @@ class Downloads:
     def hold(self, mount: Mount) -> bool:
         """Keep what an earlier job mounted, if it is a download. False if it is gone."""
         is_download = mount.source.parent.parent == self._storage.runtimes
-        return not is_download or hold(mount.source.parent, self._held)
+        return not is_download or self._hold(mount.source.parent)
+
+    def have_stayed_intact(self) -> bool:
+        return all(_is_intact(folder) for folder in tuple(self._used))
+
+    def _hold(self, folder: Path) -> bool:
+        """Discards it if it is damaged."""
+        if folder in self._used:
+            return True
+        if folder.exists() and not _is_intact(folder) and not self._storage.discard(folder):
+            raise DamageError("A downloaded program")  # Another job has yet to let go of it.
+        if is_there := hold(folder, self._held):
+            self._used.add(folder)
+        return is_there
 
     def _install(self, specs: list[str], folder: Path, seen_at: str) -> None:
         if not (channel := self.channel):
@@ -84,6 +100,8 @@ class Downloads:
         async def install(gateway: "Gateway") -> None:
             import rattler
 
+            for part in ("draft", "packages"):  # Of a first try.
+                remove_tree(job / part)
             machine = rattler.VirtualPackage.detect()
             await rattler.install(
                 await rattler.solve([channel], specs, gateway=gateway, virtual_packages=machine),
@@ -97,9 +115,27 @@ class Downloads:
         with self._storage.job() as job:
             self._ask(install)
             _open_to_all(job / "draft/prefix")
+            fingerprints.record(job / "draft/prefix")
             keep(job / "draft", folder, self._held)
+            self._used.add(folder)
 
     def _ask(self, work: Callable[["Gateway"], Awaitable[T]]) -> T:
+        """The kept index of the channel may be what is wrong, so a second try has a new one."""
+        index = self._storage.runtimes / "index"
+        try:
+            with ExitStack() as stack:
+                while not hold(index, stack):
+                    index.mkdir(exist_ok=True)
+                has_grown(index)
+                return self._ask_with(index, work)
+        except DownloadError as error:
+            room.require(self._storage.runtimes, str(error))
+        with self._storage.job() as empty:
+            answer = self._ask_with(empty, work)
+        self._storage.discard(index)
+        return answer
+
+    def _ask_with(self, index: Path, work: Callable[["Gateway"], Awaitable[T]]) -> T:
         from rattler import Gateway
 
         async def until_stopped(gateway: Gateway) -> T:
@@ -113,12 +149,11 @@ class Downloads:
                 reason = " ".join(str(error).split())[:200].rstrip(".")
                 raise DownloadError(reason or "it took too long") from None
 
-        index = self._storage.runtimes / "index"
-        with ExitStack() as stack:
-            while not hold(index, stack):
-                index.mkdir(exist_ok=True)
-            has_grown(index)
-            return asyncio.run(until_stopped(Gateway(cache_dir=index)))
+        return asyncio.run(until_stopped(Gateway(cache_dir=index)))
+
+
+def _is_intact(folder: Path) -> bool:
+    return (folder / "prefix").is_dir() and fingerprints.is_intact(folder / "prefix")
 
 
 def _exactly(text: str) -> Version | None:

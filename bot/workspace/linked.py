@@ -5,11 +5,14 @@ import posixpath
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from bot.support.files import is_plain_path
+from bot.workspace import room
+from bot.workspace.bare import BareRepository
 from bot.workspace.git import GitError, git
 from bot.workspace.origin import Origin
 from bot.workspace.tree import Tree
@@ -58,6 +61,7 @@ class LinkResolver:
     origin: Origin
     stores: Path  # Apart from the mirror's objects, all of which a sandbox can read.
     lock: Callable[[], AbstractContextManager[None]]
+    used: dict[Path, BareRepository] = field(default_factory=dict)
     _known: dict[tuple[str, str], Path | None] = field(default_factory=dict)
 
     def resolve(self, tree: Tree) -> LinkedContent:
@@ -103,18 +107,20 @@ class LinkResolver:
         store = self.stores / hashlib.sha256(source.url.encode(errors="replace")).hexdigest()[:24]
         with self.lock():
             if (source.url, commit) not in self._known:
-                self._known[source.url, commit] = None
-                with suppress(GitError):
-                    _fetch(source, commit, store)
+                bare = self.used.setdefault(store, BareRepository(store))
+                try:
+                    bare.update(partial(_fetch, source, commit, store))
+                except GitError:
+                    # It is out of bounds only if the disk has room and its host still answers.
+                    room.require(self.stores.parent)
+                    self.origin.check_access(self.stores.parent)
+                    self._known[source.url, commit] = None
+                else:
                     self._known[source.url, commit] = store
             return self._known[source.url, commit]
 
 
 def _fetch(source: Origin, commit: str, store: Path) -> None:
-    store.mkdir(parents=True, exist_ok=True)
-    for leftover in store.rglob("*.lock"):  # Of a git that was killed.
-        leftover.unlink()
-    git(store, "init", "--quiet", "--bare", "--template=")
     pin = f"refs/pins/{commit}"
     if git(store, "for-each-ref", pin):
         source.check_access(store)

@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bot.support.errors import VerdictError
+from bot.workspace.bare import LOCK, BareRepository
 from bot.workspace.git import GitError, git, git_text
 from bot.workspace.linked import LinkResolver
 from bot.workspace.origin import FETCH_SECONDS, Origin
@@ -34,20 +36,14 @@ class Commit:
 class Mirror:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._bare = BareRepository(folder)
         self._links: LinkResolver | None = None
 
     def sync(self, origin: Origin) -> str:
         """Fetch the default branch and the tags, and return the commit to test."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         self._links = self._links or LinkResolver(origin, self.folder / "submodules", self._alone)
         with self._alone():
-            unfinished = self.folder / "syncing"
-            if unfinished.exists():
-                self._remove_leftovers()
-            unfinished.touch()
-            git(self.folder, "init", "--quiet", "--bare", "--template=")
-            self._fetch(origin)
-            unfinished.unlink()
+            self._bare.update(partial(self._fetch, origin))
             tip = self.tip()
         if origin.pinned and not self.contains(tip, origin.pinned):
             raise VerdictError(f"{origin.pinned[:7]} is not on the default branch. Try again.")
@@ -57,17 +53,19 @@ class Mirror:
         """The default branch's newest commit, as last fetched."""
         return git_text(self.folder, "rev-parse", f"{_BASE}^{{commit}}")
 
+    def has_stayed_sound(self) -> bool:
+        """Whether all that was read from it, or from a submodule's mirror, can be trusted."""
+        with self._alone():
+            used = [self._bare, *(self._links.used.values() if self._links else ())]
+            damaged = [each for each in used if not each.has_stayed_sound()]
+        return not damaged
+
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with (self.folder / "sync.lock").open("w") as lock:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / LOCK).open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-    def _remove_leftovers(self) -> None:
-        """A git that is killed leaves its locks, and each later one would refuse to work."""
-        for file in (*self.folder.rglob("*.lock"), *self.folder.glob("objects/pack/tmp_*")):
-            if file != self.folder / "sync.lock":
-                file.unlink(missing_ok=True)
 
     def _fetch(self, origin: Origin) -> None:
         branch = f"refs/heads/{origin.branch}" if origin.branch else "HEAD"

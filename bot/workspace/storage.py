@@ -17,8 +17,9 @@ from pathlib import Path
 
 from bot.support.errors import CancelledError
 from bot.support.files import disk_usage, make_data_dir, remove_tree
+from bot.workspace import room
 
-_IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
+IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _SIZE = "size"  # A folder's bytes, kept so that only one that has grown is measured again.
 _USED = "used"  # Its time of change is that of the folder's last use.
 _TURN_POLL_SECONDS = 0.05
@@ -38,9 +39,9 @@ class Storage:
     def job(self) -> Iterator[Path]:
         """A new folder for unfinished work, until the block ends."""
         with ExitStack() as stack:
-            with _locked(self._checkouts, fcntl.LOCK_SH):  # Or it could look abandoned.
+            with locked(self._checkouts, fcntl.LOCK_SH):  # Or it could look abandoned.
                 folder = Path(tempfile.mkdtemp(dir=self._checkouts))
-                stack.enter_context(_locked(folder, fcntl.LOCK_EX))
+                stack.enter_context(locked(folder, fcntl.LOCK_EX))
             stack.callback(remove_tree, folder)
             yield folder
 
@@ -55,18 +56,28 @@ class Storage:
 
     def remove_abandoned(self) -> None:
         """Remove the unfinished work of processes that were killed."""
-        with _locked(self._checkouts, fcntl.LOCK_EX):
+        with locked(self._checkouts, fcntl.LOCK_EX):
             folders = list(self._checkouts.iterdir())
         for folder in folders:
-            with suppress(BlockingIOError, FileNotFoundError), _locked(folder, _IF_FREE):
+            with suppress(BlockingIOError, FileNotFoundError), locked(folder, IF_FREE):
                 remove_tree(folder)
+
+    def make_room(self) -> None:
+        """Remove what was abandoned, and then what is idle for as long as the disk is full."""
+        self.remove_abandoned()
+        if room.free(self._checkouts) >= room.NEEDED:
+            return
+        for folder in sorted(self._kept(), key=_last_use):
+            self.discard(folder, at_once=True)
+            if room.free(self._checkouts) >= room.NEEDED:
+                return
 
     def used(self) -> int:
         return sum(map(_size, self._kept()))
 
     def trim(self, budget: int, *, at_once: bool = False) -> None:
         """Remove what is idle, least recently used first, until the rest fits in `budget`."""
-        with _locked(self._repositories, fcntl.LOCK_EX):
+        with locked(self._repositories, fcntl.LOCK_EX):
             excess = self.used() - budget
             for folder in sorted(self._kept(), key=_last_use):
                 if excess <= 0:
@@ -87,7 +98,7 @@ class Storage:
         """Return False if it is in use. Unless `at_once`, its room is freed in the background."""
         bin_ = self._checkouts / uuid.uuid4().hex
         try:
-            with _locked(folder, _IF_FREE):
+            with locked(folder, IF_FREE):
                 folder.rename(bin_)
         except BlockingIOError:
             return False
@@ -109,7 +120,7 @@ class Storage:
 def hold(folder: Path, until: ExitStack) -> bool:
     """Keep a folder from being discarded. Return False if it is not there."""
     with ExitStack() as stack, suppress(FileNotFoundError):
-        descriptor = stack.enter_context(_locked(folder, fcntl.LOCK_SH))
+        descriptor = stack.enter_context(locked(folder, fcntl.LOCK_SH))
         if os.path.samestat(os.fstat(descriptor), folder.stat()):
             (folder / _USED).touch()
             until.enter_context(stack.pop_all())
@@ -134,7 +145,7 @@ def turn(lock: Path, stop: threading.Event) -> Iterator[None]:
     with ExitStack() as stack:
         while True:
             with suppress(BlockingIOError):
-                stack.enter_context(_locked(lock, _IF_FREE))
+                stack.enter_context(locked(lock, IF_FREE))
                 break
             if stop.wait(_TURN_POLL_SECONDS):
                 raise CancelledError
@@ -142,7 +153,7 @@ def turn(lock: Path, stop: threading.Event) -> Iterator[None]:
 
 
 def _delete(folder: Path) -> None:
-    with suppress(BlockingIOError, FileNotFoundError), _locked(folder, _IF_FREE):
+    with suppress(BlockingIOError, FileNotFoundError), locked(folder, IF_FREE):
         remove_tree(folder)
 
 
@@ -162,7 +173,7 @@ def _size(folder: Path) -> int:
 
 
 @contextmanager
-def _locked(path: Path, mode: int) -> Iterator[int]:
+def locked(path: Path, mode: int) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, mode)

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,11 @@ from subprocess import CalledProcessError
 
 from bot.config.options import PATH, RepositoryConfig
 from bot.config.settings import Settings
+from bot.support.errors import CancelledError, DamageError, MachineError, MachineFault
 from bot.workspace import room
 from bot.workspace.bench import Bench, Installation
 from bot.workspace.checkout import JobResources
+from bot.workspace.download_cache import DownloadCache
 from bot.workspace.downloads import Downloads
 from bot.workspace.environments.shelf import Shelf
 from bot.workspace.git import GitError
@@ -22,8 +24,9 @@ from bot.workspace.mirror import Mirror
 from bot.workspace.origin import Origin
 from bot.workspace.projects import ProjectRoot, counterpart, find_projects
 from bot.workspace.registries import install_hosts
-from bot.workspace.sandbox import Sandbox, probe
+from bot.workspace.sandbox import Sandbox, SandboxError, probe
 from bot.workspace.sandbox.caps import JobCaps
+from bot.workspace.sandbox.protocol import SandboxMissingError
 from bot.workspace.storage import Storage, has_grown
 from bot.workspace.tree import Tree
 
@@ -41,12 +44,19 @@ class Workspace:
     _job: Path
     _held: ExitStack
     _stop: threading.Event
+    _can_wait: bool
     runs: deque[str] = field(default_factory=lambda: deque(maxlen=_RUNS_LOGGED))
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        """Raises `SandboxError` if there is none that works."""
-        return probe(self._settings.data_dir, self._settings.sandbox)
+        """Raises `SandboxMissingError` if none is installed, or else `MachineError`."""
+        try:
+            return probe(self._settings.data_dir, self._settings.sandbox)
+        except SandboxMissingError:
+            raise
+        except SandboxError as error:
+            room.require(self._job)
+            raise MachineError(MachineFault.SANDBOX, str(error), lasts=True) from None
 
     @cached_property
     def options(self) -> RepositoryConfig:
@@ -71,29 +81,45 @@ class Workspace:
 
         return Bench(tree, counterpart(projects, like) if like else projects[0], projects, install)
 
-    @property
-    def download_cache(self) -> Path:
-        return self.home / "cache"
+    def require_sound(self) -> None:
+        """Raise `MachineError` unless all that the job has read and run on can be trusted."""
+        room.require(self._job)
+        if not self.mirror.has_stayed_sound():
+            raise DamageError("The repository's mirror")
+        if "_shelf" in vars(self) and not self._shelf.has_stayed_intact():
+            raise DamageError("An environment")
+
+    @contextmanager
+    def blaming_damage(self) -> Iterator[None]:
+        """Damage has too many ways to show, so any error is a reason to look for it."""
+        try:
+            yield
+        except (CancelledError, MachineError):
+            raise
+        except Exception:
+            self.require_sound()
+            raise
+
+    @cached_property
+    def download_cache(self) -> DownloadCache:
+        return DownloadCache(self.home / "cache")
 
     @cached_property
     def _shelf(self) -> Shelf:
         settings, cache, storage = self._settings, self.download_cache, self._storage
-        cache.mkdir(exist_ok=True)
-        if not any(cache.iterdir()):  # Also if a run before had no sandbox, or was killed.
-            self.sandbox.adopt(cache)
         channel = settings.runtime_channel if settings.runtime_downloads else None
         resources = JobResources(
             self.sandbox,
             self.mirror,
             Downloads(storage, channel, self._held, self._stop),
-            cache,
+            cache.folder,
             self._job,
             self._stop,
             JobCaps(self._job, memory_bytes=settings.job_memory, disk_bytes=settings.job_disk),
             self.runs,
             install_hosts(settings),
         )
-        return Shelf(storage, self.home, resources, self._held)
+        return Shelf(storage, self.home, cache, resources, self._held)
 
     @property
     def _storage(self) -> Storage:
@@ -102,25 +128,46 @@ class Workspace:
 
 @contextmanager
 def open_workspace(
-    settings: Settings, origin: Origin, stop: threading.Event | None = None
+    settings: Settings,
+    origin: Origin,
+    stop: threading.Event | None = None,
+    *,
+    can_wait: bool = True,
 ) -> Iterator[Workspace]:
-    """Fetch the repository and pin its base commit. What the job uses stays while it lasts."""
-    storage = Storage(settings.data_dir)
-    storage.remove_abandoned()
-    if needed := room.missing(settings.data_dir):
-        storage.trim(storage.used() - needed, at_once=True)
-        room.require(settings.data_dir)
+    """Fetch the repository and pin its base commit. What the job uses stays while it lasts.
+
+    A job that `can_wait` does not make do with another runtime while the channel is out of reach.
+    """
+    with room.blaming(settings.data_dir):
+        storage = Storage(settings.data_dir)
+        storage.make_room()
+    room.require(settings.data_dir)
+    room.require_memory()
     try:
         with storage.repository(origin.key) as home, storage.job() as job, ExitStack() as held:
             mirror = Mirror(home / "mirror.git")
-            before = mirror.packs()
-            base = mirror.tree(mirror.sync(origin))
-            if mirror.packs() != before:
-                has_grown(home)
+            base = _fetch_base(mirror, origin, home)
             is_pinned, stop = origin.pinned is not None, stop or threading.Event()
-            yield Workspace(mirror, base, home, is_pinned, settings, job, held, stop)
-    except (OSError, GitError, CalledProcessError) as error:
-        room.require(settings.data_dir, str(error))
-        raise
+            yield Workspace(mirror, base, home, is_pinned, settings, job, held, stop, can_wait)
+    except (OSError, MemoryError, CalledProcessError, GitError, MachineError) as error:
+        if not (fault := room.fault_behind(error, settings.data_dir)):
+            raise
+        if fault.fault is MachineFault.DISK:  # How much the job lacked can't be known.
+            storage.trim(storage.used() // 2, at_once=True)
+        raise fault from None
     finally:
-        storage.trim(settings.disk_budget)
+        with suppress(OSError):  # It must not hide the fault of a full disk.
+            storage.trim(settings.disk_budget)
+
+
+def _fetch_base(mirror: Mirror, origin: Origin, home: Path) -> Tree:
+    before = mirror.packs()
+    commit = mirror.sync(origin)
+    if mirror.packs() != before:
+        has_grown(home)
+    try:
+        return mirror.tree(commit)
+    except GitError:
+        if mirror.has_stayed_sound():
+            raise
+        raise DamageError("The repository's mirror") from None

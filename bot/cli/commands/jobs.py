@@ -48,7 +48,7 @@ def list_jobs(
             limit=limit,
             **({"number": int(number)} if mark else {}),
         )
-        load = queue.load()
+        load, held_up = queue.load(), queue.held_up()
 
     rows = [("ID", "ISSUE", "CAUSE", "STATE", "FOR", "ERROR"), *map(_row, found)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -56,6 +56,8 @@ def list_jobs(
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
     totals = f"{load.queued} queued, {load.running} running, live workers: {load.workers}."
     typer.echo(f"\nIn all: {totals}" if found else f"No jobs found. In all: {totals}")
+    for fault, count in held_up.items():
+        typer.echo(f"Waiting for the {fault}: {count}. They go on by themselves when it is mended.")
     if not load.workers and load.queued + load.running:
         typer.echo("Nothing will run until you start `verdict worker` or `verdict serve`.")
 
@@ -146,6 +148,8 @@ def _cause(job: "Job") -> str:
 
 
 def _state(job: "Job") -> str:
+    if job.fault and job.state is JobState.QUEUED:
+        return f"queued ({job.fault})"
     return f"ending as {job.ending}" if job.ending else job.state
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.cli.doctor import github, machine, repository, services
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
+from bot.support.errors import MachineError
 from bot.workspace.git import git
 from bot.workspace.origin import Origin
 
@@ -24,10 +25,13 @@ def examine(
     if settings.github_token:
         yield github.examine_token(settings, settings.github_token.get_secret_value())
     if has_app or settings.database_url:
-        yield services.examine_database(settings)
+        yield from services.examine_database(settings)
     if settings.model:
         yield services.examine_model(settings)
     if repo and origin and all(finding.status != "FAIL" for finding in host):
         trusted = {"safe.directory": "*"}
         folder = git(repo, "rev-parse", "--show-prefix", config=trusted).decode().strip("/\n")
-        yield from repository.examine(settings, origin, folder, stop)
+        try:
+            yield from repository.examine(settings, origin, folder, stop)
+        except MachineError as error:
+            yield Diagnosis("FAIL", error.fault.capitalize(), str(error))

@@ -7,6 +7,7 @@ from pydantic import ByteSize
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
+from bot.workspace import room
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.bubblewrap import WITH_OVERLAYS, WITH_SAFE_TARGETS, Bubblewrap
 from bot.workspace.storage import Storage
@@ -21,7 +22,7 @@ _GAINS = {
 
 
 def examine(settings: Settings) -> list[Diagnosis]:
-    findings = [_git(), _data_folder(settings)]
+    findings = [_git(), *_memory(), _data_folder(settings)]
     return [*findings, *_sandbox(settings)] if findings[-1].status == "ok" else findings
 
 
@@ -31,9 +32,19 @@ def _git() -> Diagnosis:
     return Diagnosis("FAIL", "Git", "git is not installed. Install it with `apt-get install git`.")
 
 
+def _memory() -> list[Diagnosis]:
+    try:
+        room.require_memory()
+    except VerdictError as error:
+        return [Diagnosis("FAIL", "Memory", str(error))]
+    return []
+
+
 def _data_folder(settings: Settings) -> Diagnosis:
     try:
-        used = ByteSize(Storage(settings.data_dir).used())
+        with room.blaming(settings.data_dir):
+            used = ByteSize(Storage(settings.data_dir).used())
+        room.require(settings.data_dir)
     except VerdictError as error:
         return Diagnosis("FAIL", "Data folder", str(error))
     share = " of ".join(size.human_readable(decimal=True) for size in (used, settings.disk_budget))

@@ -3,17 +3,25 @@
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.scrub import Scrubber
 from bot.config.settings import Settings
+from bot.store.job_state import JobState
 from bot.support.errors import VerdictError
 
 
-def examine_database(settings: Settings) -> Diagnosis:
+def examine_database(settings: Settings) -> list[Diagnosis]:
+    """And the faults that jobs wait for, which may be those of another machine."""
+    from bot.queue.jobs import JobQueue
     from bot.store.database import connected, describe
 
     try:
         with connected(settings) as engine:
-            return Diagnosis("ok", "Database", describe(engine))
+            findings, queue = [Diagnosis("ok", "Database", describe(engine))], JobQueue(engine)
+            for fault, count in queue.held_up().items():
+                for job in queue.find(states=[JobState.QUEUED], fault=fault, limit=1):
+                    text = f"Waiting for the {fault}: {count}. On {job.worker}: {job.error}"
+                    findings.append(Diagnosis("FAIL", "Jobs", text))
+            return findings
     except VerdictError as error:
-        return Diagnosis("FAIL", "Database", str(error))
+        return [Diagnosis("FAIL", "Database", str(error))]
 
 
 def examine_model(settings: Settings) -> Diagnosis:

@@ -35,7 +35,7 @@ from bot.service.withholding import is_marked_vulnerable, withhold_stored
 from bot.store.database import cause_of, connected
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
-from bot.support.errors import VerdictError
+from bot.support.errors import MachineError, VerdictError
 from bot.triage.pipeline import model_investigator
 from bot.workspace.mirror import Commit
 from bot.workspace.workspace import open_workspace
@@ -212,7 +212,8 @@ def _go_through(
             summary.failures[issue.number] = scrubber.text(reason)
             bar.advance("failed")
             github_failures = github_failures + 1 if isinstance(error, GitHubError) else 0
-            if github_failures == _MOST_GITHUB_FAILURES:
+            lasts = isinstance(error, MachineError) and error.lasts
+            if lasts or github_failures == _MOST_GITHUB_FAILURES:
                 raise VerdictError(f"The sweep stopped. {error} {_RESUME}") from None
 
 

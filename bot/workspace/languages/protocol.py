@@ -24,6 +24,7 @@ class InstallError(Exception):
         self.problem = problem  # A sentence each.
         self.remedy = remedy
         self.output = output
+        self.may_be_the_caches = False  # Whether a damaged download cache could be the cause.
 
 
 class MissingRuntimeError(InstallError):

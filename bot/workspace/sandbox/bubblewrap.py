@@ -12,7 +12,13 @@ from pathlib import Path, PurePosixPath
 from bot.workspace.sandbox.held_start import HeldStart
 from bot.workspace.sandbox.network.listener import socket_inside
 from bot.workspace.sandbox.network.proxy import InstallProxy
-from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand, SandboxError
+from bot.workspace.sandbox.protocol import (
+    Completed,
+    Mount,
+    SandboxCommand,
+    SandboxError,
+    SandboxMissingError,
+)
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
@@ -56,7 +62,7 @@ class Bubblewrap:
     def __init__(self, data_dir: Path) -> None:
         program = shutil.which("bwrap", path=os.pathsep.join([*os.get_exec_path(), os.defpath]))
         if not program:
-            raise SandboxError(
+            raise SandboxMissingError(
                 "bubblewrap is not installed. Install it with `apt-get install bubblewrap`."
             )
         self._program = program

@@ -16,7 +16,14 @@ from pathlib import Path
 
 from bot.workspace.sandbox.network.proxy import InstallProxy
 from bot.workspace.sandbox.network.rules import PROXY_PORT
-from bot.workspace.sandbox.protocol import Completed, Limits, Mount, SandboxCommand, SandboxError
+from bot.workspace.sandbox.protocol import (
+    Completed,
+    Limits,
+    Mount,
+    SandboxCommand,
+    SandboxError,
+    SandboxMissingError,
+)
 from bot.workspace.sandbox.supervise import supervise
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
@@ -48,7 +55,7 @@ class Container:
         """`setting` is "podman:IMAGE" or "docker:IMAGE"."""
         self.engine, _, self._image = setting.partition(":")
         if not (program := shutil.which(self.engine)):
-            raise SandboxError(
+            raise SandboxMissingError(
                 f"{self.engine} is not installed. Install it, or unset VERDICT_SANDBOX."
             )
         passed = (n for n in os.environ if n in _CLIENT_VARIABLES or n.startswith(_CLIENT_PREFIXES))

@@ -18,6 +18,10 @@ class SandboxError(VerdictError):
     """The sandbox does not work on this machine. Never evidence about a bug."""
 
 
+class SandboxMissingError(SandboxError):
+    """Its program is not installed at all, so waiting would not help."""
+
+
 @dataclass(frozen=True)
 class Limits:
     seconds: float = 120

@@ -1,6 +1,5 @@
 """The workflows in one running `verdict serve`. The files beside this one test their steps."""
 
-import os
 import shutil
 
 import pytest
@@ -29,10 +28,12 @@ def github():
 
 @pytest.fixture(scope="module")
 def verdict(github, tmp_path_factory):
-    """On a machine whose sandbox is broken. The end-to-end tests have one that works."""
+    """On a machine with no sandbox installed. The end-to-end tests have one that works."""
     folder = tmp_path_factory.mktemp("serve")
-    (folder / "bwrap").symlink_to(shutil.which("false"))
-    environment = github.environment() | {"PATH": f"{folder}:{os.environ['PATH']}"}
+    (programs := folder / "bin").mkdir()
+    for name in ("git", "du", "rm"):
+        (programs / name).symlink_to(shutil.which(name))
+    environment = github.environment() | {"PATH": str(programs), "VERDICT_SANDBOX": "docker:any"}
     with Deployment(folder, environment) as deployment:
         deployment.start("serve")
         github.webhook_url = deployment.webhook_url
@@ -66,7 +67,7 @@ def test_without_a_sandbox_the_log_and_the_report_say_why(github, verdict, repos
     verdict.finish_jobs()
     (answer,) = issue.comments_by(github.bot)
     assert "INCONCLUSIVE" in answer.body
-    assert "bubblewrap" in answer.body
+    assert "docker is not installed" in answer.body
     assert "No code will be run" in verdict.log.read_text()
 
 

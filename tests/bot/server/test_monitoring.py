@@ -36,6 +36,7 @@ async def scrape(web):
 async def test_metrics_add_up_what_every_process_saved(start_web, engine, opened):
     web = await start_web(engine)
     empty = await scrape(web)
+    assert empty.pop("disk_free_bytes") > 0
     assert (empty["verdicts_total reproduced"], set(empty.values())) == (0, {0})
     assert "verdicts_total as_described" in empty
 

@@ -8,6 +8,7 @@ import pytest
 
 from bot.config.settings import Settings
 from bot.issue.snapshot import Comment, IssueSnapshot, LinkedPullRequest
+from bot.support.errors import MachineError
 from bot.triage.pipeline import triage
 from bot.workspace.origin import Origin
 from report_formats.model import Verdict
@@ -231,7 +232,10 @@ def test_with_no_working_sandbox_nothing_is_run(repo, run, tmp_path, monkeypatch
     refusing.write_text("#!/bin/sh\necho 'bwrap: No permissions to create a namespace'; exit 1\n")
     refusing.chmod(0o755)
     monkeypatch.setenv("PATH", str(refusing.parent), prepend=":")
-    report = run()
+    with pytest.raises(MachineError, match="No permissions to create a namespace") as caught:
+        run()
+    assert (caught.value.fault, caught.value.lasts) == ("sandbox", True)
+    report = run(can_wait=False)
 
     assert report.verdict is Verdict.INCONCLUSIVE
     assert "No permissions to create a namespace" in report.summary

@@ -94,6 +94,6 @@ def test_each_repository_has_a_download_cache_of_its_own(tmp_path, monkeypatch):
         repo = Repo(tmp_path / name)
         repo.commit({})
         with open_workspace(Settings(data_dir=tmp_path / "data"), Origin.local(repo.path)) as space:
-            assert space.download_cache.parent == space.mirror.folder.parent
-            homes.add(space.download_cache)
+            assert space.download_cache.folder.parent == space.mirror.folder.parent
+            homes.add(space.download_cache.folder)
     assert len(homes) == 2

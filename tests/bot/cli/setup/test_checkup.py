@@ -56,9 +56,9 @@ def test_a_token_is_tried(github, settings):
 
 
 def test_the_database_is_opened(settings, tmp_path):
-    assert examine_database(settings).text.startswith("SQLite 3")
+    assert examine_database(settings)[0].text.startswith("SQLite 3")
     url = SecretStr(f"postgresql://me:hunter2@/verdict?host={tmp_path}")
-    finding = examine_database(settings.model_copy(update={"database_url": url}))
+    [finding] = examine_database(settings.model_copy(update={"database_url": url}))
     assert (finding.status, "hunter2" in finding.text) == ("FAIL", False)
     assert "Check DATABASE_URL" in finding.text
 
