@@ -23,7 +23,8 @@ from bot.issue import file as issue_file
 from bot.queue.jobs import LEASE_SECONDS, JobQueue
 from bot.store.job_state import JobState
 from examples import project
-from examples.demo import ISSUES, RIGHT_LABELS
+from examples.stage import ISSUES
+from examples.story import RIGHT_LABELS
 from report_formats.model import Verdict
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub

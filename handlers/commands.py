@@ -13,12 +13,14 @@ _COMMAND = re.compile(r"[ \t]*/triage(\s|$)", re.IGNORECASE | re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _AFTER_WORD = re.compile(r"[\s:,.!]+")
 _UNSTORABLE = re.compile(r"[\ud800-\udfff]")
+_NUMBERED_TEST = re.compile(r"test:?\s+(?:#|(?=\d+$))([1-9]\d{0,8})\b", re.IGNORECASE | re.ASCII)
 _LONGEST_HINT = 1000
 
 
 class Found(NamedTuple):
     action: Action
     hint: str = ""
+    number: int | None = None
 
 
 def find_command(comment: str) -> Found | None:
@@ -40,6 +42,8 @@ def find_command(comment: str) -> Found | None:
 
 def _action(rest_of_line: str) -> Found:
     line = _UNSTORABLE.sub("", rest_of_line.strip()[:_LONGEST_HINT])
+    if numbered := _NUMBERED_TEST.match(line):
+        return Found(Action.TEST, number=int(numbered[1]))
     word, *rest = _AFTER_WORD.split(line, maxsplit=1)
     text = "".join(rest)
     for action in Action:

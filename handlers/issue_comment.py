@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import AwareDatetime
+
 from handlers.commands import find_command
 from handlers.payloads import INSIDERS, Identified, IssueEvent
 from handlers.requests import Cause, Request, SlashCommand
@@ -10,6 +12,7 @@ from handlers.requests import Cause, Request, SlashCommand
 class CommentPayload(Identified):
     body: str | None = None
     author_association: str | None = None
+    created_at: AwareDatetime | None = None
 
 
 class CommentEvent(IssueEvent):
@@ -19,7 +22,10 @@ class CommentEvent(IssueEvent):
 def created(payload: dict[str, Any]) -> Request | None:
     event = CommentEvent.model_validate(payload)
     if found := find_command(event.comment.body or ""):
-        command = SlashCommand(comment_id=event.comment.id, action=found.action, hint=found.hint)
+        comment = event.comment
+        command = SlashCommand(
+            comment_id=comment.id, written_at=comment.created_at, **found._asdict()
+        )
         return event.triage(Cause.COMMAND, command)
     if not event.comment.body:
         return None

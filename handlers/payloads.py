@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from handlers.requests import Cause, IndexRequest, SlashCommand, TriageRequest
+from handlers.requests import Action, Cause, IndexRequest, SlashCommand, TriageRequest
 
 # What a database column holds. Anything else would be acknowledged, and fail in the worker.
 Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -59,7 +59,7 @@ class RepositoryEvent(BaseModel):
 
 
 class IssueEvent(RepositoryEvent):
-    """Any event about one issue. Those about pull requests ask for nothing."""
+    """Any event about one issue. On a pull request, only two commands ask for anything."""
 
     issue: IssuePayload
 
@@ -68,7 +68,9 @@ class IssueEvent(RepositoryEvent):
         return self.issue.user is not None and self.issue.user.login == self.sender.login
 
     def triage(self, cause: Cause, command: SlashCommand | None = None) -> TriageRequest | None:
-        if self.issue.pull_request is not None or self.sender.is_bot or not self.place:
+        on_pull = self.issue.pull_request is not None
+        suits_pull = command and command.action in (Action.TEST, Action.CANCEL)
+        if (on_pull and not suits_pull) or self.sender.is_bot or not self.place:
             return None
         return TriageRequest(
             **self.place,
@@ -77,6 +79,7 @@ class IssueEvent(RepositoryEvent):
             sender=self.sender.login,
             command=command,
             by_contributor=self.issue.author_association in CONTRIBUTORS,
+            on_pull=on_pull,
         )
 
     def index(self) -> IndexRequest | None:

@@ -3,6 +3,7 @@
 They hold none of an issue's text, which may be stale by the time a job starts.
 """
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -20,6 +21,7 @@ class Action(StrEnum):
     WRONG = "wrong"
     INTENDED = "intended"
     BUG = "bug"
+    TEST = "test"
 
     @property
     def takes_text(self) -> bool:
@@ -57,6 +59,8 @@ class SlashCommand(_QueuedModel):
     comment_id: int
     action: Action = Action.RUN
     hint: str = ""  # The rest of the line: a hint for the model, or what the action takes.
+    number: int | None = None  # The pull request or the issue that `/triage test #N` names.
+    written_at: datetime | None = None  # By GitHub's clock.
 
 
 class Numbered(_QueuedModel):
@@ -78,6 +82,8 @@ class TriageRequest(Numbered):
     command: SlashCommand | None = None  # None for an automatic run.
     by_contributor: bool = False  # GitHub says that the issue's author has a tie to the project.
     pull: int | None = None  # The pull request that was merged.
+    on_pull: bool = False  # `number` is a pull request's.
+    issue: int | None = None  # The one issue whose test is to run on that pull request.
 
 
 class IndexRequest(Numbered):

@@ -1,9 +1,9 @@
 """The report as a GitHub comment: the answer on the first screen, the evidence folded below."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from report_formats import markdown
+from report_formats import markdown, tested_change
 from report_formats.abridge import abridge, clip
 from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
 from report_formats.model import Report
@@ -16,6 +16,7 @@ MAX_BYTES = 262_144
 _BLOCK_SIZES = (16_000, 4_000, 1_000, 250)
 _GIST_SIZE = 120
 _SMALL_PRINT_SIZE = 300
+_ROOM_FOR_NOTICES = 1000
 _OPENING = "Summary"
 
 
@@ -38,6 +39,11 @@ def render(
     if limit is None or _fits(whole, limit):
         return whole
     return _shortened(document, limit)
+
+
+def render_answers(answers: Sequence[tested_change.IssueAnswer]) -> str:
+    """The comment on a pull request that was tested."""
+    return _shortened(tested_change.outline(answers), MAX_CHARACTERS - _ROOM_FOR_NOTICES)
 
 
 def overruled(report: Report, earlier: str) -> str:

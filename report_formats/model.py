@@ -17,6 +17,7 @@ IssueType = Literal["bug", "feature", "question"]
 Confidence = Literal["high", "medium", "low", "undetermined"]
 Recommendation = Literal["merge", "merge after changes", "needs a test", "does not fix this issue"]
 ClaimStatus = Literal["verified", "refuted", "unverified"]
+ChangeResult = Literal["fixes", "still_fails", "fails_differently", "unknown"]
 
 
 class Verdict(StrEnum):
@@ -151,6 +152,20 @@ class PullRequestReview(ReportModel):
     recommendation: Recommendation | None = None  # Only ever a model's.
 
 
+class TestedChange(ReportModel):
+    """What a pull request or a patch does to the report's test. It has no part in the verdict."""
+
+    result: ChangeResult
+    summary: str = ""
+    pull_request: int | None = None
+    commit: str | None = None  # The pull request's head.
+    base: str | None = None  # The trusted commit that the change was applied to.
+    ran: bool = False  # Whether it came to running the test with the change.
+    notes: list[str] = []  # Such as the files that were left out.
+    output: str = ""  # The end of the test runner's output.
+    nearby: str = ""  # How the nearest existing tests fared.
+
+
 class Run(ReportModel):
     """One observed run of the test."""
 
@@ -251,6 +266,7 @@ class Report(ReportModel):
     fixed_by: Change | None = None
     history: list[str] = []  # What else earlier and later commits showed.
     pull_requests: list[PullRequestReview] = []
+    tested_change: TestedChange | None = None
     verification: Verification | None = None
     related: list[RelatedIssue] = []
     appendix: Appendix = Appendix()

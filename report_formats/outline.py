@@ -1,6 +1,6 @@
 """What a report says and in which order. Every format is drawn from this one outline."""
 
-from report_formats import placing, rulings, sections
+from report_formats import placing, rulings, sections, tested_change
 from report_formats.document import (
     Block,
     Callout,
@@ -37,6 +37,7 @@ def outline(report: Report) -> Document:
         opening = rulings.opening(report, ruling)
     parts = [
         before,
+        tested_change.part(report),
         sections.claims(report),
         sections.tried(report),
         sections.reproduction(report),
@@ -53,7 +54,7 @@ def outline(report: Report) -> Document:
     return Document(
         heading=_heading(report),
         facts=_facts(report),
-        opening=opening,
+        opening=[*opening, *tested_change.opening(report)],
         parts=[part for part in parts if part and part.blocks],
         byline=_byline(report),
     )

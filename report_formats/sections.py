@@ -36,6 +36,7 @@ _TRUST = (
     "script, patch or branch from them was run, and none of their links was opened. Verdict runs "
     "only its own test and the repository's base commit, history and tags, in a sandbox."
 )
+_ASKED_FOR = " The one exception is the tested change, which whoever started this run asked for."
 _LANGUAGES = {
     **dict.fromkeys([".py", ".pyi"], "python"),
     **dict.fromkeys([".js", ".cjs", ".mjs"], "javascript"),
@@ -250,7 +251,7 @@ def appendix(report: Report) -> Part:
     blocks = [
         *bullets(not_seen, "Not seen"),
         *bullets(about, "Record"),
-        *paragraphs(_TRUST, "Trust:"),
+        *paragraphs(_TRUST + (_ASKED_FOR if report.tested_change else ""), "Trust:"),
     ]
     if commands := listing("\n".join(report.appendix.commands), "sh"):
         blocks += [Paragraph([Strong("Commands run")]), *commands]

@@ -148,7 +148,7 @@ def each_run_once(request, monkeypatch, _kept_runs):
     def once(bench, tests):
         files = [(path, bench.tree.blob(path)) for path in bench.tree.paths]
         installed = bench.for_path(tests.path).installation
-        key = repr((files, installed.project, installed.checkout.env, tests))
+        key = repr((files, installed.project, installed.checkout.env, bench.overlay, tests))
         with lock:
             if key not in _kept_runs:
                 _kept_runs[key] = run_tests(bench, tests)

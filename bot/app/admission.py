@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from bot.app import notices
 from bot.app.context import IssueContext
+from bot.app.pull_admission import admit_test
 from bot.github.read.thread import Thread
-from bot.github.write.comment import react
 from bot.queue.jobs import Job
 from bot.service import policy
 from bot.service.access import read_situation
@@ -27,6 +27,9 @@ _REPLIES = (*_AUTHORS_WORDS, Cause.DECISION)
 async def admit(context: IssueContext) -> None:
     """Raises `GoneError`."""
     request, queue = context.request, context.queue
+    if request.command and (request.on_pull or request.command.action is Action.TEST):
+        await admit_test(context, request.command)
+        return
     if not await _may_matter(context):
         return
     async with context.thread() as thread:
@@ -149,7 +152,7 @@ class _CommandAnswer:
 
     async def _react(self, *, granted: bool = True) -> None:
         if not self.now.shadow:
-            await react(self.thread, self.command.comment_id, "eyes" if granted else "confused")
+            await self.context.react(self.thread, granted=granted)
 
     async def _say(self, notice: str) -> None:
         if not self.now.shadow:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -18,7 +18,7 @@ from bot.github.api.errors import RefusedError
 from bot.github.api.models import Permission
 from bot.github.read.permissions import permission_of
 from bot.github.read.thread import Thread, find_thread
-from bot.github.write.comment import CommentParts, write_own_comment
+from bot.github.write.comment import CommentParts, react, write_own_comment
 from bot.queue.jobs import JobQueue
 from bot.service import policy
 from bot.service.policy import SenderRole, Situation, Trigger
@@ -66,8 +66,17 @@ class IssueContext:
         request = self.request
         async with self.services.app.client(*self._where, self._fence) as client:
             yield await find_thread(
-                client, request.repository, request.number, repository_id=request.repository_id
+                client,
+                request.repository,
+                request.number,
+                repository_id=request.repository_id,
+                may_be_pull=request.on_pull,
             )
+
+    def for_issue(self, number: int) -> "IssueContext":
+        """The same job's access to an issue that its pull request is about."""
+        request = self.request.model_copy(update={"number": number, "on_pull": False})
+        return IssueContext(self.services, request, self.key, self.run)
 
     def fix_client(self) -> AbstractAsyncContextManager[Client]:
         return self.services.app.fix_client(*self._where, self._fence)
@@ -103,6 +112,14 @@ class IssueContext:
     async def edit(self, thread: Thread, change: Callable[[CommentParts], CommentParts]) -> None:
         async with self.turn():
             await write_own_comment(thread, await self.login(), change)
+
+    async def react(self, thread: Thread, *, granted: bool) -> None:
+        """To the request's command."""
+        assert self.request.command
+        own = self.pull_client() if self.request.on_pull else nullcontext(thread.client)
+        async with own as client:
+            reaction = "eyes" if granted else "confused"
+            await react(replace(thread, client=client), self.request.command.comment_id, reaction)
 
     async def say(self, thread: Thread, notice: str) -> None:
         await self.edit(thread, lambda parts: replace(parts, notice=notice))

@@ -11,7 +11,8 @@ AUTHOR_RERUNS = 3
 HELP = f"""\
 **Verdict** tries to reproduce a bug report with a test, and keeps its findings in this comment. \
 Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`, `/triage fix`, \
-`/triage wrong`, `/triage intended`, `/triage bug`, `/triage cancel` or `/triage help`.
+`/triage test #N`, `/triage wrong`, `/triage intended`, `/triage bug`, `/triage cancel` or \
+`/triage help`.
 
 <details>
 <summary>What each does, and who may ask</summary>
@@ -22,6 +23,7 @@ Start a line of a new comment with `/triage`, `/triage <hint>`, `/triage bisect`
 | `/triage <hint>` | Runs again, and tells the model, if there is one, where to look | The same |
 | `/triage bisect` | Also looks for the commit that brought the bug in | Maintainers |
 | `/triage fix` | Also opens a draft pull request, if the fix is simple | Write access |
+| `/triage test #N` | Runs this report's test on that pull request's code | Write access |
 | `/triage wrong [reason]` | Withdraws the verdict, until a maintainer runs it again | Maintainers |
 | `/triage intended [reason]` | Decides that the behaviour is meant | Maintainers |
 | `/triage bug` | Decides that it is a bug | Maintainers |
@@ -42,6 +44,22 @@ RERUNS_USED = (
 )
 HINT_UNUSED = "The hint was not used, because only a model reads one and this run had none."
 EDITED = "The issue was edited after this run had read it. Comment `/triage` to run again."
+
+NAME_A_PULL = "Say which pull request to test, as in `/triage test #12`, or comment on it."
+PULLS_UNREADABLE = "Verdict can't test a pull request, because the App may not read pull requests."
+ALREADY_MERGED = (
+    "Nothing was run, because this pull request is merged. Comment `/triage` on the issue to test "
+    "the default branch."
+)
+TESTS_CAPPED = (
+    "Nothing was run, because this repository's daily limit on runs is reached. Comment "
+    "`/triage test` after 00:00 UTC."
+)
+TEST_FAILED = (
+    "[!WARNING]\n"
+    "Verdict could not finish its latest test. That says nothing about the pull request. The cause "
+    "is in the log of whoever runs the App; comment `/triage test` to try again."
+)
 
 _WHOSE: dict[Scope, str] = {"repository": "this repository's", "author": "the author's"}
 
@@ -79,6 +97,33 @@ def merged(report: Report) -> str:
         f"A linked pull request was merged. {found} at `{report.base.commit[:7]}`, so the report "
         "below stands. Comment `/triage` for a new one."
     )
+
+
+def no_such_pull(number: int) -> str:
+    return f"Nothing was run, because this repository has no pull request `#{number}`."
+
+
+def no_stored_test(issue: int | None) -> str:
+    if issue:
+        return (
+            f"Nothing was run, because Verdict has no failing test for `#{issue}`. Comment "
+            "`/triage` on that issue, and ask again once a test shows the bug."
+        )
+    return (
+        "Nothing was run, because this pull request names no issue for which Verdict has a failing "
+        "test. Name one, as in `/triage test #12`."
+    )
+
+
+def pushed_since(head: str) -> str:
+    return (
+        f"Nothing was run, because GitHub does not show that `{head[:7]}` was pushed before the "
+        "command was given. Look at that commit, and comment `/triage test` again."
+    )
+
+
+def moved_on(head: str) -> str:
+    return f"The pull request has since moved to `{head[:7]}`, which was not tested."
 
 
 def failed_fix(report: Report, pull: int, issue: int) -> str:

@@ -8,6 +8,7 @@ from bot.app.intake import Intake
 from bot.app.investigation import Investigating
 from bot.app.posting import Posting, give_up
 from bot.app.preparation import WorkOrder, prepare
+from bot.app.pull_testing import PullTesting
 from bot.github.api.errors import GoneError
 from bot.github.write.proposal import Proposal
 from bot.queue.jobs import Job
@@ -34,7 +35,11 @@ class AppWorkload(Services):
         context = IssueContext(self, TriageRequest.model_validate(job.request), job.key, job.run)
         with logs.bound(delivery=job.key, issue=context.request):
             try:
-                if job.ending:
+                if context.request.on_pull and job.ending:
+                    await PullTesting(context).give_up(failed=job.ending is JobState.FAILED)
+                elif context.request.on_pull:
+                    await PullTesting(context).run(step)
+                elif job.ending:
                     await give_up(context, failed=job.ending is JobState.FAILED)
                 elif stored := await step("read", partial(prepare, context)):
                     order = WorkOrder.model_validate(stored)

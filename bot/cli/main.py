@@ -71,17 +71,28 @@ def run(
     post: Annotated[
         bool, typer.Option("--post", help="Post the report on the issue. Needs GITHUB_TOKEN.")
     ] = False,
+    patch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also try the test on this diff.")
+    ] = None,
+    pull: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Also try the test on this pull request's code."),
+    ] = None,
 ) -> None:
     """Triage one issue and write its report.
 
     \b
-    verdict run --repo DIR --issue FILE
-    verdict run OWNER/REPO#N [--post]
+    verdict run --repo DIR --issue FILE [--patch FILE]
+    verdict run OWNER/REPO#N [--post] [--patch FILE | --pull N]
     """
     if reference and (repo or issue):
         raise VerdictError("Give either OWNER/REPO#N, or --repo and --issue, but not both.")
     if post and not reference:
         raise VerdictError("--post needs an issue on GitHub. Give OWNER/REPO#N, or drop --post.")
+    if pull and patch:
+        raise VerdictError("Give either --pull or --patch, but not both.")
+    if pull and not reference:
+        raise VerdictError("--pull needs an issue on GitHub. Give OWNER/REPO#N, or use --patch.")
 
     from bot.cli.console import stoppable
 
@@ -91,11 +102,11 @@ def run(
 
             from bot.cli.run_on_github import from_github
 
-            from_github(named, out, stop, post=post)
+            from_github(named, out, stop, post=post, patch=patch, pull=pull)
         elif repo and issue:
             from bot.cli.run import from_files
 
-            from_files(repo, issue, out, stop)
+            from_files(repo, issue, out, stop, patch=patch)
         else:
             raise VerdictError("Name an issue: give OWNER/REPO#N, or both --repo and --issue.")
 

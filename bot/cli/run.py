@@ -11,6 +11,7 @@ from pathlib import Path
 import typer
 
 from bot.cli import artifacts, console
+from bot.cli.changes import GivenChange
 from bot.config.options import PATH, ConfigError, RepositoryConfig
 from bot.config.settings import Settings
 from bot.issue import file as issue_file
@@ -20,9 +21,12 @@ from report_formats import terminal
 from report_formats.model import Report
 
 
-def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> None:
+def from_files(
+    repo: Path, issue: Path, out: Path, stop: threading.Event, *, patch: Path | None = None
+) -> None:
     settings = Settings.load()
     snapshot, origin = issue_file.read(issue), Origin.local(repo)
+    change = GivenChange.from_file(patch) if patch else None
     artifacts.prepare(out)
 
     from bot.service.assessment import Assignment, assess
@@ -30,8 +34,11 @@ def from_files(repo: Path, issue: Path, out: Path, stop: threading.Event) -> Non
     assignment = Assignment(issue=snapshot, config=_committed_options(repo))
     with console.stages() as begin:
         assessment = assess(assignment, origin, settings, progress=begin, stop=stop, can_wait=False)
-    artifacts.write(assessment.proposal.report, assessment.logs, out)
-    show(assessment.proposal.report, assessment.logs, out)
+    report, logs = assessment.proposal.report, assessment.logs
+    if change:
+        report, logs = change.tried(assessment, snapshot, origin, settings, stop)
+    artifacts.write(report, logs, out)
+    show(report, logs, out)
 
 
 def _committed_options(repo: Path) -> RepositoryConfig:

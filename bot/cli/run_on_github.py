@@ -2,35 +2,53 @@
 
 import os
 import threading
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import typer
 
 from bot.cli import artifacts, console
+from bot.cli.changes import GivenChange
 from bot.cli.run import show
 from bot.config.settings import Settings
-from bot.github.api.errors import GitHubError
+from bot.github.api.errors import GitHubError, tolerating
 from bot.github.api.token import TokenSession
+from bot.github.read.pull_head import read_diff, read_pull
 from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import origin_of
 from bot.github.references import IssueReference
+from bot.github.write.pull_answer import write_pull_answer
 from bot.service import policy
 from bot.service.access import TokenAccess, as_if_opened, read_assignment, read_situation
 from bot.service.assessment import Assessment, Assignment, assess
 from bot.service.policy import SenderRole, Silence, Trigger
 from bot.service.publishing import Keeping, publish
+from bot.service.pull_answers import answer_for, of_pull
 from bot.service.withholding import guarded
 from bot.store.database import connected
+from bot.support.errors import VerdictError
 from bot.workspace.origin import Origin
+from report_formats import comment
 from report_formats.model import Report
 
 
-def from_github(reference: IssueReference, out: Path, stop: threading.Event, *, post: bool) -> None:
-    settings = Settings.load()
+def from_github(
+    reference: IssueReference,
+    out: Path,
+    stop: threading.Event,
+    *,
+    post: bool,
+    patch: Path | None = None,
+    pull: int | None = None,
+) -> None:
+    settings, change = Settings.load(), GivenChange.from_file(patch) if patch else None
     github = TokenSession(settings, reference.host, post=post)
     with closing(github), connected(settings) as engine:
         access = TokenAccess(github, engine, reference.repository, reference.number)
+        if pull:  # First, so that a push during the triage does not get in.
+            change = github.wait_for(_read_pull(access, pull))
         if not (found := github.wait_for(_read(access, out, post=post))):
             return
         assignment, origin, trigger = found
@@ -39,12 +57,45 @@ def from_github(reference: IssueReference, out: Path, stop: threading.Event, *, 
             assessment = assess(
                 assignment, origin, settings, engine, progress=begin, stop=stop, can_wait=post
             )
-        report = assessment.proposal.report
-        artifacts.write(report, assessment.logs, out)
+        report, logs = assessment.proposal.report, assessment.logs
+        if change:
+            report, logs = change.tried(assessment, assignment.issue, origin, settings, stop)
+
+        def write(final: Report) -> None:
+            whole = final.model_copy(update={"tested_change": report.tested_change})
+            artifacts.write(whole, logs, out)
+
+        write(report)
         withhold = _is_automatic() and github.wait_for(_is_kept_from_the_log(access, report))
-        show(report, assessment.logs, out, withhold=withhold)
+        show(report, logs, out, withhold=withhold)
         if post:
-            github.wait_for(_post(access, assignment, assessment, trigger, out))
+            github.wait_for(_post(access, assignment, assessment, trigger, write))
+        if post and pull:
+            github.wait_for(_answer_pull(access, pull, report))
+
+
+async def _read_pull(access: TokenAccess, number: int) -> GivenChange:
+    async with access.thread() as thread:
+        with tolerating(404):
+            pull, home = await read_pull(thread, number), thread.repository
+            if pull.merged:
+                raise VerdictError(
+                    f"Pull request {number} is merged. Drop --pull to test the base."
+                )
+            diff = await read_diff(thread.client, home, pull)
+            return GivenChange(diff, partial(of_pull, pull=pull, repository=home))
+    raise VerdictError(f"{access.repository} has no pull request {number}. Check --pull.")
+
+
+async def _answer_pull(access: TokenAccess, pull: int, report: Report) -> None:
+    async with access.thread() as thread:
+        now, tested = await read_situation(access, thread), report.tested_change
+        if now.shadow or not tested:
+            return
+        text = comment.render_answers([answer_for(thread, now, report, tested)])
+        where = thread.client, thread.repository_path, pull, await access.login()
+        url = await write_pull_answer(*where, pull=pull, value=tested.result, text=text)
+    typer.echo(f"Posted  {url}")
 
 
 def _is_automatic() -> bool:
@@ -85,13 +136,17 @@ async def _read(
 
 
 async def _post(
-    access: TokenAccess, assignment: Assignment, assessment: Assessment, trigger: Trigger, out: Path
+    access: TokenAccess,
+    assignment: Assignment,
+    assessment: Assessment,
+    trigger: Trigger,
+    write: Callable[[Report], None],
 ) -> None:
     proposal = assessment.proposal
 
     async def keep(report: Report, _keeping: Keeping) -> bool:
         if report != proposal.report:
-            artifacts.write(report, assessment.logs, out)
+            write(report)
         if (fix := report.proposed_fix) and (draft := fix.pull_request_url or fix.decision):
             typer.echo(f"Draft   {draft}")
         return False

@@ -73,8 +73,10 @@ _OPTIONAL_IMPORT = re.compile(
 def run_tests(bench: Bench, request: TestRequest) -> TestRun:
     """Run the tests, set each failure's `origin`, and void a run that needs what is missing."""
 
+    placed = replace(request, overlay=bench.overlay).placed
+
     def read(path: str) -> str:
-        return request.files.get(path) or bench.tree.read(path) or ""
+        return placed.get(path) or bench.tree.read(path) or ""
 
     def traced(case: CaseResult) -> CaseResult:
         if not (failure := case.failure):

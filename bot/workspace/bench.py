@@ -9,6 +9,7 @@ from functools import cached_property
 from bot.workspace.checkout import REPO, Checkout
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest, Toolchain
+from bot.workspace.patching import Overlay
 from bot.workspace.projects import ProjectRoot, owner
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
@@ -37,6 +38,7 @@ class Bench:
     waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # Surrounds an install.
     # Why a run here can't be compared with one elsewhere, if it can't.
     doubt: Callable[["Bench", TestRequest], str | None] = lambda bench, request: None
+    overlay: Overlay | None = None  # Every test runs with this change.
     _outcomes: dict[ProjectRoot, Installation | InstallError] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -89,6 +91,7 @@ class Bench:
         return bench.installation.toolchain.place_test(stem, near)
 
     def run_tests(self, request: TestRequest) -> TestRun:
+        request = replace(request, overlay=self.overlay)
         bench = self.for_path(request.path)
         installation = bench.installation
         run = installation.toolchain.run_tests(installation.checkout, request)

@@ -205,8 +205,8 @@ class Documents:
         url = f"{document['repository_url']}/pulls/{issue.number}"
 
         def branch(ref, home):
-            repository = self.repository(home)
-            return {"label": ref, "ref": ref, "sha": "0" * 40, "repo": repository} | {
+            repository = self.repository(home) | {"pushed_at": issue.pull.pushed_at}
+            return {"label": ref, "ref": ref, "sha": home.tip(ref), "repo": repository} | {
                 "user": repository["owner"]
             }
 

@@ -162,6 +162,39 @@ async def delete_ref(request):
     return web.Response(status=204)
 
 
+@routes.get(R + "/compare/{basehead}")
+async def compare(request):
+    repository = repository_of(request, "contents")
+    assert request.headers["Accept"] == "application/vnd.github.diff"
+    diff = _git(repository, "diff", "--find-renames", request.match_info["basehead"], "--")
+    if diff is None:
+        raise Refusal(404, "Not Found")
+    return web.Response(body=diff, content_type="application/vnd.github.diff")
+
+
+@routes.get(R + "/activity")
+async def list_activity(request):
+    """The last push to the branch of a pull request."""
+    home, ref = repository_of(request, "contents"), request.query["ref"]
+    pushes = [
+        {
+            "id": issue.id,
+            "node_id": ref,
+            "ref": ref,
+            "before": "0" * 40,
+            "after": home.tip(issue.pull.head),
+            "timestamp": issue.pull.pushed_at,
+            "activity_type": "push",
+            "actor": None,
+        }
+        for repository in request.app[GITHUB].repositories
+        for issue in repository.issues.values()
+        if issue.pull and (issue.pull.fork or repository) is home
+        if ref == f"refs/heads/{issue.pull.head}"
+    ]
+    return web.json_response(pushes)
+
+
 @routes.get(R + "/pulls")
 async def list_pulls(request):
     repository, query = repository_of(request, "pull_requests"), request.query

@@ -72,9 +72,10 @@ def issue_of(request, level="read"):
 
 
 def _comment(request):
-    for issue in repository_of(request, "issues", "write").issues.values():
+    for issue in repository_of(request, "metadata").issues.values():
         for comment in issue.comments:
             if comment.id == int(request.match_info["comment_id"]):
+                repository_of(request, "pull_requests" if issue.pull else "issues", "write")
                 return issue, comment
     raise Refusal(404, "Not Found")
 

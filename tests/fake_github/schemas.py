@@ -73,7 +73,7 @@ class Schemas:
         described = operation["responses"].get(str(response.status))
         if described is None and response.status < 300:
             return [f"{name}: GitHub never gives this status"]
-        if response.status == 204:
+        if response.status == 204 or response.content_type == "application/vnd.github.diff":
             return []
         # Errors that any operation can give, such as 401, are mostly not listed.
         content = self._resolve(described or {}).get("content", {}).get("application/json")

@@ -37,6 +37,7 @@ class Pull:
     fork: "Repository | None" = None  # Where `head` is, if not in the same repository.
     draft: bool = False
     files: dict[str, str | None] = field(default_factory=dict)  # Path to its patch.
+    pushed_at: str = TIME  # When `head` last moved.
 
 
 @dataclass
@@ -151,6 +152,11 @@ class Repository:
         pull = Pull(**more)
         state = state or ("closed" if pull.merged else "open")
         return self.add_issue(title, body, "contributor", state=state, pull=pull)
+
+    def tip(self, branch):
+        """The branch's commit in `code`, or zeros."""
+        ref = self.code and self.code / ".git/refs/heads" / branch
+        return ref.read_text().strip() if ref and ref.is_file() else "0" * 40
 
     def rename(self, full_name):
         self.former_names.append(self.full_name)

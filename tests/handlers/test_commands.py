@@ -89,3 +89,18 @@ def test_quotes_code_and_mere_mentions_are_no_command(comment):
 )
 def test_a_lone_word_is_an_action_and_anything_else_a_hint(comment, found):
     assert find_command(comment) == found
+
+
+@pytest.mark.parametrize(
+    ("comment", "action", "number"),
+    [
+        ("/triage test", Action.TEST, None),
+        ("/triage Test #12, please", Action.TEST, 12),
+        ("/triage test 12", Action.TEST, 12),
+        ("/triage test 12 items at once", Action.RUN, None),
+        ("/triage test the parser", Action.RUN, None),
+    ],
+)
+def test_a_pull_request_is_named_by_its_number(comment, action, number):
+    found = find_command(comment)
+    assert (found.action, found.number) == (action, number)

@@ -46,6 +46,10 @@ class Client:
         with _readable_answer():
             return model.model_validate(await self._reads.getitem(path, values))
 
+    async def download(self, path: str, media_type: str) -> bytes:
+        """For what is not JSON. This `path` is no template."""
+        return await self._listings.download(path, media_type)
+
     async def pages(self, model: type[Model], path: str, **values: str | int) -> list[Model]:
         """Every item of every page."""
         return [item async for item in _items(self._reads, model, path, values)]

@@ -93,6 +93,11 @@ class Transport(GitHubAPI):
     async def sleep(self, seconds: float) -> None:
         await self._account.sleep(seconds)
 
+    async def download(self, path: str, media_type: str) -> bytes:
+        """The answer's own bytes. gidgethub would decode them, and its cache knows no types."""
+        headers = {"accept": media_type, "user-agent": self.requester}
+        return (await self._request("GET", self.base_url.rstrip("/") + path, headers)).body
+
     async def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
     ) -> Response:

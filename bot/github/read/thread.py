@@ -52,7 +52,12 @@ async def find_repository(client: Client, name: str, repository_id: int | None) 
 
 
 async def find_thread(
-    client: Client, repository_name: str, number: int, *, repository_id: int | None = None
+    client: Client,
+    repository_name: str,
+    number: int,
+    *,
+    repository_id: int | None = None,
+    may_be_pull: bool = False,
 ) -> Thread:
     """Follow a renamed repository, but not a transferred issue: its code is elsewhere."""
     name = f"{repository_name}#{number}"
@@ -69,7 +74,7 @@ async def find_thread(
         raise
     if not issue.is_in(repository):
         raise GoneError(f"{name} was transferred. Use {issue.html_url} instead.")
-    if issue.pull_request is not None:
+    if issue.pull_request is not None and not may_be_pull:
         raise GoneError(f"{name} is a pull request. Name an issue instead.")
     return Thread(client, repository, issue)
 

@@ -108,10 +108,19 @@ class ReportSite:
     def _listing(
         self, repository: StoredRepository, entries: list[ListedReport], folder: str, up: str | None
     ) -> str:
-        shown = {(entry.number, entry.shadow) for entry in entries}
-        every = self.reports.scores(repository.repository_id)
-        scores = [score for score in every if (score.number, score.shadow) in shown]
+        scores = self._scores(repository, entries)
         return _list(repository.full_name, entries, scores, folder, up, self.account)
+
+    def _scores(self, repository: StoredRepository, entries: list[ListedReport]) -> list[Score]:
+        """An issue that is not listed counts too, as one from a sweep of closed issues does."""
+        home, listed = repository.repository_id, {it.number: it.shadow for it in entries}
+        withheld = {entry.number for entry in self.reports.entries(home) if entry.withheld}
+        return [
+            score
+            for score in self.reports.scores(home)
+            if score.shadow == listed.get(score.number, True)
+            and (score.number in listed or score.number not in withheld)
+        ]
 
     def _report_files(
         self, repository: StoredRepository, number: int, *, shadow: bool = False

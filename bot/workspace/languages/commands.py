@@ -8,15 +8,17 @@ from typing import Literal
 
 from bot.config.options import PATH
 from bot.workspace import layout
-from bot.workspace.checkout import OUT, Checkout, Scratch, inside
+from bot.workspace.checkout import OUT, REPO, Checkout, Scratch, inside
 from bot.workspace.languages.protocol import InstallError, Recorded, TestRequest
 from bot.workspace.results import TestRun
 from bot.workspace.sandbox.protocol import Completed
+from bot.workspace.traces import would_read
 from bot.workspace.tree import Tree
 
 RECORDS = f"{OUT}/records.jsonl"
 
 _UNBUILDABLE = "the project could not be built with the changed files"
+_UNPLACEABLE = "the changed files could not be put in place"
 _REBUILD_SECONDS = 600
 _LOG_LINES = 40
 _LOG_NOISE = ("npm warn", "npm notice", "warning ", "Progress: ", "npm error A complete log")
@@ -70,9 +72,15 @@ def run_built(
     run: Callable[[Scratch], TestRun],
 ) -> TestRun:
     """Call `run` in a scratch layer, after a build if the request changes what that reads."""
-    with checkout.scratch(request.files) as scratch:
-        changed = [path for path in request.files if not layout.is_test(path)]
-        for step in checkout.builds if checkout.build_reads.intersection(changed) else ():
+    overlay = request.overlay
+    with checkout.scratch({**request.files, **(overlay.files if overlay else {})}) as scratch:
+        if overlay and not (done := overlay.put_in(scratch)).ok:
+            return TestRun(command, (), done.output, done.seconds, _UNPLACEABLE)
+        builds = checkout.builds if _needs_build(checkout, request) else []
+        if builds and overlay and None in overlay.texts.values():
+            # What was built from a removed file would live on.
+            scratch.run(["rm", "-rf", "--", *checkout.build_outputs], cwd=REPO, launched=False)
+        for step in builds:
             done = scratch.run(
                 step.argv, env=step.env, cwd=step.cwd, seconds=_REBUILD_SECONDS, launched=False
             )
@@ -81,6 +89,13 @@ def run_built(
         built = scratch.changed()
         result = run(scratch)
         return replace(result, changed=tuple(p for p in scratch.changed() if p not in built))
+
+
+def _needs_build(checkout: Checkout, request: TestRequest) -> bool:
+    reads, tree = checkout.build_reads, checkout.tree
+    if any(path in reads and not layout.is_test(path) for path in request.files):
+        return True
+    return request.overlay is not None and would_read(reads, tree, request.overlay.texts)
 
 
 def finished(command: tuple[str, ...], done: Completed, recorded: Recorded) -> TestRun:

@@ -58,3 +58,4 @@ class LanguageSupport:
     # Puts its tools on PATH for another language's `verdict.yml`. Raises `MissingRuntimeError`.
     lend_tools: Callable[[Checkout], object] | None = None
     inline_test: str = ""  # The text that marks a test inside a source file.
+    runner_files: str = "(?!)"  # A pattern for the paths that configure or hook into its runners.

@@ -7,6 +7,7 @@ from typing import Protocol
 from packaging.utils import canonicalize_name
 
 from bot.workspace.checkout import Checkout
+from bot.workspace.patching import Overlay
 from bot.workspace.results import CaseResult, TestRun
 from bot.workspace.versions import Numbers, numbers_in
 
@@ -84,6 +85,18 @@ class TestRequest:
     only: Sequence[str] = ()  # Names of tests in the file. Empty: all of them.
     seconds: float = 120
     needs_lines: bool = True  # Recording them can make a suite several times slower.
+    overlay: Overlay | None = None  # An untrusted change, which is put in place after `files`.
+
+    @property
+    def changed(self) -> dict[str, str]:
+        """The overlay's files, new ones included. They count as the project's own."""
+        texts = self.overlay.texts if self.overlay else {}
+        return {path: text for path, text in texts.items() if text is not None}
+
+    @property
+    def placed(self) -> dict[str, str]:
+        """Each file that the run has in place of the commit's, or beside them."""
+        return {**self.files, **self.changed}
 
 
 @dataclass(frozen=True)

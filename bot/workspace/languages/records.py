@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from pydantic import BaseModel, ValidationError
 
 from bot.workspace.checkout import REPO
-from bot.workspace.languages.protocol import Recorded
+from bot.workspace.languages.protocol import Recorded, TestRequest
 from bot.workspace.layout import is_production
 from bot.workspace.results import CaseResult, Failure, Frame, Outcome
 from bot.workspace.tree import Tree
@@ -54,29 +54,30 @@ class _Record(BaseModel):
 
 
 def read_records(
-    text: str, tree: Tree, files: Iterable[str], mocked: Iterable[str] = ()
+    text: str, tree: Tree, request: TestRequest, mocked: Iterable[str] = ()
 ) -> Recorded:
-    """`files` were put in place for the run. `mocked` is what the whole test file replaces."""
+    """`mocked` is what the whole test file replaces."""
     try:
         records = [_Record.model_validate_json(line) for line in text.split("\n") if line]
     except ValidationError:
         return (), "the test's results could not be read"
-    own = {*tree.paths, *files}
+    tracked = {*tree.paths, *request.changed}
+    own = {*tracked, *request.files}
     by_test: defaultdict[str, list[_Record]] = defaultdict(list)
     for record in records:
         if record.unloadable:
             why = f" ({record.failure.result(own).headline})" if record.failure else ""
             return (), UNLOADABLE + why
         by_test[record.id].append(record)
-    cases = tuple(filter(None, (_case(group, tree, own, mocked) for group in by_test.values())))
+    cases = tuple(filter(None, (_case(group, tracked, own, mocked) for group in by_test.values())))
     return cases, "the process ended in the middle of a test" if len(cases) < len(by_test) else None
 
 
 def _case(
-    records: list[_Record], tree: Tree, own: Collection[str], mocked: Iterable[str]
+    records: list[_Record], tracked: Collection[str], own: Collection[str], mocked: Iterable[str]
 ) -> CaseResult | None:
     def is_project(path: str) -> bool:
-        return is_production(path) and (path in tree or path not in own)
+        return is_production(path) and (path in tracked or path not in own)
 
     # Subtests and hooks report too. An error outweighs all else, then the first failure.
     results = [record for record in reversed(records) if record.outcome]
@@ -89,7 +90,7 @@ def _case(
     replaced = set(mocked)
     for record in records:
         for path, numbers in (record.lines or {}).items():
-            if is_project(source := _relative(path) if _relative(path) in tree else path):
+            if is_project(source := _relative(path) if _relative(path) in tracked else path):
                 lines[source] |= frozenset(numbers)
         # A built file stands for its sources here, though it is not tracked.
         replaced |= {

@@ -16,9 +16,11 @@ from bot.github.read.snapshot import read_snapshot
 from bot.github.read.thread import find_thread, origin_of
 from bot.github.references import IssueReference, parse_reference, parse_repository
 from bot.support.errors import VerdictError
+from bot.triage.change.trying import ChangeOutcome
 from bot.triage.pipeline import TriageOutcome
-from report_formats.model import Verdict
+from report_formats.model import TestedChange, Verdict
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
+from tests.support.pulls import open_pull, push
 from tests.support.reports import bare_report
 from tests.support.repos import Repo
 from tests.support.stepwise import AREAS, IN_AN_AREA
@@ -55,7 +57,9 @@ def issue(repository):
 def run(github, settings, monkeypatch, tmp_path):
     """`verdict run` on the first issue, with a pipeline that comes to the given report."""
 
-    def run(report, draft=None, *, post=True, login="maintainer", meanwhile=lambda: None):
+    def run(
+        report, draft=None, *, post=True, login="maintainer", meanwhile=lambda: None, pull=None
+    ):
         def triage(*_given, **_options):
             meanwhile()
             return TriageOutcome(report, {}, draft or {})
@@ -63,7 +67,7 @@ def run(github, settings, monkeypatch, tmp_path):
         monkeypatch.setattr("bot.triage.pipeline.triage", triage)
         monkeypatch.setenv("VERDICT_DATA_DIR", str(settings.data_dir))
         monkeypatch.setenv("GITHUB_TOKEN", github.add_token(login) if login else "")
-        from_github(FIRST, tmp_path / "out", threading.Event(), post=post)
+        from_github(FIRST, tmp_path / "out", threading.Event(), post=post, pull=pull)
         written = tmp_path / "out/report.json"
         return json.loads(written.read_text()) if written.exists() else None
 
@@ -327,3 +331,42 @@ def test_what_the_tokens_owner_did_with_a_label_stands(issue, run):
     issue.unlabel("confirmed-repro")
     run(bare_report(verdict="reproduced"))
     assert "confirmed-repro" not in issue.labels
+
+
+def test_a_pull_request_is_tried_as_it_was_at_the_start(
+    github, repository, issue, run, monkeypatch, tmp_path, capsys
+):
+    code = Repo(tmp_path / "code")
+    code.commit({"a.py": "broken\n"})
+    repository.code = code.path
+    pull = open_pull(repository, code, "Mend it", "", {"a.py": "fixed\n"})
+    head, report = repository.tip(pull.pull.head), bare_report(verdict="reproduced")
+
+    def try_change(_issue, _report, diff, origin, *_given, **_options):
+        result = "fixes" if b"+fixed" in diff else "still_fails"
+        return ChangeOutcome(TestedChange(result=result, base=origin.pinned, ran=True))
+
+    monkeypatch.setattr("bot.triage.change.trying.try_change", try_change)
+    written = run(report, pull=2, meanwhile=lambda: push(code, pull, {"a.py": "unseen\n"}))
+    tested = written["tested_change"]
+    assert (tested["result"], tested["commit"], tested["base"]) == (
+        "fixes",
+        head,
+        report.base.commit,
+    )
+    assert "Pull request 2: FIXES IT." in capsys.readouterr().out
+    assert ["FIXES IT" in it.body for it in (*issue.comments, *pull.comments)] == [False, True]
+    with pytest.raises(VerdictError, match="has no pull request 1"):
+        run(report, pull=1)
+
+
+@pytest.mark.parametrize(("text", "said"), [(None, "Can't read"), ("Hello.\n", "holds no diff")])
+def test_a_patch_is_checked_before_any_work(tmp_path, text, said):
+    Repo(tmp_path / "repo").commit({"a.py": ""})
+    (tmp_path / "issue.md").write_text("# It breaks\n\nAlways.")
+    if text:
+        (tmp_path / "fix").write_text(text)
+    where = (tmp_path / name for name in ("repo", "issue.md", "out"))
+    with pytest.raises(VerdictError, match=said):
+        from_files(*where, threading.Event(), patch=tmp_path / "fix")
+    assert not (tmp_path / "out").exists()

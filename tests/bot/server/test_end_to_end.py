@@ -8,7 +8,7 @@ from bot.github.marker import marker
 from bot.issue import file as issue_file
 from bot.store.metrics import Totals
 from bot.store.reports import Reports
-from examples import demo, project
+from examples import project, stage
 from report_formats.model import Verdict
 from tests.fake_github.deployment import Deployment, leaked
 from tests.fake_github.server import private_key_pem
@@ -18,7 +18,7 @@ from tests.support.scripted_model import ScriptedModel, call
 
 pytestmark = pytest.mark.slow
 
-CRASH = issue_file.read(demo.ISSUES / "crash.md")
+CRASH = issue_file.read(stage.ISSUES / "crash.md")
 CULPRIT = "before the last part"  # From the subject of the commit that bisection finds.
 
 

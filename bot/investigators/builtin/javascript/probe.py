@@ -121,7 +121,7 @@ class NodeProbe:
                 folder = inside(self.home.package.folder)
                 scratch.run(["node", f"{FOLDER}/launch.cjs"], env=env, cwd=folder, seconds=limit)
                 records = scratch.read(RECORDS) or ""
-            cases = read_records(records, bench.tree, (), ())[0]
+            cases = read_records(records, bench.tree, TestRequest(""))[0]
         return answers_by_task(map(self._answer, cases), tasks, kind)
 
     def _starter(self, modules: Sequence[str], test_seconds: float | None) -> str:

@@ -175,7 +175,7 @@ class CustomToolchain:
 
     def _reported(self, scratch: Scratch, request: TestRequest) -> Recorded:
         """The results in the files that the command itself writes."""
-        config, locator = self._config, Locator(self._tree, request.files, request.path)
+        config, locator = self._config, Locator(self._tree, request.placed, request.path)
         folder = inside(self._folder)
         cases = read_cases(scratch.read(f"{folder}/{config.junit}") or "", locator)
         if cases is None:

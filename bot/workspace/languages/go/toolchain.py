@@ -110,8 +110,8 @@ class GoToolchain:
         text, folder = commands.source_of(self._tree, request), posixpath.dirname(request.path)
         only = {name.partition("/")[0] for name in request.only}
         names = [name for name in GRAMMAR.tests(text) if not only or name in only]
-        tags, own = _tags(text), {*self._tree.paths, *request.files}
-        locator = Locator(self._tree, request.files, request.path)
+        tags, own = _tags(text), {*self._tree.paths, *request.placed}
+        locator = Locator(self._tree, request.placed, request.path)
 
         def read(scratch: Scratch, tests: Sequence[EndedTest]) -> Iterator[CaseResult]:
             start_up = scratch.read(f"{RESULTS}/coverage") or ""

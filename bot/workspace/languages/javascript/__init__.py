@@ -53,4 +53,8 @@ LANGUAGE = LanguageSupport(
     toolchain=NodeToolchain,
     members=lambda tree, folder: [package.folder for package in Packages(tree, folder).members],
     lend_tools=runtimes.lend,
+    runner_files=(
+        r"(^|/)((jest|vitest)[.-][^/]*|(vite|babel)\.config\.\w+|\.(mocha|babel|swc)rc[^/]*"
+        r"|(setup-?[Tt]ests?|tests?[.-]?[Ss]etup)\.\w+|\.pnp\.[^/]*)$|(^|/)node_modules/"
+    ),
 )

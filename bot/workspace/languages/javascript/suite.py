@@ -112,7 +112,7 @@ class NodeSuite:
         mocked = mocked_modules(source_of(tree, request), path, tree, self.packages)
 
         def read(text: str) -> Recorded:
-            return read_records(text, tree, request.files, mocked)
+            return read_records(text, tree, request, mocked)
 
         return Recorder(read, {**runner.env, **env}, files), options
 

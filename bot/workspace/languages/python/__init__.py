@@ -44,4 +44,8 @@ LANGUAGE = LanguageSupport(
     ),
     toolchain=PythonToolchain,
     members=members,
+    runner_files=(
+        r"(^|/)(\.?pytest\.(ini|toml)|manage\.py)$|\.(pth|pyc)$"
+        r"|(^|/)(site|user)customize[./]|\.(dist|egg)-info/"
+    ),
 )

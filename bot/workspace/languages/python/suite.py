@@ -39,7 +39,7 @@ def recorder(tree: Tree, request: TestRequest, runner: str) -> Recorder:
     env = {"VERDICT_RECORD_UNITTEST": "1"} if is_unittest else {"PYTEST_PLUGINS": "verdict_pytest"}
     env |= {"UV_NO_SYNC": "1"}  # A test command's `uv run` has no network to sync with.
     env |= {} if request.needs_lines else {"VERDICT_NO_LINES": "1"}
-    return Recorder(lambda text: read_records(text, tree, request.files), env)
+    return Recorder(lambda text: read_records(text, tree, request), env)
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,9 @@ _CAPTURED = re.compile(r"^---- .* stdout ----\n(.*(?:\n(?!failures:).*)*)", re.M
 class RustResults:
     def __init__(self, tree: Tree, request: TestRequest, crate_folder: str) -> None:
         self._tree = tree
-        self._files: Mapping[str, str] = request.files
+        self._files: Mapping[str, str] = request.placed
         self._crate_folder = crate_folder
-        self._locator = Locator(tree, request.files, request.path)
+        self._locator = Locator(tree, request.placed, request.path)
         self._test_lines = cache(lambda path: GRAMMAR.test_lines(self._text(path)))
 
     def case(self, ended: EndedTest, name: str) -> CaseResult | None:

@@ -192,12 +192,15 @@ async def test_a_label_that_no_event_told_of_is_found(serve, reports, durations,
     assert json.loads(for_a_worker.request)["number"] == 1
 
 
-async def test_the_scorecard_counts_only_what_is_shown(serve, reports, database):
+async def test_the_scorecard_counts_shadow_runs_but_names_only_what_is_shown(
+    serve, reports, database
+):
     for number, flags in enumerate([{}, {}, {"shadow": True}, {"withheld": True}], start=1):
         reports.save(HOME, number, full_report(), **flags)
         shadow, note = "shadow" in flags, f"<i>Reason {number}"
         stance = Stance.WRONG if number > 1 else Stance.BUG
         Scores(database, 7).note_stance(number, shadow=shadow, stance=stance, note=note)
     page = Page(await text_at(await serve(), "/reports/7/"))
-    assert page.text(inside="dd") == "".join(["2", "1 of 2 (50%)", "22 s", "0.08 USD"])
+    assert page.text(inside="dd") == "".join(["3", "1 of 3 (33%)", "22 s", "0.12 USD"])
+    assert "1 from shadow runs, which have no page." in page.text()
     assert re.findall(r"<i>Reason \d", page.text()) == ["<i>Reason 2"]
