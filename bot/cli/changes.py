@@ -57,7 +57,14 @@ class GivenChange:
         at_base = replace(origin, pinned=report.base.commit)
         with console.stages() as begin:
             outcome = try_change(
-                issue, report, self.diff, at_base, settings, progress=begin, stop=stop
+                issue,
+                report,
+                self.diff,
+                at_base,
+                settings,
+                progress=begin,
+                stop=stop,
+                can_wait=False,
             )
         log = {"logs/tested-change.log": outcome.log} if outcome.log else {}
         tested = self.describe(outcome.tested)

@@ -88,7 +88,7 @@ def test_quotes_code_and_mere_mentions_are_no_command(comment):
     ids=range(12),
 )
 def test_a_lone_word_is_an_action_and_anything_else_a_hint(comment, found):
-    assert find_command(comment) == found
+    assert find_command(comment) == (*found, None)
 
 
 @pytest.mark.parametrize(

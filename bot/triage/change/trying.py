@@ -65,15 +65,20 @@ def try_change(
     *,
     progress: Callable[[str], None] = lambda stage: None,
     stop: threading.Event | None = None,
+    can_wait: bool = True,
 ) -> ChangeOutcome:
-    """Blocks for as long as the install and the tests take. Setting `stop` ends it early."""
+    """Blocks for as long as the install and the tests take. Setting `stop` ends it early.
+
+    A fault of the machine raises `MachineError`. `can_wait` is as for `open_workspace`.
+    """
     if not (candidate := stored_candidate(report)):
         return ChangeOutcome(untried("the report has no failing test to try"))
     if len(diff) > _LARGEST_DIFF:
         return ChangeOutcome(untried(f"the diff is larger than {_LARGEST_DIFF >> 20} MiB"))
     stages = Stages(progress)
     stages.begin("Applying the change")
-    with open_workspace(settings, origin, stop) as space, ThreadPoolExecutor(1) as pool:
+    opened = open_workspace(settings, origin, stop, can_wait=can_wait)
+    with opened as space, space.blaming_damage(), ThreadPoolExecutor(1) as pool:
         try:
             bench = _bench(space, issue, candidate, pool, stages)
             tried = _try(bench, candidate, diff, stages)
@@ -81,6 +86,7 @@ def try_change(
             tried = _Tried(Effect("unknown", str(error)))
         except (ConfigError, SandboxError, InstallError) as error:
             tried = _Tried(Effect("unknown", "nothing could be run"), (str(error),))
+        space.require_sound()
         base, log = space.base.commit, "\n".join(space.runs)
 
     scrub = Scrubber.for_settings(settings, secrets=filter(None, [origin.token])).text
