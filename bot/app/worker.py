@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 from bot.app.ahead import EVERY_SECONDS, InstallingAhead
 from bot.app.context import Services
 from bot.app.missed_deliveries import MissedDeliveries
-from bot.app.page_checks import recheck_pages
+from bot.app.page_checks import PageChecks
 from bot.app.upkeep import Upkeep
 from bot.app.workflows import AppWorkload
 from bot.config.settings import Settings
@@ -43,7 +43,7 @@ def working(settings: Settings, engine: Engine) -> Iterator[None]:
         log.error("Jobs that need to run code will wait until the sandbox works. %s", error)
     else:
         _say_caps(settings)
-    upkeep = Upkeep(settings, engine)
+    upkeep, pages = Upkeep(settings, engine), PageChecks(engine)
     missed = MissedDeliveries(App(settings), Inbox(engine))  # An App's caches serve one thread.
     ahead = InstallingAhead(Services(settings, App(settings), engine))
     with running(
@@ -51,7 +51,7 @@ def working(settings: Settings, engine: Engine) -> Iterator[None]:
         engine,
         AppWorkload(settings, App(settings, sleep=sleep_briefly), engine),
         Chore("look for missed deliveries", lambda: asyncio.run(missed.recover()), 300),
-        Chore("check the pages", lambda: asyncio.run(recheck_pages(App(settings), engine)), 3600),
+        Chore("check the pages", lambda: asyncio.run(pages.run(App(settings))), 3600),
         Chore("clear up", upkeep.clear_removed, 5),
         Chore("install ahead of time", ahead.run, EVERY_SECONDS, waits_first=True),
         Chore("delete old jobs", upkeep.expire, 3600),

@@ -48,12 +48,31 @@ async def recheck_marks(client: Client, engine: Engine, home: StoredRepository) 
     await asyncio.to_thread(reports.note_checked, home.repository_id, until)
 
 
+async def recheck_existence(client: Client, engine: Engine, home: StoredRepository) -> None:
+    """Have the report of each deleted or transferred issue dropped.
+
+    No list of changes shows those, so every issue back to the oldest with a report is listed.
+    """
+    entries = await asyncio.to_thread(Reports(engine).entries, home.repository_id)
+    if not (unseen := {entry.number for entry in entries}):
+        return
+    path = f"/repos/{home.full_name}/issues?state=all&sort=created&direction=desc"
+    oldest = min(unseen)
+    async with aclosing(client.each(Issue, path)) as listed:
+        async for issue in listed:
+            unseen.discard(issue.number)
+            if not unseen or issue.number < oldest:
+                break
+    for number in sorted(unseen):  # The worker asks for the issue itself before it drops anything.
+        await asyncio.to_thread(_have_reread, engine, home, number)
+
+
 def _withhold_if_marked(engine: Engine, home: StoredRepository, issue: Issue) -> None:
     reports, where = Reports(engine), (home.repository_id, issue.number)
     stored = (reports.get(*where, shadow=shadow) for shadow in (False, True))
     is_unaware = any(it and not it.report.suspected_vulnerability for it in stored)
     if is_unaware and is_marked_vulnerable(issue):
-        _have_retracted(engine, home, issue.number)  # First, since nothing would prompt it later.
+        _have_reread(engine, home, issue.number)  # First, since nothing would prompt it later.
         withhold_stored(engine, home, issue)
 
 
@@ -64,11 +83,11 @@ def _withhold_suspected(engine: Engine, home: StoredRepository) -> None:
         stored = reports.get(home.repository_id, entry.number, shadow=entry.shadow)
         if stored and stored.report.suspected_vulnerability and not stored.withheld:
             reports.save(home, entry.number, stored.report, shadow=entry.shadow, withheld=True)
-            _have_retracted(engine, home, entry.number)
+            _have_reread(engine, home, entry.number)
 
 
-def _have_retracted(engine: Engine, home: StoredRepository, number: int) -> None:
-    """Stand in for the lost webhook, so that a worker cuts the comment down too."""
+def _have_reread(engine: Engine, home: StoredRepository, number: int) -> None:
+    """Stand in for the lost webhook, so that a worker looks at the issue and does the rest."""
     if home.installation_id is not None:
         request = IndexRequest(
             installation_id=home.installation_id,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.app.page_checks import recheck_pages
+from bot.app.page_checks import PageChecks
 from bot.store.inbox import Inbox
 from bot.store.issues import IssueIndex
 from tests.support.stepwise import NEEDS_INFO
@@ -94,7 +94,7 @@ async def test_a_label_whose_webhook_was_lost_is_found(bot, app, repository, occ
     if occasion == "event":
         await bot.comment(issue, "reporter", "Thanks.")
     else:
-        await recheck_pages(app, bot.workload.engine)
+        await PageChecks(bot.workload.engine).run(app)
         (delivery,) = Inbox(bot.workload.engine).claim(9, 60)
         await bot.workload.index(delivery.id, json.loads(delivery.request))
     assert ("secret trick" in bot.said(issue).report, bot.reports.counts()) == (False, {})
@@ -108,5 +108,17 @@ async def test_any_event_shows_a_change_to_private_and_going_public_withholds(bo
     assert bot.reports.repository(repository.id).private
     assert bot.reports.counts() == {repository.id: 1}
     repository.private = False
-    await recheck_pages(app, bot.workload.engine)
+    await PageChecks(bot.workload.engine).run(app)
     assert (bot.reports.repository(repository.id).private, bot.reports.counts()) == (False, {})
+
+
+async def test_an_issue_whose_deletion_was_missed_loses_its_page(bot, app, repository):
+    deleted, kept = await bot.open(repository), await bot.open(repository)
+    await bot.work()
+    deleted.delete()
+    checks = PageChecks(bot.workload.engine)
+    for _ in range(2):  # The second round of a day lists nothing.
+        await checks.run(app)
+    (delivery,) = Inbox(bot.workload.engine).claim(9, 60)
+    await bot.workload.index(delivery.id, json.loads(delivery.request))
+    assert [entry.number for entry in bot.reports.entries(repository.id)] == [kept.number]
