@@ -1,9 +1,13 @@
-"""Kill processes at random while GitHub fails, then count each issue's comments and labels.
+"""Kill processes and break the machine while GitHub fails, then check each issue's answer.
 
 python -m benchmarks.crashes sqlite|postgresql
+
+It needs root, to mount a small disk in a mount namespace of its own.
 """
 
 import argparse
+import itertools
+import os
 import random
 import shutil
 import signal
@@ -14,35 +18,48 @@ import time
 import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+
+from uv import find_uv_bin
 
 from bot.config.options import RepositoryConfig
 from bot.issue import file as issue_file
 from bot.queue.jobs import LEASE_SECONDS, JobQueue
 from bot.store.job_state import JobState
+from bot.store.metrics import Totals
+from bot.store.reports import Reports
+from bot.support.files import remove_tree
 from examples import project
 from examples.stage import ISSUES
 from examples.story import RIGHT_LABELS
 from report_formats.model import Verdict
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub
+from tests.support.faults import DAMAGE, Registry, fill
 from tests.support.jobs import SMALL_PROJECT
 from tests.support.postgres import running_postgres
 from tests.support.repos import Repo
 
 _BACKLOG = 10
+_DISK = "size=700M"
+_WHEELS = ("flit_core>=3.9,<4", "pytest", "exceptiongroup", "tomli", "typing_extensions")
+_UNSHARED = "CRASHES_UNSHARED"
 _LABELS = RepositoryConfig().labels
 VERDICT_LABELS = {getattr(_LABELS, each, _LABELS.needs_info) for each in Verdict}
 
 
 class Trial:
-    def __init__(self, github, verdict, options, postgres):
-        self.postgres = postgres
+    def __init__(self, github, verdict, options, postgres, registry):
+        self.postgres, self.registry = postgres, registry
+        self.disk = verdict.data_dir.parent
+        self.problems = []
+        self.copies = itertools.count(1)
         self.github, self.verdict, self.options = github, verdict, options
         self.dice = random.Random(options.seed)
-        self.right = []  # Each issue, with the label that it should get.
+        self.right = []  # Each issue, with its name in the demo.
         self.kills = Counter()
         self.resent = 0
         self.lost_machines = {}  # When each died, by the name of its worker.
@@ -50,26 +67,31 @@ class Trial:
 
     def plan(self):
         """The demo's issues on its project, and its vague one on four with nothing to install."""
-        real = self.github.add_repository("example/durations")
-        project.build(self.verdict.git_dir / "example/durations.git")
+        real = self.real = self.add_project("durations")
         plain = [self.github.add_repository(f"example/notes-{n}") for n in range(4)]
         for repository in plain:
             Repo(self.verdict.git_dir / f"{repository.full_name}.git").commit(SMALL_PROJECT)
         names, count = list(RIGHT_LABELS), self.options.real
+        vague = self.options.issues - count - sum(self.options.faults)  # Each opens its own.
         wanted = [(real, names[n % len(names)]) for n in range(count)]
-        wanted += [(plain[n % len(plain)], "vague") for n in range(self.options.issues - count)]
+        wanted += [(plain[n % len(plain)], "vague") for n in range(vague)]
         self.dice.shuffle(wanted)
         return wanted
+
+    def add_project(self, name):
+        project.build(self.verdict.git_dir / f"example/{name}.git")
+        return self.github.add_repository(f"example/{name}")
 
     def open_issue(self, repository, name):
         text = issue_file.read(ISSUES / f"{name}.md")
         issue = repository.add_issue(text.title, text.body, f"reporter-{len(self.right)}")
-        self.right.append((issue, RIGHT_LABELS[name]))
+        self.right.append((issue, name))
         payload, delivery = self.github.opened_payload(issue), str(uuid.uuid4())
         while self.github.deliver("issues", payload, delivery) != 202:  # Never once acknowledged.
             self.resent += 1
             time.sleep(0.5)
         time.sleep(0.2)
+        return issue
 
     def start(self, role, disk=None):
         if disk is None:
@@ -87,6 +109,7 @@ class Trial:
         self.kills[role] += 1
         if self.options.database != "sqlite" and role == "worker" and self.kills[role] % 3 == 0:
             self.lost_machines[f"-{process.pid}-"] = time.time()
+            remove_tree(disk)
             disk = None
         self.start(role, disk)
 
@@ -109,8 +132,58 @@ class Trial:
         time.sleep(LEASE_SECONDS + 10)
         self.postgres.start()
 
+    def job_of(self, issue, **state):
+        where = {"repository_id": issue.repository.id, "number": issue.number}
+        queue = JobQueue(self.verdict.engine)
+        return self.verdict.wait_for(lambda: queue.find(**where, **state))[0]
+
+    def begin_a_triage(self):
+        """Return once an issue that needs installs and tests is some way into its job."""
+        job = self.job_of(self.open_issue(self.real, "crash"))
+        self.verdict.wait_for(lambda: JobQueue(self.verdict.engine).get(job.id).starts)
+        time.sleep(self.dice.uniform(0.5, 1.5))
+
+    def fill_the_disk(self, number):
+        """In turn, to 4 MB for a while, and to the last byte for longer than a lease.
+
+        It takes whatever room Verdict makes.
+        """
+        leaving, seconds = (0, LEASE_SECONDS + 5) if number % 2 else (4 << 20, 10)
+        self.begin_a_triage()
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            fill(self.disk / "filler", leaving)
+            time.sleep(0.05)
+        if self.verdict.get("/readyz") or not self.verdict.get("/metrics"):
+            self.problems.append("On a full disk, /readyz should fail and /metrics should work.")
+        (self.disk / "filler").unlink()
+
+    def damage_the_mirrors(self, number):
+        self.begin_a_triage()
+        damage = list(DAMAGE.values())[number % len(DAMAGE)]
+        for mirror in self.disk.glob("*/repositories/*/mirror.git"):
+            with suppress(FileNotFoundError):  # It is being cloned.
+                damage(mirror)
+
+    def stop_the_registry(self, number):
+        """In turn, it closes its port, and answers 503. A new repository needs it meanwhile."""
+        if number % 2:
+            self.registry.status = 503
+        else:
+            self.registry.stop()
+        copy = self.add_project(f"durations-{next(self.copies)}")
+        self.job_of(self.open_issue(copy, "fixed-since"), fault="registry")
+        time.sleep(5)
+        self.registry.status = None
+        if not number % 2:
+            self.registry.start()
+
     def run(self):
         mishaps = [self.kill_one] * self.options.kills
+        kinds = (self.fill_the_disk, self.damage_the_mirrors, self.stop_the_registry)
+        for mishap, times in zip(kinds, self.options.faults, strict=True):
+            mishaps += [partial(mishap, number) for number in range(times)]
+        self.dice.shuffle(mishaps)
         mishaps += [self.pause_a_worker, self.stop_the_database] * self.options.stalls
         wanted, rounds = self.plan(), len(mishaps) + 1
         for role in ("web", "worker", "worker"):
@@ -142,8 +215,34 @@ class Trial:
             if "taken from" in line["message"] and name in line["message"]
         ]
 
+    def faults_seen(self):
+        """What Verdict itself noticed. A killed worker loses its last counts, but not its log."""
+        signs = {"disk": "data folder is full", "mirror": "cloned again", "registry": "registry at"}
+        messages = [line["message"] for line in self.verdict.logged()]
+        return {kind: sum(sign in each for each in messages) for kind, sign in signs.items()}
+
+    def findings(self):
+        """For each of the demo's issues, all that its reports said of it. There must be one."""
+        found = {name: set() for _, name in self.right}
+        for issue, name in self.right:
+            if stored := Reports(self.verdict.engine).get(issue.repository.id, issue.number):
+                changes = (stored.report.introduced_by, stored.report.fixed_by)
+                found[name].add((stored.report.verdict, *(it and it.commit for it in changes)))
+        return found
+
     def faults(self):
-        for issue, label in self.right:
+        yield from self.problems
+        for (kind, seen), times in zip(
+            self.faults_seen().items(), self.options.faults, strict=True
+        ):
+            if times and not seen:
+                yield f"No job met the fault of the {kind}, so that was not tested."
+        for name, found in self.findings().items():
+            is_traced = name not in ("crash", "fixed-since") or all(any(it[1:]) for it in found)
+            if len(found) != 1 or not is_traced:
+                yield f"The reports on {name} differ, or name no commit: {found}"
+        for issue, name in self.right:
+            label = RIGHT_LABELS[name]
             comments, labels = len(issue.comments), VERDICT_LABELS & set(issue.labels)
             if (comments, labels) != (1, {label}):
                 where = f"{issue.repository.full_name}#{issue.number}"
@@ -156,12 +255,32 @@ class Trial:
                 yield f"{len(left)} checkouts were left behind."
 
 
+@contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", _DISK, "small", folder], check=True)
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def download_wheels(folder):
+    """What the demo's project installs, from the machine's own registry."""
+    pip = [find_uv_bin(), "tool", "run", "--quiet", "--python", sys.executable, "pip"]
+    subprocess.run([*pip, "download", "--quiet", "--dest", folder, *_WHEELS], check=True)
+    return folder
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    parser.add_argument("--issues", type=int, default=200)
+    parser.add_argument("--issues", type=int, default=500)
     parser.add_argument("--real", type=int, default=20, help="of them, with installs and tests")
-    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument(
+        "--faults", type=int, nargs=3, default=[2, 6, 2], metavar=("DISK", "MIRROR", "REGISTRY")
+    )
     parser.add_argument("--failing", type=float, default=0.1, help="share of GitHub's answers")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--log", type=Path, help="keep the processes' log here")
@@ -169,24 +288,37 @@ def main():
     options = parser.parse_args()
     if options.stalls and options.database == "sqlite":
         parser.error("--stalls needs postgresql")
+    if options.issues < options.real + sum(options.faults):
+        parser.error("--issues must cover --real, and one issue for each of --faults")
+    if not os.environ.get(_UNSHARED):
+        command = ["unshare", "--mount", sys.executable, "-m", __spec__.name, *sys.argv[1:]]
+        os.execvpe(command[0], command, {**os.environ, _UNSHARED: "1"})
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="verdict-crashes-")))
         github = stack.enter_context(FakeGitHub())
+        registry = stack.enter_context(Registry(download_wheels(folder / "wheels")))
         environment, server = github.environment(), None
+        environment |= dict.fromkeys(["PIP_INDEX_URL", "UV_DEFAULT_INDEX"], registry.url)
         if options.database == "postgresql":
             server = stack.enter_context(running_postgres(durable=True))
             environment["DATABASE_URL"] = server.new_database()
+        disk = stack.enter_context(small_disk(folder / "disk"))
         verdict = stack.enter_context(Deployment(folder, environment))
+        verdict.data_dir = disk / "data"
         if options.log:
             stack.callback(shutil.copy, verdict.log, options.log)
-        trial, began = Trial(github, verdict, options, server), time.monotonic()
+        trial, began = Trial(github, verdict, options, server, registry), time.monotonic()
         trial.run()
 
         jobs, faults = JobQueue(verdict.engine).find(), list(trial.faults())
         print(f"{len(trial.right)} issues, {len(jobs)} jobs, {time.monotonic() - began:.0f} s")
-        print(f"Labels wanted: {dict(Counter(label for _, label in trial.right))}")
+        print(f"Labels wanted: {dict(Counter(RIGHT_LABELS[name] for _, name in trial.right))}")
         print(f"Kills: {dict(trial.kills)}. Jobs interrupted: {sum(job.deaths for job in jobs)}")
+        print(f"Faults in the log: {trial.faults_seen()}")
+        counts = Totals(verdict.engine).counts().items()
+        ended = {label: int(n) for (name, label), n in counts if name == "machine_faults"}
+        print(f"Runs that a fault ended: {ended}")
         print(f"GitHub calls: {len(github.calls)}, of which {github.spoiled} failed")
         print(f"Unacknowledged deliveries sent again: {trial.resent}")
         if seconds := trial.takeover_seconds():
@@ -194,6 +326,7 @@ def main():
                 f"Jobs of lost machines: {len(seconds)}, the slowest taken in {max(seconds):.0f} s"
             )
         print(*faults or ["Every issue has exactly one comment and the right label."], sep="\n")
+    print(f"CPU: {sum(os.times()[:4]):.0f} s")
     return 1 if faults else 0
 
 
