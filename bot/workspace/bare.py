@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from bot.support.errors import DamageError
 from bot.support.files import remove_tree
 from bot.workspace.git import GitError, git
 
@@ -40,19 +41,20 @@ class BareRepository:
         """Whether all that the job read from it can be trusted. If not, `update` mends it."""
         if self._clone is None:
             return True
-        if self._recorded() != (self._clone, self._digest()):
+        if self._recorded() != (self._clone, _digest(self._contents())):
             return False
-        if not (is_sound := self._has_sound_packs()):
-            (self.folder / _RECORD).unlink()
+        if not (is_sound := self._can_be_read()):
+            (self.folder / _RECORD).unlink(missing_ok=True)
         return is_sound
 
     def _update(self, fetch: Callable[[], None]) -> None:
-        clone, digest = self._recorded()
-        if digest == self._digest():
+        (clone, digest), before = self._recorded(), self._contents()
+        if digest == _digest(before):
             try:
-                return self._fetch(fetch, clone)
+                if self._fetch(fetch, clone, before):
+                    return
             except GitError:
-                if self._has_sound_packs():
+                if self._recorded()[1] == _digest(self._contents()) and self._can_be_read():
                     raise
         if parts := self._parts():
             log.warning("A mirror is damaged or unfinished, so it is cloned again.")
@@ -60,18 +62,22 @@ class BareRepository:
             remove_tree(part)
         self.folder.mkdir(parents=True, exist_ok=True)
         git(self.folder, "init", "--quiet", "--bare", "--template=")
-        return self._fetch(fetch, secrets.token_hex(8))
+        if not self._fetch(fetch, secrets.token_hex(8), self._contents()):
+            raise DamageError("A new mirror")
 
-    def _fetch(self, fetch: Callable[[], None], clone: str) -> None:
+    def _fetch(self, fetch: Callable[[], None], clone: str, before: dict[str, bytes]) -> bool:
+        """Record the result, unless something that a fetch never touches has changed."""
         try:
             fetch()
-        except GitError:
+        finally:
             for leftover in self._parts("objects/pack/tmp_*", "*.lock", "refs/**/*.lock"):
                 leftover.unlink()
-            raise
-        finally:
-            if (record := (clone, self._digest())) != self._recorded():
+            after = self._contents()
+            fixed = (path for path in before if path.startswith(("HEAD", "config", "objects")))
+            is_whole = all(before[path] == after.get(path) for path in fixed)
+            if is_whole and (record := (clone, _digest(after))) != self._recorded():
                 (self.folder / _RECORD).write_text(" ".join(record))
+        return is_whole
 
     def _recorded(self) -> tuple[str, str]:
         with suppress(OSError, ValueError):
@@ -83,18 +89,27 @@ class BareRepository:
         found = (path for pattern in patterns or _PARTS for path in self.folder.glob(pattern))
         return [path for path in found if path != self.folder / LOCK]
 
-    def _digest(self) -> str:
-        """Packs count by their size here, since reading them takes long."""
-        digest = hashlib.sha256()
-        for path in sorted(each for part in self._parts() for each in (part, *part.rglob("*"))):
-            digest.update(bytes(path.relative_to(self.folder)))
-            if path.is_file():
-                is_pack = path.suffix in _PACKS and path.parent == self.folder / "objects/pack"
-                digest.update(b"%d" % path.stat().st_size if is_pack else path.read_bytes())
-        return digest.hexdigest()
+    def _contents(self) -> dict[str, bytes]:
+        """By path. A pack's size stands for it here, since reading it takes long."""
+        found = {}
+        for path in (each for part in self._parts() for each in (part, *part.rglob("*"))):
+            name = str(path.relative_to(self.folder))
+            if name.startswith("objects/pack/"):
+                found[name] = b"%d" % path.stat().st_size
+            else:
+                found[name] = path.read_bytes() if path.is_file() else b""
+        return found
 
-    def _has_sound_packs(self) -> bool:
+    def _can_be_read(self) -> bool:
+        try:
+            git(self.folder, "--git-dir=.", "rev-list", "--no-walk", "--all")
+        except GitError:
+            return False
         return all(map(_matches_checksum, self._parts(*(f"objects/pack/*{s}" for s in _PACKS))))
+
+
+def _digest(contents: dict[str, bytes]) -> str:
+    return hashlib.sha256(repr(sorted(contents.items())).encode()).hexdigest()
 
 
 def _matches_checksum(path: Path) -> bool:

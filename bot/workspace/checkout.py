@@ -16,8 +16,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bot.support.errors import MachineError
 from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
-from bot.workspace import room
+from bot.workspace import outages, room
 from bot.workspace.downloads import Downloads
 from bot.workspace.faults import run_soundly
 from bot.workspace.mirror import Mirror
@@ -67,6 +68,7 @@ class JobResources:
     install_hosts: Sequence[
         str
     ] = ()  # What installs may reach besides public hosts and registries.
+    can_wait: bool = True  # For an outage to end.
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class InstallRecord:
     notes: list[str] = field(default_factory=list)  # For the report.
     has_wanted_runtime: bool = False  # In place of the one that the project would have got.
     is_provisional: bool = False  # A download failed, so a later install may turn out better.
+    met_outage: bool = False  # It was made without a registry, so it serves only its own job.
     has_generated_files: bool = False  # The install made some, perhaps from a list of others.
     builds: list[BuildStep] = field(default_factory=list)
     install_reads: set[str] = field(default_factory=set)
@@ -108,6 +111,7 @@ class Checkout(InstallRecord):
         self.downloads = resources.downloads
         self.in_image = resources.sandbox.has_image  # Then the host's tools are of no use.
         self.is_sealed = False
+        self.outage: MachineError | None = None
         self.has_failed_with_cache = False  # In a step of the install, and not at a limit.
         self._resources = resources
         self._watch: ReadWatch | None = None
@@ -194,6 +198,12 @@ class Checkout(InstallRecord):
         finally:
             self._is_warming = False
 
+    def go_on_despite(self, outage: MachineError) -> None:
+        """An install has many ways round a failed step, and each would give a lesser result."""
+        if self._resources.can_wait:
+            raise outage
+        self.outage, self.met_outage = self.outage or outage, True
+
     def read(self, path: str) -> str | None:
         """Read a file that a trusted command made, by its path in the sandbox."""
         texts = (read_inside(each, path.removeprefix(f"{WORK}/")) for each in self.layers[::-1])
@@ -264,6 +274,8 @@ class Checkout(InstallRecord):
             command = with_network(command, self._resources.install_hosts)
         done = self._run(command)
         self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
+        if command.network and (outage := outages.during_step(done, command.network)):
+            self.go_on_despite(outage)
         return done
 
     def _run(self, command: SandboxCommand) -> Completed:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from packaging.version import InvalidVersion, Version
 
-from bot.support.errors import CancelledError, DamageError
+from bot.support.errors import CancelledError, DamageError, MachineError
 from bot.support.files import remove_tree
-from bot.workspace import fingerprints, room
+from bot.workspace import fingerprints, outages, room
 from bot.workspace.sandbox.protocol import Mount
 from bot.workspace.storage import Storage, has_grown, hold, keep, turn
 
@@ -32,6 +32,8 @@ _STOP_POLL_SECONDS = 0.1
 
 class DownloadError(Exception):
     """The channel can't be reached, or can't supply a package. The message says why."""
+
+    outage: MachineError | None = None  # If the channel is what has failed.
 
 
 class Downloads:
@@ -129,7 +131,8 @@ class Downloads:
                 has_grown(index)
                 return self._ask_with(index, work)
         except DownloadError as error:
-            room.require(self._storage.runtimes, str(error))
+            if error.outage:
+                raise
         with self._storage.job() as empty:
             answer = self._ask_with(empty, work)
         self._storage.discard(index)
@@ -149,7 +152,12 @@ class Downloads:
                 reason = " ".join(str(error).split())[:200].rstrip(".")
                 raise DownloadError(reason or "it took too long") from None
 
-        return asyncio.run(until_stopped(Gateway(cache_dir=index)))
+        try:
+            return asyncio.run(until_stopped(Gateway(cache_dir=index)))
+        except DownloadError as error:
+            room.require(self._storage.runtimes, str(error))
+            error.outage = outages.of_channel(self.channel) if self.channel else None
+            raise
 
 
 def _is_intact(folder: Path) -> bool:

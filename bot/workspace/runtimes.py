@@ -158,6 +158,8 @@ class _Supply:
         return version.release >= self._kind.oldest and self._allowed.admits(version)
 
     def _failed(self, error: DownloadError) -> None:
+        if error.outage:
+            self._checkout.go_on_despite(error.outage)
         self._failure = str(error)
         self._checkout.log.append(f"{self._kind.name} could not be downloaded: {error}.")
         self._checkout.is_provisional = True

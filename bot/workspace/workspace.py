@@ -118,6 +118,7 @@ class Workspace:
             JobCaps(self._job, memory_bytes=settings.job_memory, disk_bytes=settings.job_disk),
             self.runs,
             install_hosts(settings),
+            self._can_wait,
         )
         return Shelf(storage, self.home, cache, resources, self._held)
 
@@ -136,7 +137,7 @@ def open_workspace(
 ) -> Iterator[Workspace]:
     """Fetch the repository and pin its base commit. What the job uses stays while it lasts.
 
-    A job that `can_wait` does not make do with another runtime while the channel is out of reach.
+    A job that `can_wait` stops at a registry's outage. Another makes do with what it can get.
     """
     with room.blaming(settings.data_dir):
         storage = Storage(settings.data_dir)

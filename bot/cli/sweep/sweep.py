@@ -212,7 +212,7 @@ def _go_through(
             summary.failures[issue.number] = scrubber.text(reason)
             bar.advance("failed")
             github_failures = github_failures + 1 if isinstance(error, GitHubError) else 0
-            lasts = isinstance(error, MachineError) and error.lasts
+            lasts = isinstance(error, MachineError) and (error.lasts or error.fault == "disk")
             if lasts or github_failures == _MOST_GITHUB_FAILURES:
                 raise VerdictError(f"The sweep stopped. {error} {_RESUME}") from None
 

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from bot.search.likely.words import Counted, count_terms
 from bot.workspace.tree import Tree
 
 _NAME = "terms-1.json"  # The number changes with the way in which words become terms.
+_INDEX = TypeAdapter(dict[str, Counted])
 _SPARE = 2  # Times the files of one commit, for those of other commits.
 
 
@@ -18,7 +21,7 @@ def terms_of(tree: Tree, texts: Mapping[str, str]) -> dict[str, Counted]:
     file = tree.kept_in / _NAME
     known: dict[str, Counted] = {}
     with suppress(OSError, ValueError):  # It is built again.
-        known = json.loads(file.read_bytes())
+        known = _INDEX.validate_json(file.read_bytes())
     blobs = {tree.blob(path): text for path, text in texts.items()}
     if not blobs.keys() <= known.keys():
         current = {

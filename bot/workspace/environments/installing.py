@@ -33,6 +33,8 @@ def install(
     try:
         project = toolchain.install(checkout, wanted)
     except InstallError as error:
+        if checkout.outage:
+            raise checkout.outage from None
         error.problem = " ".join([error.problem, *(gap.note for gap in absent)])
         raise
     checkout.has_generated_files = _has_generated_files(checkout)
@@ -44,6 +46,8 @@ def install(
     project = replace(project, setup=(*first, *own, *last))
     toolchain.attach(checkout, project)
     toolchain.warm_up(checkout)
+    if checkout.outage:
+        checkout.notes.append(f"The install may be incomplete. {checkout.outage}")
     return replace(
         project,
         variables=tuple(needs.variables),

@@ -111,7 +111,14 @@ class Shelf:
         """Discards it if it is damaged or out of date."""
         seal = Seal.read(folder)
         is_whole = seal and (folder / FILES / "repo").is_dir()
-        if seal and is_whole and seal.is_current and self._resources.mirror.has(seal.commit):
+        is_lesser = seal and seal.record.met_outage and folder not in self._used
+        if (
+            seal
+            and is_whole
+            and not is_lesser
+            and seal.is_current
+            and self._resources.mirror.has(seal.commit)
+        ):
             return seal
         self._discard(folder)
         return None

@@ -1,11 +1,12 @@
 import pytest
 from typer.testing import CliRunner
 
+from bot.cli.doctor.services import examine_database
 from bot.cli.main import app
 from bot.config.settings import Settings
 from bot.queue.runs import JobRuns
 from bot.store.database import connect
-from bot.support.errors import VerdictError
+from bot.support.errors import MachineError, MachineFault, VerdictError
 from tests.support.jobs import enqueue, start_next
 
 
@@ -66,3 +67,15 @@ def test_a_wrong_data_folder_is_not_taken_for_an_empty_queue(tmp_path, monkeypat
     with pytest.raises(VerdictError, match="no database at"):
         jobs()
     assert not (tmp_path / "typo").exists()
+
+
+def test_a_job_that_waits_for_the_machine_shows_here_and_in_doctor(engine):
+    runs, error = JobRuns(engine, "box"), MachineError(MachineFault.DISK, "", lasts=True)
+    runs.wait_out_fault(start_next(runs), error, "It is full.")
+    assert "queued (disk)" in jobs()
+    assert "Waiting for the disk: 1." in jobs()
+    finding = examine_database(Settings())[-1]
+    assert (finding.status, finding.text) == (
+        "FAIL",
+        "Waiting for the disk: 1. On box: It is full.",
+    )

@@ -12,7 +12,7 @@ from bot.queue.jobs import JobQueue
 from bot.store.database import connect
 from bot.store.reports import Reports, StoredRepository
 from bot.store.sweeps import Sweeps, Swept
-from bot.support.errors import VerdictError
+from bot.support.errors import MachineError, MachineFault, VerdictError
 from bot.triage.pipeline import TriageOutcome
 from bot.workspace.sandbox import SandboxError
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
@@ -157,6 +157,14 @@ def test_a_failure_spares_the_other_issues_and_is_retried(backlog, github):
     assert result.exit_code == 1
     assert {"Already fixed (1)", "#1 RuntimeError('with [redacted]')"} <= set(lines(result))
     assert (backlog.sweep().exit_code, backlog.triaged) == (0, [1])
+
+
+def test_a_lasting_fault_of_the_machine_stops_it_and_answers_no_issue(backlog):
+    backlog.open("Crash", "Old", "Vague")
+    backlog.faults[2] = MachineError(MachineFault.REGISTRY, "It is down.", lasts=True)
+    with pytest.raises(VerdictError, match=r"The sweep stopped\. It is down"):
+        backlog.sweep()
+    assert (backlog.sweep().exit_code, backlog.triaged) == (0, [2, 3])
 
 
 def test_posting_uses_the_reports_that_were_seen_and_happens_once(backlog, github, monkeypatch):

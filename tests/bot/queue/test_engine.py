@@ -1,6 +1,7 @@
 """A real worker in this process, with dbos and both databases, running a small workload."""
 
 import asyncio
+import sqlite3
 import threading
 from collections import Counter
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 import pytest
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import Engine, event
 
 from bot.app import upkeep
 from bot.github.api.errors import UnavailableError
@@ -238,3 +240,32 @@ def test_an_event_that_cannot_be_taken_in_is_a_failed_job_that_can_be_retried(wo
         assert work.queue.retry(failed.id)
         wait_for(lambda: len(work.queue.find(states=[JobState.DONE])) == 2)
     assert (work.calls["taking", 1], work.calls["first", 4]) == (2, 1)
+
+
+@on_sqlite
+def test_no_work_is_lost_while_the_database_has_no_room(work, engine):
+    """Each write fails as it does on a full disk: dbos's own, and those of the queue."""
+    is_full, refused = threading.Event(), Counter()
+
+    def refuse(_cursor, statement, *_):
+        if is_full.is_set() and not statement.lstrip().startswith(("SELECT", "PRAGMA")):
+            refused[statement] += 1
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorname = "SQLITE_FULL"
+            raise error
+
+    async def index(*_):
+        is_full.set()
+
+    work.index = index
+    Inbox(engine).store([Delivery("delivery", 1, request(1).model_dump_json())])
+    event.listen(Engine, "do_execute", refuse)
+    try:
+        with work.running():
+            wait_for(lambda: refused.total() > 20)
+            is_full.clear()
+            wait_for(lambda: work.queue.find(states=[JobState.DONE]))
+            wait_for(lambda: DBOS.get_workflow_status("delivery").status == "SUCCESS")
+    finally:
+        event.remove(Engine, "do_execute", refuse)
+    assert len(work.queue.find()) == 1

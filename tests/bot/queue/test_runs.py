@@ -6,9 +6,10 @@ import pytest
 
 from bot.queue.failover import Lease
 from bot.queue.jobs import LEASE_SECONDS, JobQueue
-from bot.queue.runs import MOST_DEATHS, MOST_OUTAGES, JobRuns
+from bot.queue.runs import LONGEST_PAUSE, MOST_DEATHS, MOST_OUTAGES, JobRuns
 from bot.store.job_state import JobState
 from bot.store.jobs import RunReplacedError, workers
+from bot.support.errors import MachineError, MachineFault
 from tests.support.jobs import backdate, enqueue, request, start_next
 
 
@@ -83,6 +84,20 @@ def test_an_outage_is_waited_out_for_longer_each_time_but_not_for_ever(engine, q
     runs.wait_out_outage(start_next(runs), "Still no answer.")
     runs.finish(start_next(runs))
     assert (queue.get(job).state, queue.get(job).error) == (JobState.FAILED, "Still no answer.")
+
+
+def test_a_fault_of_the_machine_is_waited_out_for_as_long_as_it_lasts(engine, queue, runs):
+    job, lasting = enqueue(engine), MachineError(MachineFault.REGISTRY, "", lasts=True)
+    for _ in range(3 * MOST_OUTAGES):
+        runs.wait_out_fault(start_next(runs), lasting, "It is down.")
+    assert queue.held_up() == {"registry": 1}
+    assert LONGEST_PAUSE / 2 < queue.get(job).due_at - time.time() <= LONGEST_PAUSE
+
+    for _ in range(MOST_OUTAGES + 1):  # The job itself may be what takes the memory.
+        runs.wait_out_fault(start_next(runs), MachineError(MachineFault.MEMORY, ""), "No memory.")
+    runs.finish(start_next(runs))
+    assert (queue.get(job).state, queue.get(job).error) == (JobState.FAILED, "No memory.")
+    assert queue.held_up() == {}
 
 
 def test_a_job_that_kills_its_workers_is_held_back_and_then_stops(engine, queue, runs):

@@ -8,11 +8,14 @@ from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
 from bot.queue.jobs import JobQueue
+from bot.queue.runs import JobRuns
 from bot.server.metrics_access import MetricsAccess
 from bot.store.inbox import Inbox, inbox
 from bot.store.metrics import Totals, counters
 from bot.support import metrics
+from bot.support.errors import MachineError, MachineFault
 from handlers.requests import TriageRequest
+from tests.support.jobs import enqueue, start_next
 from tests.support.reports import bare_report
 
 
@@ -124,3 +127,22 @@ async def test_a_token_is_needed_from_everywhere_once_it_is_set(start_web, sqlit
     web = await start_web(sqlite, metrics_token=SecretStr("right"))
     assert await status(web) == await status(web, {"Authorization": "Bearer wröng"}) == 401
     assert await status(web, {"Authorization": "Bearer right", "Via": "proxy"}) == 200
+
+
+async def test_faults_of_the_machine_are_shown(start_web, sqlite, monkeypatch):
+    enqueue(sqlite)
+    runs, error = JobRuns(sqlite, "worker"), MachineError(MachineFault.REGISTRY, "", lasts=True)
+    runs.wait_out_fault(start_next(runs), error, "It is down.")
+    Totals(sqlite).save()
+    web = await start_web(sqlite)
+    found, ready = await scrape(web), await web.get("/readyz")
+    assert (found["jobs_held_up registry"], found["jobs_held_up disk"]) == (1, 0)
+    assert found["machine_faults_total registry"] >= 1
+    assert (ready.status, await ready.text()) == (
+        200,
+        "ready\nJobs that wait for the registry: 1\n",
+    )
+
+    monkeypatch.setattr("bot.workspace.room.free", lambda _: 4 << 20)
+    full = await (await start_web(sqlite)).get("/readyz")
+    assert (full.status, "is full (4 MB are free)" in await full.text()) == (503, True)

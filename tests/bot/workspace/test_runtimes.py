@@ -13,12 +13,13 @@ from rattler import Subdir
 
 from bot.workspace import runtimes
 from bot.workspace.checkout import InstallRecord
-from bot.workspace.downloads import Downloads
+from bot.workspace.downloads import DownloadError, Downloads
 from bot.workspace.languages.protocol import MissingRuntimeError, Wanted
 from bot.workspace.runtimes import Allowed, Runtime, RuntimeKind
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.protocol import SandboxCommand
 from bot.workspace.storage import Storage
+from tests.support.faults import Registry
 from tests.support.repos import Repo, tree_of
 
 KIND = RuntimeKind("Tool", "tool", ("tool",), (".toolrc",), (16,), {"oak": "22"})
@@ -133,3 +134,23 @@ def test_a_missing_runtime_names_its_cause(choose, tmp_path, channel):
     for each, cause in (causes | {channel: "nor on conda-forge"}).items():
         with pytest.raises(MissingRuntimeError, match=f"needs Tool `>=99`.*{cause}"):
             choose({}, channel=each, allowed=Allowed(">=99", lambda version: version.major >= 99))
+
+
+def test_a_damaged_download_is_made_again(tmp_path, channel):
+    def tool():
+        with ExitStack() as held:
+            downloads = Downloads(Storage(tmp_path), channel, held, threading.Event())
+            return downloads.mount("tool", Version("24.0.0")).source / "bin/tool"
+
+    whole = tool().read_text()
+    tool().write_text("")
+    assert tool().read_text() == whole
+
+
+def test_the_channels_outage_is_told_from_a_package_that_it_lacks(tmp_path):
+    with Registry(tmp_path) as registry, ExitStack() as held:
+        downloads = Downloads(Storage(tmp_path / "data"), registry.url, held, threading.Event())
+        for registry.status in (404, 429):
+            with pytest.raises(DownloadError) as caught:
+                downloads.offered("tool")
+            assert bool(caught.value.outage) == (registry.status == 429)

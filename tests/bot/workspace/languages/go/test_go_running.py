@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bot.workspace.languages.protocol import InstallError
+from bot.support.errors import MachineError
 from bot.workspace.results import Frame
 from report_formats.model import Verdict
 from tests.support.compiled import example, installed, installs, report_on, run_new
@@ -167,5 +167,5 @@ def test_a_proxy_that_is_out_of_reach_is_named_as_the_cause(tmp_path, monkeypatc
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("GOPROXY", f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        with pytest.raises(InstallError, match="can't reach Go's module proxy"), installed(repo):
+        with pytest.raises(MachineError, match="can't reach the registry at 127"), installed(repo):
             pass
