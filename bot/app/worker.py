@@ -24,6 +24,7 @@ from bot.triage.pipeline import model_investigator
 from bot.workspace import room
 from bot.workspace.sandbox import SandboxError, probe
 from bot.workspace.sandbox.caps import can_watch_memory
+from bot.workspace.sandbox.cgroups import delegated
 from bot.workspace.sandbox.protocol import SandboxMissingError
 from bot.workspace.storage import Storage
 
@@ -70,6 +71,8 @@ def _say_caps(settings: Settings) -> None:
             memory,
             disk,
         )
+    elif delegated():
+        log.info("A job may use %s of memory, in a cgroup, and %s of disk.", memory, disk)
     elif not can_watch_memory():
         log.warning(
             "/proc hides other processes here, so VERDICT_JOB_MEMORY may not hold and only each "
@@ -77,4 +80,4 @@ def _say_caps(settings: Settings) -> None:
             disk,
         )
     else:
-        log.info("A job may use %s of memory and %s of disk.", memory, disk)
+        log.info("A job may use %s of memory and %s of disk. Both are polled.", memory, disk)

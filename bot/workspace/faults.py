@@ -11,7 +11,7 @@ from bot.workspace.sandbox.protocol import Completed, Sandbox, SandboxCommand
 
 _KILLED = (128 + signal.SIGKILL, -signal.SIGKILL)
 _ENGINE_FAILED = 125  # What Podman and Docker exit with for a fault of their own.
-_LAUNCHERS = re.compile(r"(bwrap|setsid|setpriv|prlimit): ")
+_LAUNCHERS = re.compile(r"(bwrap|nsenter|setsid|setpriv|prlimit): ")
 
 
 def run_soundly(

@@ -1,5 +1,7 @@
 """A server on loopback that stands for a registry or a proxy, and records what it is asked."""
 
+import ssl
+import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,11 +24,26 @@ class RecordingHandler(BaseHTTPRequestHandler):
         pass
 
 
+def _tls(certificate):
+    key = certificate.with_suffix(".key")
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
 @contextmanager
-def web_server(files=None):
-    """It answers with one of `files`, or else with the request's own body."""
+def web_server(files=None, certificate=None):
+    """It answers with one of `files`, or else with the request's own body.
+
+    Given a path as `certificate`, it writes a new one there and speaks TLS.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), RecordingHandler) as server:
         server.files, server.requests, server.status = files or {}, [], 200
+        if certificate:
+            server.socket = _tls(certificate).wrap_socket(server.socket, server_side=True)
         server.port = server.server_port
         server.host = f"127.0.0.1:{server.port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -1,5 +1,6 @@
 """What every triage needs of the host."""
 
+import os
 import shutil
 
 from pydantic import ByteSize
@@ -10,6 +11,9 @@ from bot.support.errors import VerdictError
 from bot.workspace import room
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.bubblewrap import WITH_OVERLAYS, WITH_SAFE_TARGETS, Bubblewrap
+from bot.workspace.sandbox.cgroups import delegated
+from bot.workspace.sandbox.network.rules import NetworkRules
+from bot.workspace.sandbox.protocol import SandboxCommand
 from bot.workspace.storage import Storage
 
 _GAINS = {
@@ -54,6 +58,7 @@ def _data_folder(settings: Settings) -> Diagnosis:
 def _sandbox(settings: Settings) -> list[Diagnosis]:
     try:
         sandbox = probe(settings.data_dir, settings.sandbox)
+        sandbox.run(SandboxCommand(["true"], network=NetworkRules()))
     except VerdictError as error:
         return [Diagnosis("FAIL", "Sandbox", str(error))]
     slower = "" if sandbox.has_layers else " (no overlays, so each test run copies the checkout)"
@@ -61,4 +66,25 @@ def _sandbox(settings: Settings) -> list[Diagnosis]:
     if isinstance(sandbox, Bubblewrap):
         gains = (text for version, text in _GAINS.items() if sandbox.version < version)
         findings += [Diagnosis("note", "Sandbox", text) for text in gains]
+        findings += [_caps(), *_users(sandbox)]
     return findings
+
+
+def _caps() -> Diagnosis:
+    if cgroup := delegated():
+        return Diagnosis("ok", "Job caps", f"The cgroup {cgroup} holds memory and processes.")
+    text = (
+        "Memory is polled, since this process has no cgroup of its own. A worker under "
+        "examples/verdict.service gets one, and its log says so."
+    )
+    return Diagnosis("note", "Job caps", text)
+
+
+def _users(sandbox: Bubblewrap) -> list[Diagnosis]:
+    if os.geteuid() or sandbox.separates_users:
+        return []
+    text = (
+        "All jobs run as one user. For a user each, allow user namespaces, and use Linux 5.19 "
+        "with the data folder on ext4, XFS or Btrfs."
+    )
+    return [Diagnosis("note", "Sandbox", text)]

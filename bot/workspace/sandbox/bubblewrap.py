@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path, PurePosixPath
 
+from bot.workspace.sandbox.cgroups import command_cgroup, delegated
 from bot.workspace.sandbox.held_start import HeldStart
 from bot.workspace.sandbox.network.listener import socket_inside
 from bot.workspace.sandbox.network.proxy import InstallProxy
+from bot.workspace.sandbox.own_user import own_user
 from bot.workspace.sandbox.protocol import (
     Completed,
     Mount,
@@ -20,6 +23,7 @@ from bot.workspace.sandbox.protocol import (
     SandboxMissingError,
 )
 from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.sandbox.syscalls import compiled_filter
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
 from bot.workspace.versions import numbers_in
@@ -58,6 +62,9 @@ class Bubblewrap:
     """Creating one proves that it works here, or raises `SandboxError` with the remedy."""
 
     has_image = False
+    has_layers: bool
+    stacks_layers: bool
+    separates_users: bool  # Whether each command of a root worker has a user of its own.
 
     def __init__(self, data_dir: Path) -> None:
         program = shutil.which("bwrap", path=os.pathsep.join([*os.get_exec_path(), os.defpath]))
@@ -66,6 +73,7 @@ class Bubblewrap:
                 "bubblewrap is not installed. Install it with `apt-get install bubblewrap`."
             )
         self._program = program
+        self._filter = compiled_filter()
         self._data_dir = data_dir.resolve()
         self._user = SandboxUser()
         self._options = self._ask("--help").split()
@@ -77,9 +85,7 @@ class Bubblewrap:
         programs = [Path(folder) for folder in ("/usr/bin", "/usr/local/bin")]
         changed = [folder.stat().st_mtime_ns for folder in programs if folder.exists()]
         self.identity = f"{self.description} {self._user.uid} {changed}"
-        self.has_layers = self.stacks_layers = self._layers_work()
-        if not self.has_layers and not (trial := self.run(SandboxCommand(["true"]))).ok:
-            raise SandboxError(_remedy(trial.output))
+        self._find_what_works()
 
     def adopt(self, folder: Path) -> None:
         self._user.adopt(folder)
@@ -87,46 +93,71 @@ class Bubblewrap:
     def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
         with ExitStack() as stack:
             start = HeldStart(stack)
-            options = [*self._namespaces(), *self._filesystem(command), *start.options]
-            for path, text in self._user.system_files(command).items():
-                options += [
-                    "--perms",
-                    "0644",
-                    "--ro-bind-data",
-                    start.file(os.fsencode(text)),
-                    path,
-                ]
-            options += ["--remount-ro", "/dev", "--remount-ro", "/"]
-            for name, value in {"PATH": os.defpath, **command.env}.items():
-                options += ["--setenv", name, value]
-            if any("\0" in word for word in (*options, *command.cwd, *command.argv)):
+            options = list(self._options_for(command, start))
+            argv = [self._program, *start.arguments, *self._launch(command)]
+            if any("\0" in word for word in (*options, *argv)):
                 return Completed(126, "A command can't contain a NUL character.", 0)
+            if self.separates_users:
+                user = stack.enter_context(own_user(command.mounts))
+                options += ["--userns2", start.lend(user.users)]
+                argv = [*user.launcher, *argv]
+            cgroup = None
+            if command.job and (own := delegated()):
+                processes = command.limits.processes
+                cgroup = stack.enter_context(command_cgroup(own, command.job, processes))
             proxy = InstallProxy(command.network) if command.network else None
 
             def set_up(launcher: int) -> None:
                 first = start.build(launcher, options)
-                if proxy and first:
-                    # If it has ended already, its output says why.
-                    with suppress(FileNotFoundError, ProcessLookupError):
-                        listener = stack.enter_context(socket_inside(first))
-                        stack.enter_context(proxy.serving(listener))
+                if proxy and first and (listener := socket_inside(first)):
+                    stack.enter_context(listener)
+                    stack.enter_context(proxy.serving(listener))
                 start.release()
 
-            argv = [self._program, *start.arguments, *self._launch(command)]
-            done = supervise(argv, command, stop, pass_fds=start.descriptors, on_start=set_up)
+            done = supervise(
+                argv, command, stop, pass_fds=start.descriptors, on_start=set_up, cgroup=cgroup
+            )
         return proxy.annotate(done) if proxy else done
 
     def _ask(self, option: str) -> str:
         return subprocess.run([self._program, option], capture_output=True, text=True).stdout
 
-    def _layers_work(self) -> bool:
-        """Overlays need bubblewrap 0.11, and a data folder that is not itself on an overlay."""
+    def _find_what_works(self) -> None:
+        """Overlays need bubblewrap 0.11, and a data folder that is not itself on an overlay.
+
+        A user for each command needs idmapped mounts, and under overlays Linux 5.19.
+        """
+        problem = ""
+        for layers, users in product([True, False], [True, False]):
+            if users and not self._user.replaces_root:
+                continue
+            self.has_layers = self.stacks_layers = layers
+            self.separates_users = users
+            try:
+                if (trial := self._trial()).ok:
+                    return
+                problem = trial.output
+            except SandboxError:
+                if not users:
+                    raise
+        raise SandboxError(_remedy(problem))
+
+    def _trial(self) -> Completed:
         with Storage(self._data_dir).job() as folder:
             for name in ("source", "upper"):
                 (folder / name).mkdir()
             self.adopt(folder)
-            mount = Mount(folder / "source", "/work", layer=folder)
-            return self.run(SandboxCommand(["touch", "/work/probe"], mounts=[mount])).ok
+            mount = Mount(folder / "source", "/work", True, folder if self.has_layers else None)
+            return self.run(SandboxCommand(["touch", "/work/probe"], mounts=[mount]))
+
+    def _options_for(self, command: SandboxCommand, start: HeldStart) -> Iterator[str]:
+        yield from (*self._namespaces(), *self._filesystem(command), *start.options)
+        for path, text in self._user.system_files(command).items():
+            yield from ("--perms", "0644", "--ro-bind-data", start.file(os.fsencode(text)), path)
+        yield from ("--remount-ro", "/dev", "--remount-ro", "/")
+        yield from ("--seccomp", start.file(self._filter))
+        for name, value in {"PATH": os.defpath, **command.env}.items():
+            yield from ("--setenv", name, value)
 
     def _namespaces(self) -> Iterator[str]:
         # No `--new-session`: process 1 stays in the launcher's group, where it can be killed at

@@ -1,9 +1,10 @@
-"""Caps on disk and memory that are watched from outside, so they need no quota and no cgroup."""
+"""Caps that are watched from outside: on disk, and on memory where there is no cgroup."""
 
 import os
 import shutil
 import threading
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -51,9 +52,10 @@ class JobCaps:
     """What all the commands of one job may use together. Its checkouts are below `folder`."""
 
     def __init__(self, folder: Path, *, memory_bytes: int, disk_bytes: int) -> None:
+        self.name = uuid.uuid4().hex
         self.memory_bytes = memory_bytes
         self._disk = DiskWatch([folder], disk_bytes)
-        self._due: dict[int, float] = {}  # By the process id of each running launcher.
+        self._due: dict[int, float] = {}  # By the id of each launcher whose memory is polled.
         self._lock = threading.Lock()
 
     @contextmanager
@@ -71,7 +73,7 @@ class JobCaps:
         with self._lock:
             if self._disk.exceeded():
                 return "disk"
-            if time.monotonic() < self._due[launcher]:
+            if launcher not in self._due or time.monotonic() < self._due[launcher]:
                 return None
             self._due[launcher] = time.monotonic() + _MEMORY_POLL_SECONDS
             used = {each: _memory(each) for each in self._due}

@@ -1,5 +1,6 @@
 """The container sandbox, on Podman or Docker. The image supplies the system and the tools."""
 
+import json
 import math
 import os
 import resource
@@ -24,7 +25,8 @@ from bot.workspace.sandbox.protocol import (
     SandboxError,
     SandboxMissingError,
 )
-from bot.workspace.sandbox.supervise import supervise
+from bot.workspace.sandbox.supervise import run_at_end, supervise
+from bot.workspace.sandbox.syscalls import engine_profile
 from bot.workspace.sandbox.user import SandboxUser
 from bot.workspace.storage import Storage
 
@@ -92,9 +94,13 @@ class Container:
                 listener = stack.enter_context(_socket_at(folder / "proxy"))
                 stack.enter_context(proxy.serving(listener))
                 generated.append(Mount(folder / "proxy", _PROXY))
-            name = stack.enter_context(self._disposable_name())
+            name = f"verdict-{uuid.uuid4().hex}"
+            # A container outlives its client.
+            stack.enter_context(run_at_end([*self._client, "rm", "--force", "--volumes", name]))
             argv = [*self._client, "run", "--name", name, "--pull", "never"]
             argv += [*self._confinement(), *_limits(command)]
+            (folder / "seccomp.json").write_text(json.dumps(engine_profile()))
+            argv += ["--security-opt", f"seccomp={folder / 'seccomp.json'}"]
             for mount in (*command.mounts, *generated):
                 argv += ["--volume", _volume(mount)]
             argv += ["--entrypoint", "/usr/bin/env", self._image, "-i", "/bin/sh", _LAUNCH]
@@ -137,24 +143,6 @@ class Container:
                 hidden = f"{mount.target}/{self._data_dir.relative_to(source)}"
                 mounts.append(Mount(folder / "empty", hidden))
         return mounts
-
-    @contextmanager
-    def _disposable_name(self) -> Iterator[str]:
-        """A container outlives its client, so a watcher removes it when a pipe from here closes.
-
-        That happens at the end of the block, and also if this process is killed.
-        """
-        name = f"verdict-{uuid.uuid4().hex}"
-        remove = [*self._client, "rm", "--force", "--volumes", name]
-        with subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r line; exec "$@"', "watcher", *remove],
-            env={},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        ):
-            yield name
 
 
 def _script(command: SandboxCommand) -> str:

@@ -1,13 +1,13 @@
 """Starts bubblewrap in steps, so that the worker can prepare a sandbox before anything runs."""
 
-import fcntl
 import json
 import os
-import signal
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import IO
+
+from bot.workspace.sandbox.supervise import run_at_end
 
 
 class HeldStart:
@@ -21,12 +21,10 @@ class HeldStart:
         options, self._options = self._pipe()
         self._info, info = self._pipe()
         held, self._hold = self._pipe()
-        self._lifeline, _ = self._pipe()
-        self._given = [options, info, held, self._lifeline]
+        self._given = [options, info, held]
         # Nor does any process list show the options, which may hold an index's password.
         self.arguments = ["--args", str(options.fileno())]
         self.options = ["--info-fd", str(info.fileno()), "--block-fd", str(held.fileno())]
-        self.options += ["--sync-fd", str(self._lifeline.fileno())]
 
     @property
     def descriptors(self) -> list[int]:
@@ -40,13 +38,16 @@ class HeldStart:
         self._given.append(file)
         return str(file.fileno())
 
+    def lend(self, descriptor: int) -> str:
+        """The number under which bubblewrap has a copy of `descriptor`."""
+        self._given.append(self._stack.enter_context(os.fdopen(os.dup(descriptor), "rb")))
+        return str(self._given[-1].fileno())
+
     def build(self, launcher: int, options: Sequence[str]) -> int | None:
         """Gives the id of the sandbox's first process, or None if bubblewrap made none."""
-        # `--die-with-parent` takes hold only after some milliseconds. From here on, the kernel
-        # kills the launcher's group as soon as the worker's end of this pipe closes.
-        fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -launcher)
-        fcntl.fcntl(self._lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        # `--die-with-parent` takes hold only once the sandbox is set up.
+        watcher = self._stack.enter_context(run_at_end(["kill", "-KILL", f"-{launcher}"]))
+        self._stack.callback(watcher.kill)  # Or it could hit a later group with the same number.
         for file in self._given:
             file.close()
         with suppress(BrokenPipeError), self._options:

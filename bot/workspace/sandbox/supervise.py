@@ -11,6 +11,7 @@ from contextlib import nullcontext, suppress
 
 from bot.support.errors import CancelledError
 from bot.workspace.sandbox.caps import DiskWatch, Exceeded
+from bot.workspace.sandbox.cgroups import CommandCgroup
 from bot.workspace.sandbox.protocol import Completed, SandboxCommand
 
 _POLL_SECONDS = 0.1
@@ -44,8 +45,12 @@ def supervise(
     *,
     pass_fds: Sequence[int] = (),
     on_start: Callable[[int], None] = lambda launcher: None,
+    cgroup: CommandCgroup | None = None,
 ) -> Completed:
-    """Run `argv`, a launcher whose death ends all it started, under `command`'s limits."""
+    """Run `argv`, a launcher whose death ends all it started, under `command`'s limits.
+
+    One that is given a `cgroup` must start nothing before `on_start` is called.
+    """
     if stop and stop.is_set():
         raise CancelledError
     written = [folder for mount in command.mounts if (folder := mount.written_folder)]
@@ -62,27 +67,47 @@ def supervise(
         pass_fds=pass_fds,
         start_new_session=True,
     )
-    counted = command.job.counting(process.pid) if command.job else nullcontext()
+    counted = command.job.counting(process.pid) if command.job and not cgroup else nullcontext()
     with process, counted:
         try:
+            if cgroup:
+                cgroup.add(process.pid)
             on_start(process.pid)
             for data in _read_until_exit(process):
                 output.add(data)
                 if stop and stop.is_set():
                     raise CancelledError
-                if time.monotonic() - start > command.limits.seconds:
-                    exceeded = "time"
-                elif disk.exceeded():
-                    exceeded = "disk"
-                elif command.job:
-                    exceeded = command.job.exceeded(process.pid)
-                if exceeded:
+                if exceeded := _limit_reached(command, process.pid, start, disk):
                     break
         finally:
             # The whole group, since a sandbox that is still starting would survive its launcher.
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
+    if cgroup and cgroup.was_killed_at_cap():
+        exceeded = "memory"
     return Completed(process.returncode, output.text(), time.monotonic() - start, exceeded)
+
+
+def run_at_end(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+    """A watcher that runs `argv` when its `with` block ends, and also if this process is killed."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r line; "$@"', "watcher", *argv],
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def _limit_reached(
+    command: SandboxCommand, launcher: int, start: float, disk: DiskWatch
+) -> Exceeded | None:
+    if time.monotonic() - start > command.limits.seconds:
+        return "time"
+    if disk.exceeded():
+        return "disk"
+    return command.job.exceeded(launcher) if command.job else None
 
 
 def _read_until_exit(process: subprocess.Popen[bytes]) -> Iterator[bytes]:

@@ -8,14 +8,14 @@ from bot.workspace.sandbox.protocol import SandboxCommand
 
 # A root worker runs code as this otherwise unused user: root ignores the process limit and could
 # read root-only files.
-_UNPRIVILEGED_ID = 61_337
+SHARED_ID = 61_337
 
 
 class SandboxUser:
     def __init__(self) -> None:
         self.replaces_root = os.geteuid() == 0
         own = os.geteuid(), os.getegid()
-        self.uid, self.gid = (_UNPRIVILEGED_ID, _UNPRIVILEGED_ID) if self.replaces_root else own
+        self.uid, self.gid = (SHARED_ID, SHARED_ID) if self.replaces_root else own
 
     def adopt(self, folder: Path) -> None:
         if self.replaces_root:

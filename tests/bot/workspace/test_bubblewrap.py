@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 
 from bot.cli.doctor import machine
 from bot.config.settings import Settings
-from bot.workspace.sandbox import SandboxError, bubblewrap, probe
+from bot.workspace.sandbox import SandboxError, bubblewrap, own_user, probe, syscalls
 from bot.workspace.sandbox.protocol import Limits, Mount, SandboxCommand
 
 OLD = """#!/bin/bash
@@ -19,6 +22,32 @@ cat <&$2 >$0.options
 grep -qzxE -e '%s' $0.options && echo 'bwrap: %s' && exit 1
 exec %s --args 0 "${@:3}" <$0.options
 """
+# Without that option, a sandbox stays as it is in its first milliseconds.
+CARELESS_WORKER = """
+import pathlib, sys
+from bot.workspace.sandbox import Bubblewrap, probe
+from bot.workspace.sandbox.protocol import Mount, SandboxCommand
+folder, usual = pathlib.Path(sys.argv[1]), Bubblewrap._namespaces
+Bubblewrap._namespaces = lambda self: (each for each in usual(self) if each != "--die-with-parent")
+script = "exec >/work/pipe; tail -1 /proc/self/uid_map; sleep 20; echo alive"
+mounts = [Mount(folder / "work", "/work", writable=True)]
+probe(folder / "other-data").run(SandboxCommand(["sh", "-c", script], mounts=mounts))
+"""
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can give out users.")
+
+
+@contextmanager
+def other_worker(sandbox, folder):
+    """Gives the process, and what its running command prints."""
+    (folder / "work").mkdir()
+    os.mkfifo(folder / "work/pipe")
+    sandbox.adopt(folder / "work")
+    with subprocess.Popen([sys.executable, "-c", CARELESS_WORKER, folder]) as worker:
+        try:
+            with (folder / "work/pipe").open() as pipe:
+                yield worker, pipe
+        finally:
+            worker.kill()
 
 
 @pytest.fixture
@@ -35,7 +64,7 @@ def pretend(tmp_path, monkeypatch):
 
 def test_an_old_version_works_and_the_doctor_says_what_newer_ones_gain(pretend, tmp_path):
     pretend()
-    works, overlays, links = machine.examine(Settings(data_dir=tmp_path / "data"))[2:]
+    works, overlays, links = machine.examine(Settings(data_dir=tmp_path / "data"))[2:5]
     assert (works.status, overlays.status, links.status) == ("ok", "note", "note")
     assert "0.11" in overlays.text
     assert "0.12" in links.text
@@ -95,3 +124,45 @@ def test_a_sandbox_that_is_stopped_before_it_watches_its_parent_ends_too(tmp_pat
         assert sandbox.run(SandboxCommand(argv, mounts=mounts, limits=Limits(seconds=0.3))).exceeded
         os.set_blocking(pipe.fileno(), True)
         assert pipe.read() == b""
+
+
+def test_so_does_one_whose_worker_is_killed_that_early(tmp_path):
+    with other_worker(probe(tmp_path / "data"), tmp_path) as (worker, printed):
+        assert printed.readline()
+        worker.kill()
+        assert printed.read() == ""
+
+
+@as_root
+def test_commands_of_two_workers_have_users_of_their_own_and_own_the_same_files(tmp_path):
+    sandbox, sealed, layer = probe(tmp_path / "data"), tmp_path / "sealed", tmp_path / "layer"
+    (layer / "upper").mkdir(parents=True)
+    sealed.mkdir()
+    (sealed / "file").touch(0o600)
+    for folder in (sealed, layer):
+        sandbox.adopt(folder)
+    script = "tail -1 /proc/self/uid_map; [ -O file ]; chmod 400 file; touch new"
+    mounts = [Mount(sealed, "/work", layer=layer)]
+    with other_worker(sandbox, tmp_path) as (_, printed):
+        inside, theirs, _ = printed.readline().split()
+        done = sandbox.run(SandboxCommand(["sh", "-ec", script], "/work", mounts=mounts))
+    assert done.ok, done.output
+    assert done.output.split()[0] == inside
+    assert len({inside, theirs, done.output.split()[1]}) == 3
+    assert [path.stat().st_uid for path in (layer / "upper").iterdir()] == [int(inside)] * 2
+
+
+@as_root
+def test_without_idmapped_mounts_jobs_share_a_user_and_the_doctor_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(own_user, "_MOUNT_SETATTR", 9999)  # No kernel has that call.
+    findings = machine.examine(Settings(data_dir=tmp_path / "data"))
+    assert (findings[2].status, findings[-1].status) == ("ok", "note")
+    assert findings[-1].text.startswith("All jobs run as one user.")
+
+
+def test_without_libseccomp_there_is_no_sandbox(tmp_path, monkeypatch):
+    monkeypatch.setattr(syscalls, "_LIBRARY", "libabsent.so")
+    syscalls.compiled_filter.cache_clear()
+    finding = machine.examine(Settings(data_dir=tmp_path / "data"))[-1]
+    assert finding.status == "FAIL"
+    assert "apt-get install libseccomp2" in finding.text

@@ -1,10 +1,11 @@
-"""Caps on a whole job, in the real sandbox."""
+"""Caps on a whole job, in the real sandbox. They use a cgroup if the tests are given one."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.workspace.sandbox import probe
+from bot.workspace.sandbox import cgroups, probe
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import MIB, Limits, Mount, SandboxCommand
 
@@ -59,3 +60,31 @@ def test_what_commands_write_adds_up(run):
     # It goes on writing, since other tests may be freeing space on the same disk.
     more = "while head -c 3M /dev/zero >> /work/second; do sleep 0.1; done"
     assert run("sh", "-c", more).exceeded == "disk"
+
+
+@pytest.mark.parametrize(
+    ("offered", "is_marked", "is_used"),
+    [("cpu memory pids", True, True), ("cpu memory pids", False, False), ("pids", True, False)],
+)
+def test_only_a_cgroup_that_was_handed_over_is_used(
+    tmp_path, monkeypatch, offered, is_marked, is_used
+):
+    """Plain files stand for the kernel's."""
+    (own := tmp_path / "verdict.service").mkdir()
+    (own / "cgroup.controllers").write_text(offered)
+    (own / "cgroup.procs").write_text("12\n")
+    (tmp_path / "membership").write_text("1:cpu:/\n0::/verdict.service\n")
+    monkeypatch.setattr(cgroups, "_ROOT", tmp_path)
+    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(os, "listxattr", lambda path: ["user.delegate"] * is_marked)
+    assert cgroups.delegated.__wrapped__() == (own if is_used else None)
+    moved = [path.read_text() for path in own.glob("worker/cgroup.procs")]
+    assert moved == ["12"] * is_used
+
+
+def test_a_cgroup_stops_a_burst_that_polling_would_miss_and_is_then_removed(run):
+    if not (own := cgroups.delegated()):
+        pytest.skip("It needs a cgroup, as from `systemd-run --scope -p Delegate=yes pytest`.")
+    done = run(*python("held = b'x' * (150 << 20); print('held')"))
+    assert (done.exceeded, done.output) == ("memory", "")
+    assert not list(own.glob("job-*"))

@@ -11,6 +11,7 @@ import pytest
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
 from bot.workspace.registries import install_hosts, registry_setting, with_network
+from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.network import connections
 from bot.workspace.sandbox.network.proxy import InstallProxy
 from bot.workspace.sandbox.network.rules import Endpoint, is_public
@@ -173,3 +174,16 @@ def test_a_registry_that_is_no_url_is_named(monkeypatch):
     monkeypatch.setenv("GOPROXY", "https://a.test,http://b.test:port|direct")
     with pytest.raises(VerdictError, match="GOPROXY is not a valid URL"):
         with_network(SandboxCommand([]))
+
+
+@pytest.mark.slow
+def test_git_reaches_a_listed_host_over_https_from_the_sandbox(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+    refs = {"/shop.git/info/refs?service=git-upload-pack": b"%s\trefs/heads/main\n" % (b"1" * 40)}
+    with web_server(refs, tmp_path / "certificate.pem") as server:
+        script = (
+            f"no_proxy= GIT_SSL_CAINFO=$SSL_CERT_FILE git ls-remote https://{server.host}/shop.git"
+        )
+        command = with_network(SandboxCommand(["sh", "-c", script]), [server.host])
+        done = probe(tmp_path / "data").run(command)
+    assert done.output.split() == ["1" * 40, "refs/heads/main"]

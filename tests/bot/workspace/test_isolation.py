@@ -26,6 +26,16 @@ from tests.support.web_server import web_server
 pytestmark = pytest.mark.slow
 
 SECRET = "a-secret-of-the-worker"
+PYTHON = (str(Path("/usr/bin/python3").resolve()), "-IS", "-c")
+# Each call would work, or fail in another way, without the filter.
+CALLS = """
+import ctypes, errno, threading
+libc = ctypes.CDLL(None, use_errno=True)
+for name, *arguments in [("unshare", 0x10000000), ("syscall", 435, 0, 0), ("syscall", 425, 0, 0),
+        ("setns", -1, 0), ("ioctl", -1, 0x5412), ("socket", 17, 3, 0), ("socket", 2, 1, 0)]:
+    print("ok" if getattr(libc, name)(*arguments) >= 0 else errno.errorcode[ctypes.get_errno()])
+threading.Thread(target=print, args=["thread"]).start()
+"""
 # Tries a port of the loopback directly, and then in both ways through the proxy.
 KNOCK = """
 import os, socket, sys
@@ -149,7 +159,7 @@ def test_a_listener_on_the_hosts_loopback_is_out_of_reach(checkout):
 
 def test_an_install_reaches_the_hosts_loopback_only_where_it_is_allowed(checkout, site):
     with web_server() as server:
-        script = [str(Path("/usr/bin/python3").resolve()), "-IS", "-c", KNOCK, str(server.port)]
+        script = [*PYTHON, KNOCK, str(server.port)]
         direct, plain, tunnel, refusal = checkout.setup(script).output.splitlines()
         assert (direct, plain, tunnel, server.requests) == ("refused", "403", "403", [])
         assert f"add `{server.host}` to VERDICT_INSTALL_HOSTS" in refusal
@@ -158,6 +168,11 @@ def test_an_install_reaches_the_hosts_loopback_only_where_it_is_allowed(checkout
         allowing = replace(site, install_hosts=[server.host])
         other = Checkout.new(allowing, checkout.tree, site.folder / "other")
         assert other.setup(script).output.split() == ["refused", "200", "200"]
+
+
+def test_user_namespaces_and_other_risky_calls_are_denied(site):
+    answers = site.sandbox.run(SandboxCommand([*PYTHON, CALLS])).output.split()
+    assert answers == "EPERM ENOSYS ENOSYS EPERM EPERM EAFNOSUPPORT ok thread".split()  # noqa: SIM905
 
 
 def test_nothing_outlives_the_time_limit(checkout):

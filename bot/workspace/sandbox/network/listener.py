@@ -8,7 +8,9 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+
+import psutil
 
 from bot.workspace.sandbox.network.rules import PROXY_PORT
 from bot.workspace.sandbox.protocol import SandboxError
@@ -20,10 +22,28 @@ made = socket()
 send_fds(socket(fileno=0), [b"."], [made.fileno()])"""
 
 
-def socket_inside(pid: int) -> socket.socket:
-    """Raises `OSError` if that process has ended."""
+def socket_inside(pid: int) -> socket.socket | None:
+    """None if that process has ended already. Raises `SandboxError`."""
+    try:
+        made = _made_inside(pid)
+    except (OSError, subprocess.CalledProcessError) as error:
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                cause = getattr(error, "stderr", str(error)).strip()[-200:]
+                raise SandboxError(
+                    f"The worker can't enter an install's network ({cause}). "
+                    "Install util-linux, and allow namespaces; see docs/deployment.md."
+                ) from None
+        return None
+    made.set_inheritable(False)
+    made.bind(("", PROXY_PORT))  # That network has only a loopback, which may not be up yet.
+    return made
+
+
+def _made_inside(pid: int) -> socket.socket:
     with ExitStack() as stack:
-        network = stack.enter_context(open(f"/proc/{pid}/ns/net")).fileno()  # noqa: PTH123
+        network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
+        stack.callback(os.close, network)
         spaces = {"net": network}
         if os.geteuid():  # It has the right to enter only as the owner of the network's users.
             spaces["user"] = fcntl.ioctl(network, _NS_GET_USERNS)
@@ -31,19 +51,12 @@ def socket_inside(pid: int) -> socket.socket:
         ours, theirs = map(stack.enter_context, socket.socketpair())
         enter = [f"--{kind}=/proc/self/fd/{number}" for kind, number in spaces.items()]
         python = [sys.executable, "-I", "-S", "-c", _HAND_OVER]
-        done = subprocess.run(
+        subprocess.run(
             ["/usr/bin/nsenter", "--preserve-credentials", *enter, *python],
             stdin=theirs.fileno(),
             capture_output=True,
             text=True,
+            check=True,
             pass_fds=list(spaces.values()),
         )
-        if done.returncode:
-            raise SandboxError(
-                f"The worker can't enter an install's network ({done.stderr.strip()[-200:]}). "
-                "Allow it to use namespaces; see docs/deployment.md."
-            )
-        made = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
-    made.set_inheritable(False)
-    made.bind(("", PROXY_PORT))  # That network has only a loopback, which may not be up yet.
-    return made
+        return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
