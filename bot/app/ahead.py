@@ -69,6 +69,7 @@ class InstallingAhead:
                     try:
                         _ = bench.switched_to(root).installation
                     except InstallError:
+                        space.require_sound()  # Or it was not the commit that failed.
                         self._failed_at[job.repository_id] = commit
                         raise
 

@@ -159,7 +159,7 @@ def _examine(
     except MachineError as error:
         if request.can_wait or error.fault not in _REPORTABLE:
             raise
-        return _blocked(request, space, error)
+        return replace(_blocked(request, space, error), is_cut_short=bool(space.runs))
 
 
 def _context(request: _TriageInputs, space: Workspace, pool: Executor) -> TriageContext:

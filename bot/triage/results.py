@@ -90,6 +90,7 @@ class Blocked:
     citations: list[Claim]
     root_cause: RootCause | None
     spent: Conclusion = field(default_factory=Conclusion)  # What a model did during the install.
+    is_cut_short: bool = False  # Something did run, before the machine failed.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.support.errors import MachineError, MachineFault
 from bot.workspace import room
-from bot.workspace.sandbox.protocol import Completed, Sandbox, SandboxCommand
+from bot.workspace.sandbox.protocol import Completed, Sandbox, SandboxCommand, SandboxError
 
 _KILLED = (128 + signal.SIGKILL, -signal.SIGKILL)
 _ENGINE_FAILED = 125  # What Podman and Docker exit with for a fault of their own.
@@ -39,8 +39,11 @@ def _may_not_have_started(sandbox: Sandbox, done: Completed) -> bool:
 def _watched(
     sandbox: Sandbox, command: SandboxCommand, stop: threading.Event, folder: Path
 ) -> Completed:
-    with room.blaming(folder), room.watching(folder) as lows:
-        done = sandbox.run(command, stop)
+    try:
+        with room.blaming(folder), room.watching(folder) as lows:
+            done = sandbox.run(command, stop)
+    except SandboxError as error:
+        raise MachineError(MachineFault.SANDBOX, str(error), lasts=True) from None
     if lows.disk < room.NEEDED:
         raise room.full_disk(lows.disk)
     if _was_starved(sandbox, done, lows):

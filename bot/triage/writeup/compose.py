@@ -75,9 +75,10 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
         return {"verdict": None, "summary": said}
     if isinstance(end, Blocked):
         log = Excerpt(caption="The end of the log", text=_shorten(end.output, head=0))
+        what = "The run was cut short" if end.is_cut_short else "Nothing was run"
         return {
             "verdict": Verdict.INCONCLUSIVE,
-            "summary": f"Nothing was run, so this says nothing about the report. {end.problem}",
+            "summary": f"{what}, so this says nothing about the report. {end.problem}",
             "next_step": end.remedy,
             "claims": [*claims(issue.title, Conclusion()), *end.citations],
             "excerpts": [log] if end.output else [],

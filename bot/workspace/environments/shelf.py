@@ -157,8 +157,8 @@ class Shelf:
             return _Sealed(folder, seal, (*lower, folder / FILES))
         if folder.exists():
             return None  # It is damaged, and another job has yet to let go of it.
-        self._cache.folder.mkdir(exist_ok=True)  # Trusted commands have it mounted.
-        with self._draft() as draft:
+        # A build has no downloads, so the kept cache stays as the last install left it.
+        with self._draft() as draft, self._without_cache() as resources:
             if lower:
                 for name in ("repo", "out"):
                     (draft / FILES / name).mkdir(parents=True)
@@ -166,7 +166,7 @@ class Shelf:
             else:
                 copy_tree(below.layers[0], draft / FILES)
             record = deepcopy(below.seal.record)
-            checkout = Checkout(self._resources, tree, (*lower, draft / FILES), record)
+            checkout = Checkout(resources, tree, (*lower, draft / FILES), record)
             if not move(checkout, installed):
                 return None  # A new install tells better what is wrong.
             update = {"commit": tree.commit, "record": record_of(checkout)}
@@ -184,9 +184,8 @@ class Shelf:
         except InstallError as error:
             if not (error.may_be_the_caches and self._cache.take_doubt()):
                 raise
-        with self._draft() as empty:
-            self._resources.sandbox.adopt(empty)
-            sealed = attempt(replace(self._resources, cache=empty))
+        with self._without_cache() as resources:
+            sealed = attempt(resources)
         self._cache.condemn()
         return sealed
 
@@ -216,6 +215,12 @@ class Shelf:
                 self._keep(draft, seal, folder)
                 return _Sealed(folder, seal, (folder / FILES,))
         raise AssertionError("The second attempt wants no runtime.")
+
+    @contextmanager
+    def _without_cache(self) -> Iterator[JobResources]:
+        with self._draft() as empty:
+            self._resources.sandbox.adopt(empty)
+            yield replace(self._resources, cache=empty)
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
