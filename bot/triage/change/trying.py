@@ -76,11 +76,11 @@ def try_change(
     if len(diff) > _LARGEST_DIFF:
         return ChangeOutcome(untried(f"the diff is larger than {_LARGEST_DIFF >> 20} MiB"))
     stages = Stages(progress)
-    stages.begin("Applying the change")
+    stages.begin("Applying the change to the installed base")
     opened = open_workspace(settings, origin, stop, can_wait=can_wait)
     with opened as space, space.blaming_damage(), ThreadPoolExecutor(1) as pool:
         try:
-            bench = _bench(space, issue, candidate, pool, stages)
+            bench = _bench(space, issue, candidate, pool)
             tried = _try(bench, candidate, diff, stages)
         except PatchError as error:
             tried = _Tried(Effect("unknown", str(error)))
@@ -109,13 +109,13 @@ def untried(reason: str) -> TestedChange:
 
 
 def _bench(
-    space: Workspace, issue: IssueSnapshot, candidate: Candidate, pool: Executor, stages: Stages
+    space: Workspace, issue: IssueSnapshot, candidate: Candidate, pool: Executor
 ) -> Bench:
     """With the extras and the runtime that the triage chose, so that its install is found."""
     projects = find_projects(space.base, space.options)
     root = owner(projects, candidate.path) or projects[0]
     conditions = read_conditions(read(issue), detect(space.base, root).optional_features())
-    return Installations(space, space.options, root, conditions, pool, stages.during).base
+    return Installations(space, space.options, root, conditions, pool).base
 
 
 def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tried:
