@@ -24,6 +24,7 @@ from bot.service.access import read_situation
 from bot.service.caps import daily_caps
 from bot.service.policy import Situation
 from bot.service.pull_answers import answer_for, of_pull
+from bot.store.reports import Reports
 from bot.store.usage import Allowances
 from bot.triage.change.trying import try_change, untried
 from bot.triage.stored_test import stored_candidate
@@ -96,9 +97,11 @@ class PullTesting:
     async def _reported(self, numbers: list[int]) -> list[_ReportedIssue]:
         """The first few of those issues that have a failing test."""
         found: list[_ReportedIssue] = []
+        reports = Reports(self._context.engine)
         for number in numbers:
             context = self._context.for_issue(number)
-            report = await context.stored_report(shadow=False)
+            stored = await asyncio.to_thread(reports.get, self._request.repository_id, number)
+            report = stored.report if stored else None
             if report and stored_candidate(report) and len(found) < _MOST_ISSUES:
                 with suppress(GoneError):
                     async with context.thread() as thread:

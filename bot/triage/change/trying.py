@@ -108,9 +108,7 @@ def untried(reason: str) -> TestedChange:
     return TestedChange(result="unknown", summary=f"Verdict could not tell, because {reason}.")
 
 
-def _bench(
-    space: Workspace, issue: IssueSnapshot, candidate: Candidate, pool: Executor
-) -> Bench:
+def _bench(space: Workspace, issue: IssueSnapshot, candidate: Candidate, pool: Executor) -> Bench:
     """With the extras and the runtime that the triage chose, so that its install is found."""
     projects = find_projects(space.base, space.options)
     root = owner(projects, candidate.path) or projects[0]
@@ -129,12 +127,13 @@ def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tri
         return _Tried(Effect("unknown", "the change makes no difference to the base"))
 
     stages.begin("Running the test without the change")
-    before = failing_checks(candidate, _trial(base, candidate))
+    before = failing_checks(candidate, after := _trial(base, candidate))
     if isinstance(before, Effect):
         return _Tried(before)
-    stages.begin("Running the test with the change")
-    changed = replace(base, overlay=overlay if overlay.texts else None)
-    after = _trial(changed, candidate)
+    changed = replace(base, overlay=overlay)
+    if overlay.texts:
+        stages.begin("Running the test with the change")
+        after = _trial(changed, candidate)
     effect = compare(candidate, before, after, overlay.texts)
     if effect.result not in ("fixes", "unknown") and (
         idle := [*screening.may_hold_the_fix(omitted), *_needing_install(base, overlay, after)]
@@ -143,6 +142,8 @@ def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tri
             f"the test fails, but the change to {screening.named(idle)} may not have taken effect"
         )
         effect = Effect("unknown", reason, effect.run)
+    if not overlay.texts:
+        return _Tried(effect, notes)
     stages.begin("Running the nearest existing tests")
     return _Tried(effect, notes, _nearby(base, changed, overlay, omitted), after.runs)
 

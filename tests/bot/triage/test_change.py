@@ -94,14 +94,16 @@ def test_a_dependency_is_not_installed_and_so_proves_nothing(repo, tried):
     assert "were not installed: `pyproject.toml`" in tested.notes[0]
 
 
-@pytest.mark.parametrize("form", ["series", "windows", "no prefix"])
+@pytest.mark.parametrize("form", ["series", "windows", "plain"])
 def test_the_forms_of_a_patch_file(repo, tried, tmp_path, form):
     draft = {CORE: SOURCE.replace("= self.items", "= None")}
     command = {
         "series": ("format-patch", "main..topic"),
-        "no prefix": ("diff", "--no-prefix", "main", "topic"),
+        "plain": ("diff", "--no-prefix", "main", "topic"),
     }.get(form, ("diff", "main", "topic"))
     diff = diff_of(repo, draft, FIX, command=command)
+    if form == "plain":
+        diff = diff[diff.index(b"--- ") :]  # As `diff -u` writes it.
     if form == "windows":
         diff = diff.decode().replace("\n", "\r\n").encode("utf-16")
     (tmp_path / "fix.patch").write_bytes(diff)
