@@ -177,7 +177,7 @@ def _nearby(base: Bench, changed: Bench, overlay: Overlay, omitted: Mapping[str,
     before, after = base.run_tests(request), changed.run_tests(request)
     which = f"`{path}`" + (", as the base has it" if path in omitted else "")
     if before.problem:
-        return f"{which}, gives no result even without the change: {before.problem}."
+        return f"`{path}` gives no result even without the change: {before.problem}."
     passed = [{it.name for it in run.cases if it.outcome == "passed"} for run in (before, after)]
     if broken := sorted(passed[0] - passed[1]):
         return f"{which}: {after.tally}. The change breaks {screening.named(broken)}."
