@@ -110,6 +110,13 @@ class Environment(ReportModel):
     notes: list[str] = []
 
 
+class Screenshot(ReportModel):
+    """A PNG that the verifier took of the application's page."""
+
+    path: str  # Beside `report.json`.
+    caption: str
+
+
 class Reproduction(ReportModel):
     files: dict[str, str]  # New path to text. Empty when the test is one of the project's own.
     command: list[str]  # Run at the root of an installed checkout.
@@ -118,6 +125,8 @@ class Reproduction(ReportModel):
     actual: str = ""  # The test runner's output, verbatim.
     inputs_from_issue: bool = False
     warnings: list[str] = []  # Shown above the test, for those about to paste it.
+    screenshots: list[Screenshot] = []
+    trace: str | None = None  # The path of Playwright's trace of the failure, beside `report.json`.
     recipe: dict[str, JsonValue] = {}  # Not public: what a later run needs to repeat this test.
 
 

@@ -19,7 +19,8 @@ from pydantic import (
 
 from bot.config import strict_yaml
 from bot.config.advice import explain, plain
-from bot.config.sections import Command, OneOrMore, OptionSection
+from bot.config.application import AppConfig
+from bot.config.sections import Command, Folder, OneOrMore, OptionSection
 from bot.config.services import VERBATIM_KEYS, ServiceOptions
 from bot.support.errors import VerdictError
 from bot.support.files import is_plain_path
@@ -94,17 +95,10 @@ class ToolchainConfig(OptionSection):
         return self
 
 
-def _folder(path: str) -> str:
-    path = path.strip().removesuffix("/")
-    if path not in ("", ".") and not is_plain_path(path.removeprefix("./")):
-        raise ValueError("it must be the path of a folder, relative to the repository's root")
-    return "" if path == "." else path.removeprefix("./")
-
-
 class ProjectConfig(ServiceOptions):
     """A part of the repository that is installed and tested by itself."""
 
-    path: Annotated[str, AfterValidator(_folder)] = Field(description="Its folder.")
+    path: Folder = Field(description="Its folder.")
     language: Literal["python", "javascript", "go", "rust", "other"] | None = None
     toolchain: ToolchainConfig = Field(
         ToolchainConfig(), description="Its commands and paths start from that folder."
@@ -184,6 +178,7 @@ class RepositoryConfig(ServiceOptions):
     instructions: str = Field("", description="Notes for the model, if there is one.")
     toolchain: ToolchainConfig = ToolchainConfig()
     projects: list[_Project] = Field([], description="Replaces detection. The main one is first.")
+    app: AppConfig | None = None
 
     @model_validator(mode="after")
     def _commands_in_one_place(self) -> Self:

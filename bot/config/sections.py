@@ -2,7 +2,16 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    model_validator,
+)
+
+from bot.support.files import is_plain_path
 
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMore = Annotated[
@@ -12,6 +21,16 @@ OneOrMore = Annotated[
         json_schema_input_type=str | list[str],
     ),
 ]
+
+
+def _folder(path: str) -> str:
+    path = path.strip().removesuffix("/")
+    if path not in ("", ".") and not is_plain_path(path.removeprefix("./")):
+        raise ValueError("it must be the path of a folder, relative to the repository's root")
+    return "" if path == "." else path.removeprefix("./")
+
+
+Folder = Annotated[str, AfterValidator(_folder)]
 
 
 class OptionSection(BaseModel):

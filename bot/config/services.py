@@ -10,7 +10,7 @@ from bot.config.sections import OneOrMore, OptionSection
 ServerKind = Literal["postgres", "mysql", "redis"]
 
 # The values of these keys are read as they were typed, so that 0123 is not 83, nor `on` true.
-VERBATIM_KEYS = ("env", "user", "password", "database")
+VERBATIM_KEYS = ("env", "user", "password", "database", "fill")
 # The sandbox, its recorders and the operator's registries depend on these.
 RESERVED_VARIABLES = re.compile(
     r"PATH|HOME|PWD|IFS|BASH_ENV|TMPDIR|VIRTUAL_ENV|PYTHON(HOME|STARTUP|PYCACHEPREFIX)"
@@ -59,13 +59,13 @@ def _literal(text: str) -> str:
     return text
 
 
-_Value = Annotated[
+Value = Annotated[
     str,
     BeforeValidator(lambda value: value, json_schema_input_type=str | float | bool),
     AfterValidator(_literal),
 ]
-_Variables = Annotated[
-    dict[Annotated[str, AfterValidator(_settable)], _Value | None],
+Variables = Annotated[
+    dict[Annotated[str, AfterValidator(_settable)], Value | None],
     BeforeValidator(lambda variables: {} if variables is None else variables),
 ]
 
@@ -77,9 +77,9 @@ class ServiceConfig(OptionSection):
         description="Such as `postgres:16`. It names the server and its version, and is not pulled."
     )
     port: int | None = Field(None, ge=1024, le=65535, description="By default, the usual one.")
-    user: _Value = Field("", description="By default `postgres`, or `root` for MySQL.")
-    password: _Value = ""
-    database: _Value = ""
+    user: Value = Field("", description="By default `postgres`, or `root` for MySQL.")
+    password: Value = ""
+    database: Value = ""
 
 
 _Service = Annotated[
@@ -98,7 +98,7 @@ class ServiceOptions(OptionSection):
         True, description="Read servers, variables and migrations from CI, compose and .env files."
     )
     services: list[_Service] | None = Field(None, description="Replaces the detected servers.")
-    env: _Variables = Field({}, description="Added to the detected variables. `null` removes one.")
+    env: Variables = Field({}, description="Added to the detected variables. `null` removes one.")
     migrate: OneOrMore | None = Field(
         None, description="Replaces the detected commands that fill the empty servers."
     )

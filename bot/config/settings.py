@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     runtime_downloads: bool = True
     install_hosts: str = ""  # Separated by commas. Installs may reach these, though not public.
     sandbox: Annotated[str, AfterValidator(_engine_and_image)] | None = None  # None: bubblewrap.
+    chromium: str | None = None  # Its program. None: the one on PATH.
     database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
     host: str = "0.0.0.0"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")

@@ -15,6 +15,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestParameters
 
 _BYTES_PER_TOKEN = 3  # Prose has about four, and code fewer.
+_TOKENS_PER_PICTURE = 1600
 _TOKENS_PER_WORD = 0.9  # A token seldom spans two words, whatever the text.
 
 
@@ -24,7 +25,12 @@ def generous_tokens(
     """An estimate that errs on the high side."""
     thoughts = (p.content for m in messages for p in m.parts if isinstance(p, ThinkingPart))
     texts = [*_texts(messages, parameters), *thoughts]
-    return sum(len(text.encode(errors="replace")) for text in texts) // _BYTES_PER_TOKEN
+    size = sum(len(text.encode(errors="replace")) for text in texts)
+    return size // _BYTES_PER_TOKEN + pictures_in(messages) * _TOKENS_PER_PICTURE
+
+
+def pictures_in(messages: Sequence[ModelMessage]) -> int:
+    return sum(len(p.files) for m in messages for p in m.parts if isinstance(p, ToolReturnPart))
 
 
 def fewest_tokens(

@@ -1,7 +1,7 @@
 """Keeps each request within what the model can take, and notices when a server cuts one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import Model, ModelRequestContext
 
 from bot.config.settings import Settings
-from bot.llm.sizes import fewest_tokens, generous_tokens
+from bot.llm.sizes import fewest_tokens, generous_tokens, pictures_in
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ class ContextWindow(AbstractCapability[Any]):
         self._tokens = settings.model_context_tokens or model.context_window or _USUAL_WINDOW
         self._answer_limit: int | None = settings.model_max_output_tokens
         self._trimmed = 0  # So many messages at the start are sent without their tool results.
+        self._sees = True  # Until a request with a picture is refused.
         self.cut: str | None = None  # What happened and what to set, once a prompt was cut.
 
     async def prepare_model_request(
@@ -48,6 +49,8 @@ class ContextWindow(AbstractCapability[Any]):
             while self._trimmed < last and _size(request_context, self._trimmed) > room // 2:
                 self._trimmed += 1
         request_context.messages = _trimmed(request_context.messages, self._trimmed)
+        if not self._sees:
+            request_context.messages = _changed(request_context.messages, _without_pictures)
         settings = (request_context.model_settings or {}).copy()
         if self._answer_limit:
             settings["max_tokens"] = answer
@@ -63,7 +66,10 @@ class ContextWindow(AbstractCapability[Any]):
         if is_too_long and _smallest(request_context) < sent:
             self._tokens = min(sent, self._tokens)
             raise exceptions.RetryModelRequest
-        if self._answer_limit and _may_concern_the_answer_limit(error):
+        if self._sees and pictures_in(request_context.messages) and _may_concern_a_setting(error):
+            self._sees = False
+            raise exceptions.RetryModelRequest
+        if self._answer_limit and _may_concern_a_setting(error):
             self._answer_limit = None  # The provider's own limit applies.
             raise exceptions.RetryModelRequest
         raise error
@@ -97,8 +103,8 @@ class ContextWindow(AbstractCapability[Any]):
         return fewest
 
 
-def _may_concern_the_answer_limit(error: Exception) -> bool:
-    """Providers refuse a limit above the model's own, each in different words."""
+def _may_concern_a_setting(error: Exception) -> bool:
+    """Providers refuse a picture, or a limit above the model's own, each in different words."""
     other_causes = exceptions.ModelAuthenticationError | exceptions.ModelNotFoundError
     is_refusal = isinstance(error, exceptions.ModelRequestRejectedError)
     return is_refusal and not isinstance(error, other_causes)
@@ -114,17 +120,27 @@ def _smallest(request: ModelRequestContext) -> int:
 
 
 def _trimmed(messages: Sequence[ModelMessage], count: int) -> list[ModelMessage]:
-    trimmed = [*messages]
-    for index, message in enumerate(messages[:count]):
-        if isinstance(message, ModelRequest):
-            parts = [_heading(p) if isinstance(p, ToolReturnPart) else p for p in message.parts]
-            trimmed[index] = replace(message, parts=parts)
-    return trimmed
+    return [*_changed(messages[:count], _heading), *messages[count:]]
+
+
+def _changed(
+    messages: Sequence[ModelMessage], change: Callable[[ToolReturnPart], ToolReturnPart]
+) -> list[ModelMessage]:
+    def changed(request: ModelRequest) -> ModelRequest:
+        parts = [change(p) if isinstance(p, ToolReturnPart) else p for p in request.parts]
+        return replace(request, parts=parts)
+
+    return [changed(each) if isinstance(each, ModelRequest) else each for each in messages]
+
+
+def _without_pictures(result: ToolReturnPart) -> ToolReturnPart:
+    text = f"{result.model_response_str()}\n[This model can't be shown the picture.]"
+    return replace(result, content=text) if result.files else result
 
 
 def _heading(result: ToolReturnPart) -> ToolReturnPart:
     """Its first line stays, which says what was read, or gives a run's number and outcome."""
     text = result.model_response_str()
-    if len(text) <= _SHORT_RESULT:
+    if len(text) <= _SHORT_RESULT and not result.files:
         return result
     return replace(result, content=f"{text.splitlines()[0][: _SHORT_RESULT // 2]}\n{_REMOVED}")

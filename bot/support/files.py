@@ -60,6 +60,11 @@ def _parent(root: Path, path: str, *, create: bool = False) -> Iterator[tuple[in
 
 
 def read_inside(root: Path, path: str) -> str | None:
+    data = read_bytes_inside(root, path)
+    return None if data is None else data.decode(errors="replace")
+
+
+def read_bytes_inside(root: Path, path: str) -> bytes | None:
     """Read a regular file of bounded size, or return None."""
     try:
         with _parent(root, path) as (folder, name):
@@ -71,7 +76,7 @@ def read_inside(root: Path, path: str) -> str | None:
         status = os.fstat(found)
         if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_READ_BYTES:
             return None
-        return os.read(found, status.st_size).decode(errors="replace")
+        return os.read(found, status.st_size)
     finally:
         os.close(found)
 

@@ -26,6 +26,7 @@ from bot.triage.investigate import fixed_since, investigate
 from bot.triage.results import Blocked, Conclusion, Ending, Examined, History, NotABug
 from bot.triage.stages import Stages
 from bot.triage.writeup.compose import compose, logs
+from bot.triage.writeup.screenshots import captures_of
 from bot.verify.installations import Installations
 from bot.workspace.git import GitError
 from bot.workspace.languages.detection import detect
@@ -49,6 +50,7 @@ class TriageOutcome:
     logs: Mapping[str, str]  # A path beside `report.json`, to its text.
     # The test and the fix, path to whole text, if they meet every condition for a draft PR.
     draft: Mapping[str, str] = field(default_factory=dict)
+    captures: Mapping[str, bytes] = field(default_factory=dict)  # The screenshots and the trace.
 
 
 def triage(
@@ -205,6 +207,7 @@ def _investigate(
         nearby,
         history,
         offer,
+        bench.app.failure,
     )
 
     budgets = context.options.budgets
@@ -277,4 +280,5 @@ def _write_up(request: _TriageInputs, space: Workspace, ending: Ending) -> Triag
     scrubber = Scrubber.for_settings(request.settings, secrets=filter(None, [request.origin.token]))
     scrubbed = {path: scrubber.text(text) for path, text in logs(ending, space.runs).items()}
     draft = ending.fix.draft if isinstance(ending, Examined) else {}
-    return TriageOutcome(scrubber.report(report), scrubbed, draft)
+    captures = captures_of(ending.conclusion).files if isinstance(ending, Examined) else {}
+    return TriageOutcome(scrubber.report(report), scrubbed, draft, captures)

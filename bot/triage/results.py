@@ -9,6 +9,7 @@ from bot.investigators.protocol import Explanation, Investigation
 from bot.verify.evidence import Evidence
 from bot.verify.observation import passes
 from bot.verify.verdict import Decision, decide
+from bot.workspace.application.programs import StartError
 from bot.workspace.bench import Installation
 from bot.workspace.results import TestRun
 from report_formats.model import Change, Claim, RootCause, Statement, Verdict
@@ -103,10 +104,17 @@ class Examined:
     nearby: NearbyTests | None
     history: History
     fix: FixOffer
+    start_failure: StartError | None = None  # If the application was tried, and did not start.
+
+    @property
+    def first_run(self) -> TestRun | None:
+        evidence = self.conclusion.evidence
+        return next(iter(evidence.base[0].runs), None) if evidence else None
 
     @property
     def setup(self) -> list[str]:
-        return list(self.installation.project.setup) if self.installation else []
+        own = self.installation.project.setup if self.installation else ()
+        return list((self.first_run and self.first_run.setup) or own)
 
 
 Ending = NotABug | Blocked | Examined

@@ -81,7 +81,7 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
     def traced(case: CaseResult) -> CaseResult:
         if not (failure := case.failure):
             return case
-        found = origin(failure, read)
+        found = failure.origin or origin(failure, read)
         # Compiled JavaScript can lose the stack of an error class of its own.
         if not (found or production_frames(failure)) and _is_defined_in(bench.tree, failure.kind):
             found = "refusal"

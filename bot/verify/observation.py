@@ -147,6 +147,8 @@ def _case_fault(check: Check, case: CaseResult | None, follows_code: bool) -> st
     is_reported = failure and shows(failure, check.symptom)
     if failure and failure.origin == "setting" and not (is_reported and follows_code):
         return f"the test failed for want of something that the sandbox lacks ({detail})"
+    if failure and failure.origin == "selector" and not follows_code:
+        return "the test only fails to find an element, as it would with a wrong selector"
     if is_reported or (failure and failure.origin == "refusal" and failure.kind not in _NO_REFUSAL):
         return None
     return f"the test failed, but not in the reported way ({detail})"

@@ -9,6 +9,7 @@ from bot.verify.evidence import Trial
 from bot.verify.failures import run_tests
 from bot.verify.installations import Installations
 from bot.verify.observation import Absent, Shown, observe
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, TestRequest
 from bot.workspace.results import TestRun
@@ -32,18 +33,28 @@ def misplaced(path: str, tree: Tree) -> str | None:
     return None
 
 
-def run_once(bench: Bench, candidate: Candidate, over: Mapping[str, str] | None = None) -> TestRun:
+def run_once(
+    bench: Bench,
+    candidate: Candidate,
+    over: Mapping[str, str] | None = None,
+    *,
+    traced: bool = False,
+) -> TestRun:
     """`over` is put over the checkout's own files."""
     files = {**candidate.files, **(over or {})}
-    return run_tests(bench, TestRequest(candidate.path, files, candidate.only))
+    return run_tests(bench, TestRequest(candidate.path, files, candidate.only, needs_trace=traced))
 
 
 def run_at(
-    bench: Bench, candidate: Candidate, over: Mapping[str, str] | None = None
+    bench: Bench,
+    candidate: Candidate,
+    over: Mapping[str, str] | None = None,
+    *,
+    traced: bool = False,
 ) -> tuple[TestRun, ...]:
     """The runs for one `Trial`: none if the install fails, several if the bug is intermittent."""
     try:
-        runs = [run_once(bench, candidate, over)]
+        runs = [run_once(bench, candidate, over, traced=traced)]
     except InstallError:
         return ()
     while candidate.intermittent and _needs_more(runs):
@@ -54,8 +65,8 @@ def run_at(
 def verify(installed: Installations, candidate: Candidate) -> tuple[Candidate, tuple[Trial, ...]]:
     """Return the trials, and the candidate, marked intermittent if the checkouts disagreed."""
 
-    def trial(name: str) -> Trial:
-        runs, control = run_at(bench, candidate), None
+    def trial(name: str, *, traced: bool = False) -> Trial:
+        runs, control = run_at(bench, candidate, traced=traced), None
         if candidate.control_file and _has_failure(runs):
             files = {**candidate.files, **candidate.control_file}
             control = run_tests(bench, TestRequest(next(iter(candidate.control_file)), files))
@@ -63,8 +74,9 @@ def verify(installed: Installations, candidate: Candidate) -> tuple[Candidate, t
 
     bench = installed.base.for_path(candidate.path)
     _ = bench.installation  # If that fails, nothing can be said.
+    is_in_browser = is_browser_test(candidate.path, candidate.files.get(candidate.path, ""))
     second = installed.pool.submit(trial, "second checkout")
-    trials = (trial("first checkout"), second.result())
+    trials = (trial("first checkout", traced=is_in_browser), second.result())
     disagree = any(
         {type(observe(candidate, check, one.runs)) for one in trials} == {Shown, Absent}
         for check in candidate.checks

@@ -2,11 +2,17 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from bot.workspace.application import testing
+from bot.workspace.application.application import Application
+from bot.workspace.application.programs import StartError
+from bot.workspace.application.running import AppRig
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.checkout import REPO, Checkout
+from bot.workspace.languages.commands import source_of
 from bot.workspace.languages.detection import detect
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest, Toolchain
 from bot.workspace.patching import Overlay
@@ -34,6 +40,7 @@ class Bench:
     tree: Tree
     root: ProjectRoot
     projects: Sequence[ProjectRoot]  # All of this commit's. A test runs in the one that holds it.
+    app: Application  # The whole repository's.
     _install: Callable[[ProjectRoot], Installation]
     waiting: Callable[[], AbstractContextManager[None]] = nullcontext  # Surrounds an install.
     # Why a run here can't be compared with one elsewhere, if it can't.
@@ -93,10 +100,29 @@ class Bench:
     def run_tests(self, request: TestRequest) -> TestRun:
         request = replace(request, overlay=self.overlay)
         bench = self.for_path(request.path)
-        installation = bench.installation
-        run = installation.toolchain.run_tests(installation.checkout, request)
-        problem = problem_of(installation.checkout, request, run)
+        if is_browser_test(request.path, source_of(self.tree, request)):
+            try:
+                rig = self.app_rig()
+            except StartError as error:
+                return TestRun((), (), error.output, 0, error.clause)
+            checkout, run = rig.checkout, testing.run_test(rig, request)
+        else:
+            checkout = bench.checkout
+            run = bench.installation.toolchain.run_tests(checkout, request)
+        problem = problem_of(checkout, request, run)
         return replace(run, problem=problem or self.doubt(bench, request))
+
+    def app_rig(self) -> AppRig:
+        """Find out how the application starts, by trying. Raises `StartError` too."""
+        return self.app.rig(
+            lambda root: (self.switched_to(root).checkout, self.switched_to(root).project)
+        )
+
+    def files_beside(self, path: str, text: str) -> dict[str, str]:
+        """Those that a new test needs to run on a maintainer's machine, and that Verdict writes."""
+        with suppress(StartError):
+            return testing.files_beside(self.app_rig(), path) if is_browser_test(path, text) else {}
+        return {}
 
     def run(
         self, argv: Sequence[str], files: Mapping[str, str] | None = None, *, seconds: float = 60

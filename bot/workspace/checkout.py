@@ -13,11 +13,19 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.support.errors import MachineError
-from bot.support.files import copy_tree, read_inside, remove_tree, stamps, write_inside
+from bot.support.files import (
+    copy_tree,
+    read_bytes_inside,
+    read_inside,
+    remove_tree,
+    stamps,
+    write_inside,
+)
 from bot.workspace import outages, room
 from bot.workspace.downloads import Downloads
 from bot.workspace.faults import run_soundly
@@ -218,6 +226,33 @@ class Checkout(InstallRecord):
         assert not self.is_sealed
         write_inside(self.layers[-1], path.removeprefix(f"{WORK}/"), text)
 
+    @property
+    def can_stack(self) -> bool:
+        """Whether it can be `joined` with others, and a scratch layer `kept`."""
+        return self._resources.sandbox.stacks_layers
+
+    def joined(self, others: Sequence["Checkout"], tools: Sequence[Mount] = ()) -> "Checkout":
+        """A sealed checkout that has the same commit's other projects too. This one goes first."""
+        every = [*others, self]
+        first = self._over([layer for each in every for layer in each.layers])
+        paths = (folder for each in every[::-1] for folder in each.env["PATH"].split(":"))
+        ordered = sorted(dict.fromkeys(paths), key=lambda p: p in SYSTEM_PATH.split(":"))
+        first.env = {name: value for each in every for name, value in each.env.items()}
+        first.env["PATH"] = ":".join(ordered)
+        mounts = (*(mount for each in every for mount in each.tools), *tools)
+        first.tools = [*{mount.target: mount for mount in mounts}.values()]
+        first.launcher = max((each.launcher for each in every[::-1]), key=len)
+        first.builds = [step for each in every for step in each.builds]
+        first.build_reads = {path for each in every for path in each.build_reads}
+        first.build_outputs = {path for each in every for path in each.build_outputs}
+        return first
+
+    def _over(self, layers: Sequence[Path]) -> "Checkout":
+        assert self.is_sealed
+        other = copy(self)
+        other.layers, other.tools = [*layers], [*self.tools]
+        return other
+
     @contextmanager
     def scratch(self, files: Mapping[str, str] | None = None) -> Iterator["Scratch"]:
         """A fresh tree over the installation, with `files` put in it, until the block ends.
@@ -307,13 +342,14 @@ class Scratch:
         cwd: str | None = None,
         seconds: float = Limits.seconds,
         launched: bool = True,
+        mounts: Sequence[Mount] = (),
     ) -> Completed:
         """`launched`: through the checkout's `launcher`, which starts what tests need."""
         checkout = self._checkout
         whole = [*(checkout.launcher if launched else ()), *argv]
         limits = Limits(seconds=seconds)
         command = SandboxCommand(
-            whole, cwd or checkout.cwd, env or {}, [self._mount], limits=limits
+            whole, cwd or checkout.cwd, env or {}, [self._mount, *mounts], limits=limits
         )
         done = checkout._run(command)
         ending = f"exit {done.exit_code} after {done.seconds:.1f} s"
@@ -324,6 +360,21 @@ class Scratch:
     def read(self, path: str) -> str | None:
         """Read a file that a command here wrote, by its path in the sandbox."""
         return read_inside(self._written, path.removeprefix(f"{WORK}/"))
+
+    def read_bytes(self, path: str) -> bytes | None:
+        return read_bytes_inside(self._written, path.removeprefix(f"{WORK}/"))
+
+    def shared_folder(self, target: str) -> Mount:
+        """An empty one, which the host may write to while a command runs."""
+        (folder := self._written.with_name("shared")).mkdir()
+        self._checkout._resources.sandbox.adopt(folder)
+        return Mount(folder, target, writable=True)
+
+    def kept(self) -> Checkout:
+        """The checkout with what trusted commands did here, for the rest of the job."""
+        checkout = self._checkout
+        home = Path(tempfile.mkdtemp(prefix="kept-", dir=checkout._resources.folder))
+        return checkout._over([*checkout.layers, self._written.rename(home / "upper")])
 
     def changed(self) -> tuple[str, ...]:
         """The tracked files and folders that commands here wrote to or removed."""

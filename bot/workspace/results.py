@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 # "failed": the test's body raised. "error": its set-up or tear-down did, which proves nothing.
@@ -27,8 +27,8 @@ class Failure:
     message: str
     frames: tuple[Frame, ...] = ()  # Outermost first.
     # Set by the verifier, from the source: the project raised it on purpose, or it comes of
-    # something that the sandbox lacks. None for any other failure.
-    origin: Literal["refusal", "setting"] | None = None
+    # something that the sandbox lacks, or a selector matched nothing. None for any other failure.
+    origin: Literal["refusal", "setting", "selector"] | None = None
 
     @property
     def headline(self) -> str:
@@ -45,6 +45,11 @@ class CaseResult:
     lines: Lines | None = None
     # Production functions, as "path:name", that a mock or the test's own code stood in for.
     replaced: tuple[str, ...] = ()
+    # For a test of the started application: what that printed meanwhile, a PNG of the page as the
+    # test left it, and Playwright's trace of a failure.
+    app_log: str = ""
+    screenshot: bytes | None = field(default=None, repr=False)
+    trace: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class TestRun:
     # Why the run says nothing about any bug: it could not load, hit a limit, or left no results.
     problem: str | None = None
     changed: tuple[str, ...] = ()  # Tracked files that the run wrote to or removed.
+    # For a test of the started application: all the lines to type before `command`, and how it ran.
+    setup: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def without_captures(self) -> "TestRun":
+        cases = (replace(case, screenshot=None, trace=None) for case in self.cases)
+        return replace(self, cases=tuple(cases))
 
     def case(self, name: str) -> CaseResult | None:
         return next((case for case in self.cases if case.name == name), None)

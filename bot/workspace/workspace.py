@@ -13,6 +13,7 @@ from bot.config.options import PATH, RepositoryConfig
 from bot.config.settings import Settings
 from bot.support.errors import CancelledError, DamageError, MachineError, MachineFault
 from bot.workspace import room
+from bot.workspace.application.application import Application
 from bot.workspace.bench import Bench, Installation
 from bot.workspace.checkout import JobResources
 from bot.workspace.download_cache import DownloadCache
@@ -79,7 +80,9 @@ class Workspace:
         def install(root: ProjectRoot) -> Installation:
             return self._shelf.installation(tree, root, options, wanted(root))
 
-        return Bench(tree, counterpart(projects, like) if like else projects[0], projects, install)
+        root = counterpart(projects, like) if like else projects[0]
+        app = Application(tree, projects, options.app, self._settings.chromium)
+        return Bench(tree, root, projects, app, install)
 
     def require_sound(self) -> None:
         """Raise `MachineError` unless all that the job has read and run on can be trusted."""

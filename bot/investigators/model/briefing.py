@@ -15,6 +15,7 @@ from bot.investigators.protocol import Brief, Investigation
 from bot.search.likely import likely_files, nearest_tests
 from bot.verify.candidate import Candidate
 from bot.verify.failures import run_tests
+from bot.workspace.application.signing_in import sign_in_code
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.layout import test_files
@@ -69,6 +70,9 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook) -> str:
         new_test=is_ready and bench.place_test(_stem(brief, files), files[0] if files else None),
         trial=_trial(bench, tests[0]) if tests and is_ready else "",
         guides=_beginnings(tree, _GUIDES, _GUIDE_CHARACTERS),
+        app=bench.app,
+        app_test=bench.app.likeliest and bench.app.place_test(_stem(brief, ())),
+        sign_in=bench.app.sign_in and sign_in_code(bench.app.sign_in),
         instructions=brief.config.instructions,
     )
 

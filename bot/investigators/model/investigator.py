@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +18,10 @@ from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.rejections import RejectedError
 from bot.investigators.model.resuming import SavedConversation
 from bot.investigators.model.review import SubmissionReview
+from bot.investigators.model.tools.browsing import BrowsingTools
 from bot.investigators.model.tools.history import HistoryTools
 from bot.investigators.model.tools.reading import ReadingTools
-from bot.investigators.model.tools.results import bounded
+from bot.investigators.model.tools.results import ToolResult, bounded
 from bot.investigators.model.tools.running import RunningTools
 from bot.investigators.model.tools.thread import ThreadTools
 from bot.investigators.model.tools.writing import WritingTools
@@ -45,6 +47,10 @@ class ModelInvestigator:
         self._model = connect(settings)
 
     def investigate(self, brief: Brief) -> Investigation:
+        with ExitStack() as held:
+            return self._investigate(brief, held)
+
+    def _investigate(self, brief: Brief, held: ExitStack) -> Investigation:
         issue, resumed = IssueText(brief.issue, brief.hint), brief.resume_from
         saved = SavedConversation.load(resumed.state) if resumed else SavedConversation()
         notebook = saved.notebook
@@ -57,7 +63,7 @@ class ModelInvestigator:
             # In order, so that one answer can write a test and run it.
             tools=[
                 Tool(bounded(tool, budget, brief.bench), sequential=True)
-                for tool in _tools(brief, notebook, issue)
+                for tool in _tools(brief, notebook, issue, held)
             ],
             output_type=_submit(SubmissionReview(brief, notebook, issue)),
             retries=_RETRIES,
@@ -106,13 +112,16 @@ class ModelInvestigator:
             raise VerdictError(f"{refusal} {step}") from None
 
 
-def _tools(brief: Brief, notebook: Notebook, issue: IssueText) -> list[Callable[..., str]]:
+def _tools(
+    brief: Brief, notebook: Notebook, issue: IssueText, held: ExitStack
+) -> list[Callable[..., ToolResult]]:
     return [
         *ReadingTools(brief.bench.tree, notebook.files).tools,
         *ThreadTools(issue).tools,
         *HistoryTools(brief.bench.run).tools,
         *WritingTools(brief.bench, notebook, issue).tools,
         *RunningTools(brief, notebook, issue).tools,
+        *BrowsingTools(brief.bench, notebook, held).tools,
     ]
 
 

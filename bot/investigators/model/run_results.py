@@ -9,6 +9,7 @@ from bot.workspace.results import CaseResult, TestRun
 
 _MAX_CASES = 12
 _MESSAGE_CHARACTERS = 2_000
+_LOG_CHARACTERS = 1_500
 _OUTPUT_CHARACTERS = 4_000
 
 
@@ -44,6 +45,10 @@ def _describe_case(case: CaseResult, run: TestRun) -> Iterator[str]:
         if len(rows) > 7:
             rows[5:-1] = [f"  [{len(rows) - 6} calls left out. {_advice(run)}.]"]
         yield from rows
+        if log := case.app_log.strip():
+            yield indent(
+                f"The end of what the application printed:\n{log[-_LOG_CHARACTERS:]}", "  "
+            )
 
 
 def _shortened(text: str, limit: int, run: TestRun) -> str:

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.languages.registry import registered
 from bot.workspace.layout import test_files
 from bot.workspace.tree import Tree
@@ -18,7 +19,10 @@ _NOT_RUN = re.compile(
 
 
 def nearest_tests(tree: Tree, path: str) -> list[str]:
-    """Test files in the language of `path`, best first: by name, by import, then by folder."""
+    """Test files in the language of `path`, best first: by name, by import, then by folder.
+
+    Those that need the application and a browser are left out, since they are slow.
+    """
     by_folder = (p for p in tree.paths if _RUN_BY_FOLDER.search(p) and not _NOT_RUN.search(p))
     tests = [t for t in {*test_files(tree), *by_folder} if _language(t) == _language(path)]
     name, folders = _name(path), _folders(path)
@@ -29,7 +33,9 @@ def nearest_tests(tree: Tree, path: str) -> list[str]:
         placed = _overlap(name | folders, _name(test) | _folders(test))
         return named + placed + (test in importers) / 2, -test.count("/")
 
-    return sorted(sorted(tests), key=nearness, reverse=True)[:_LIMIT]
+    nearest = sorted(sorted(tests), key=nearness, reverse=True)[: _LIMIT * 3]
+    texts = tree.read_many(nearest)
+    return [test for test in nearest if not is_browser_test(test, texts.get(test, ""))][:_LIMIT]
 
 
 def _language(path: str) -> str:

@@ -16,6 +16,7 @@ from bot.triage.stored_test import recipe
 from bot.triage.writeup import summary
 from bot.triage.writeup.claims import claims
 from bot.triage.writeup.pull_requests import review_pull_requests
+from bot.triage.writeup.screenshots import captures_of
 from bot.workspace.mirror import Mirror
 from bot.workspace.results import TestRun
 from report_formats.model import (
@@ -83,7 +84,7 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
             "claims": [*claims(issue.title, Conclusion()), *end.citations],
             "excerpts": [log] if end.output else [],
         }
-    conclusion, offer = end.conclusion, end.fix
+    conclusion, offer, down = end.conclusion, end.fix, end.start_failure
     fix = ProposedFix(text=conclusion.explanation.fix, patch=offer.patch, decision=offer.why_not)
     return {
         "verdict": conclusion.verdict,
@@ -94,7 +95,10 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
         "next_step": summary.next_step(issue, end),
         "questions": summary.questions(conclusion),
         "claims": [*claims(issue.title, conclusion), *end.citations],
-        "tried": conclusion.investigation.tried,
+        "tried": [
+            *conclusion.investigation.tried,
+            *([f"{down.problem} {down.remedy}"] if down else []),
+        ],
         "environment": _environment(end),
         "reproduction": _reproduction(end),
         "proposed_fix": fix if fix.text or fix.patch or fix.decision else None,
@@ -110,6 +114,7 @@ def logs(end: Ending, runs: Iterable[str]) -> dict[str, str]:
     if isinstance(end, Examined):
         install = "\n".join(end.installation.checkout.log) if end.installation else ""
         named = {"install.log": install, "bisection.log": end.history.log}
+        named["application.log"] = end.start_failure.output if end.start_failure else ""
         named |= end.conclusion.investigation.logs
         for name, _, run in _named_runs(end):
             named[_log_name(name)] = f"$ {shlex.join(run.command)}\n{run.output}" if run else ""
@@ -156,7 +161,7 @@ def _environment(found: Examined) -> Environment | None:
         test_runner=f"{project.runner} {project.runner_version}".strip(),
         dependencies={} if project.lockfile else dict(sorted(project.dependencies.items())),
         lockfile=project.lockfile,
-        notes=list(project.notes),
+        notes=[*project.notes, *(found.first_run.notes if found.first_run else ())],
     )
 
 
@@ -168,6 +173,7 @@ def _reproduction(found: Examined) -> Reproduction | None:
         return None
     candidate = evidence.candidate
     run = decision.shown.run if decision.shown and not decision.failed_at else runs[0]
+    captures = captures_of(found.conclusion)
     return Reproduction(
         files=dict(candidate.files),
         command=list(run.command),
@@ -176,6 +182,8 @@ def _reproduction(found: Examined) -> Reproduction | None:
         actual=_shorten(run.output),
         inputs_from_issue=candidate.inputs_from_issue,
         warnings=list(candidate.warnings),
+        screenshots=list(captures.screenshots),
+        trace=captures.trace,
         recipe=recipe(candidate),
     )
 

@@ -57,5 +57,7 @@ def _own_code() -> str:
     files = Path(bot.workspace.__file__).parent.rglob("*.*")
     digest = hashlib.sha256()
     for file in sorted(each for each in files if each.suffix != ".pyc"):
+        if "application" in file.parts[-3:]:  # That only starts what is installed.
+            continue
         digest.update(file.read_bytes())
     return digest.hexdigest()

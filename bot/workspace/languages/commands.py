@@ -17,7 +17,7 @@ from bot.workspace.tree import Tree
 
 RECORDS = f"{OUT}/records.jsonl"
 
-_UNBUILDABLE = "the project could not be built with the changed files"
+UNBUILDABLE = "the project could not be built with the changed files"
 _UNPLACEABLE = "the changed files could not be put in place"
 _REBUILD_SECONDS = 600
 _LOG_LINES = 40
@@ -85,7 +85,7 @@ def run_built(
                 step.argv, env=step.env, cwd=step.cwd, seconds=_REBUILD_SECONDS, launched=False
             )
             if not done.ok:
-                return TestRun(command, (), done.output, done.seconds, _UNBUILDABLE)
+                return TestRun(command, (), done.output, done.seconds, UNBUILDABLE)
         built = scratch.changed()
         result = run(scratch)
         return replace(result, changed=tuple(p for p in scratch.changed() if p not in built))

@@ -85,6 +85,7 @@ class TestRequest:
     only: Sequence[str] = ()  # Names of tests in the file. Empty: all of them.
     seconds: float = 120
     needs_lines: bool = True  # Recording them can make a suite several times slower.
+    needs_trace: bool = False  # Playwright's, of a test that fails in the browser.
     overlay: Overlay | None = None  # An untrusted change, which is put in place after `files`.
 
     @property

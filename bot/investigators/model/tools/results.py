@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from pydantic_ai import BinaryContent
+
 from bot.llm.budget import Budget
 from bot.workspace.bench import Bench
 from bot.workspace.checkout import REPO
@@ -14,15 +16,22 @@ _RESULT_CHARACTERS = 20_000
 _WRAP_UP_AT = 0.85  # Of any limit.
 
 
+ToolResult = str | list[str | BinaryContent]  # A list has the text, and then pictures.
+
+
 class ToolError(Exception):
     """The call can't be done. The message tells the model what to do instead."""
 
 
-def bounded(tool: Callable[..., str], budget: Budget, bench: Bench) -> Callable[..., str]:
+def bounded(
+    tool: Callable[..., ToolResult], budget: Budget, bench: Bench
+) -> Callable[..., ToolResult]:
     @functools.wraps(tool)
-    def call(*arguments: Any, **keywords: Any) -> str:
+    def call(*arguments: Any, **keywords: Any) -> ToolResult:
+        pictures: list[str | BinaryContent] = []
         try:
-            result = tool(*arguments, **keywords)
+            whole = tool(*arguments, **keywords)
+            result, pictures = (whole, []) if isinstance(whole, str) else (str(whole[0]), whole[1:])
         except ToolError as error:
             result = f"Error: {error}"
         except InstallError as error:
@@ -35,9 +44,13 @@ def bounded(tool: Callable[..., str], budget: Budget, bench: Bench) -> Callable[
         limit, used = budget.scarcest()
         if used >= _WRAP_UP_AT:
             result += f"\n\n[The limit on {limit} is near. Call `submit` now with what you have.]"
-        return result
+        return [result, *pictures] if pictures else result
 
     return call
+
+
+def with_picture(text: str, picture: bytes | None) -> ToolResult:
+    return [text, BinaryContent(picture, media_type="image/png")] if picture else text
 
 
 def without_middle(text: str, limit: int, advice: Callable[[int], str]) -> str:

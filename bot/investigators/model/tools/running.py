@@ -9,14 +9,22 @@ from bot.investigators.model.notebook import Notebook, NotebookEntry
 from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.rejections import foresee
 from bot.investigators.model.run_results import describe
-from bot.investigators.model.tools.results import ToolError, replace_once, tidy
+from bot.investigators.model.tools.results import (
+    ToolError,
+    ToolResult,
+    replace_once,
+    tidy,
+    with_picture,
+)
 from bot.investigators.protocol import Brief
 from bot.verify.failures import run_tests
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, TestRequest
 from bot.workspace.layout import holds_tests, is_production, is_test
 
 _MAX_RELEASES = 4  # Each is an installation of its own.
+_NO_OBJECTION = "There is no objection to this file."
 
 
 class Edit(BaseModel):
@@ -33,7 +41,9 @@ class RunningTools:
         self._issue_text = issue_text
         self.tools = (self.run_test, self.try_fix, self.run_command)
 
-    def run_test(self, path: str, only: Sequence[str] = (), release: str | None = None) -> str:
+    def run_test(
+        self, path: str, only: Sequence[str] = (), release: str | None = None
+    ) -> ToolResult:
         """Run a test file, yours or the project's, in a clean checkout.
 
         For a file of yours, the result lists every objection that `submit` would have to it.
@@ -55,11 +65,11 @@ class RunningTools:
         result = self._record(NotebookEntry(description, request, run, release))
         earlier = self._brief.earlier.candidates if self._brief.earlier else ()
         is_own = request.files and all(request.files != one.files for one in earlier)
-        if release or run.problem or not is_own:
-            return result
-        if objections := [*dict.fromkeys(foresee(request, run, self._issue_text))]:
-            return "\n- ".join([f"{result}\nWhat `submit` would object to:", *objections])
-        return f"{result}\nThere is no objection to this file."
+        if is_own and not (release or run.problem):
+            objections = [*dict.fromkeys(foresee(request, run, self._issue_text))]
+            heading = "What `submit` would object to:" if objections else _NO_OBJECTION
+            result = "\n- ".join([f"{result}\n{heading}", *objections])
+        return with_picture(result, next((c.screenshot for c in run.cases if c.failure), None))
 
     def try_fix(
         self, edits: list[Edit], path: str, only: Sequence[str] = (), also: Sequence[str] = ()
@@ -102,7 +112,8 @@ class RunningTools:
     def _record(self, entry: NotebookEntry) -> str:
         """Enter a test run in the notebook, and say what it showed."""
         assert entry.run
-        heading = f"Run {self._notebook.record(entry)}: {entry.description}"
+        number = self._notebook.record(replace(entry, run=entry.run.without_captures()))
+        heading = f"Run {number}: {entry.description}"
         return "\n".join([heading, *describe(entry.run)])
 
     def _request(self, path: str, only: Sequence[str]) -> TestRequest:
@@ -112,9 +123,9 @@ class RunningTools:
             files = {
                 name: text
                 for name, text in self._notebook.files.items()
-                if name == path or not holds_tests(name)
+                if name == path or not (holds_tests(name) or is_browser_test(name, text))
             }
-            return TestRequest(path, files)
+            return TestRequest(path, files | self._bench.files_beside(path, files[path]))
         if path not in self._bench.tree or not is_test(path):
             raise ToolError(f"`{path}` is not a test file. Write it with `write_test` first.")
         return TestRequest(path, {}, tuple(only))

@@ -12,10 +12,9 @@ const EXPORT_GETTER =
 const COMMENT = /^\s*(\/\/|\/\*|\*( |\/|$))/;
 
 class Script {
-  constructor(scriptId, url) {
-    this.path = toPath(url);
-    this.code = codeOf(scriptId);
-    this.origins = originsInScript(this.code, this.path);
+  /** `origins` gives `[path, line]` of each source behind a line, a column and the word there. */
+  constructor(code, origins, path) {
+    Object.assign(this, { code, origins, path });
   }
 
   isTopLevel({ functionName, ranges: [{ startOffset, endOffset }] }) {
@@ -58,7 +57,10 @@ class Script {
 const known = new Map();
 
 function scriptFor({ scriptId, url }) {
-  if (!known.has(scriptId)) known.set(scriptId, new Script(scriptId, url));
+  if (!known.has(scriptId)) {
+    const [code, path] = [codeOf(scriptId), toPath(url)];
+    known.set(scriptId, new Script(code, originsInScript(code, path), path));
+  }
   return known.get(scriptId);
 }
 
@@ -82,4 +84,4 @@ function linesOf(counts, program) {
   return Object.fromEntries(Object.entries(lines).map(([path, found]) => [path, [...found]]));
 }
 
-module.exports = { linesOf, loadsModule };
+module.exports = { Script, linesOf, loadsModule };

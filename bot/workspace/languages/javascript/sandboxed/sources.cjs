@@ -92,4 +92,4 @@ function originsInScript(code, path) {
     lines[line - 1]?.includes(word) ? origins(path, line, column) : [];
 }
 
-module.exports = { isProject, origins, originsInScript, read, toPath, useRunnersMaps };
+module.exports = { isProject, mapUrl, origins, originsInScript, read, toPath, useRunnersMaps };

@@ -1,4 +1,4 @@
-"""Runs as each Python process starts: in an install, in unittest, or as the child of a test."""
+"""Runs as each Python process starts: in an install, in unittest, as a server or a test's child."""
 
 import atexit
 import os
@@ -11,6 +11,10 @@ elif os.environ.pop("VERDICT_RECORD_UNITTEST", None):
     import verdict_unittest
 
     verdict_unittest.start()
+elif os.environ.get("VERDICT_SERVER"):
+    import verdict_server
+
+    verdict_server.start()
 elif os.environ.get("VERDICT_TRACE_CHILD"):
     from verdict_record import emit
     from verdict_trace import Tracer

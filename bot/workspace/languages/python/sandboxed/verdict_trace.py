@@ -67,7 +67,13 @@ class Tracer:
     def stop(self) -> dict[str, list[int]]:
         sys.settrace(None)
         _running.clear()
-        found = list(self._lines.items())
+        return self.take()
+
+    def take(self) -> dict[str, list[int]]:
+        """The lines that have run since the last call. Other threads may be adding to them."""
+        found = [(name, [*lines]) for name, lines in [*self._lines.items()]]
+        self._lines.update((name, set()) for name, _ in found)
+        self._budgets.update(dict.fromkeys([*self._budgets], _LINES_PER_FUNCTION))
         return {self._paths[name] or "": sorted(lines) for name, lines in found if lines}
 
     def _call(self, frame: FrameType, event: str, argument: Any) -> Any:

@@ -1,0 +1,95 @@
+"""Runs a script in a fresh tree, beside the started application."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.workspace.application.browser import Playwright
+from bot.workspace.application.programs import AppProgram
+from bot.workspace.application.suite import OwnSuite, origin_of
+from bot.workspace.checkout import OUT, REPO, Checkout, Scratch, inside
+from bot.workspace.languages.commands import shell
+from bot.workspace.languages.javascript import helpers
+from bot.workspace.sandbox.protocol import Completed, Mount
+from bot.workspace.services.instructions import typed
+from bot.workspace.services.model import SetupCommand
+
+SCRIPTS = "/verdict/application"
+MOUNTS = (Mount(Path(__file__).with_name("sandboxed"), SCRIPTS), helpers.MOUNT)
+START_SECONDS = 180
+_BUILD_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class AppRig:
+    """All that a run of the application needs."""
+
+    checkout: Checkout  # Its projects' environments, and what the builds have made.
+    playwright: Playwright
+    chromium: str | None
+    programs: tuple[AppProgram, ...] = ()  # In the order in which they start.
+    is_built: bool = True  # Or else each run has to build.
+    suite: OwnSuite | None = None
+    suite_project: str | None = None  # Its Playwright project that uses Chromium.
+    setup: tuple[str, ...] = ()  # What a maintainer types before the test's command.
+    sees_server: bool = True  # Whether the lines that its servers run can be recorded.
+
+    def prepared(
+        self, files: Mapping[str, str] | None = None, **plan: object
+    ) -> AbstractContextManager[Scratch]:
+        return self.checkout.scratch({**(files or {}), **self.plan_files(**plan)})
+
+    def plan_files(self, **plan: object) -> dict[str, str]:
+        """What the scripts in the sandbox read."""
+        whole = {
+            "programs": [*map(self._planned, self.programs)],
+            "url": origin_of(self.programs) if self.programs else None,
+            "seconds": START_SECONDS,
+            "chromium": self.chromium,
+            "playwright": self.playwright.folder,
+            **plan,
+        }
+        return {f"{OUT}/plan.json": json.dumps(whole), f"{OUT}/current-test": ""}
+
+    def build(self, scratch: Scratch) -> Completed | None:
+        """Run the programs' builds, if they have any."""
+        steps = [step for program in self.programs for step in self._builds(program)]
+        lines = [typed(replace(step, text=_with_programs(step.text))) for step in steps]
+        script = shell("\n".join(lines))
+        return scratch.run(script, cwd=REPO, seconds=_BUILD_SECONDS) if steps else None
+
+    def launch(
+        self,
+        scratch: Scratch,
+        script: Sequence[str] = (),
+        *,
+        seconds: float = 0,
+        cwd: str = REPO,
+        mounts: Sequence[Mount] = (),
+    ) -> Completed:
+        """Start the application, and run a Node script, which has `seconds`."""
+        argv = [self.playwright.node, f"{SCRIPTS}/launch.cjs", *script]
+        env = {"UV_NO_SYNC": "1", "PYTHONUNBUFFERED": "1", "BROWSER": "none"}
+        return scratch.run(argv, env=env, cwd=cwd, seconds=START_SECONDS + seconds, mounts=mounts)
+
+    def _builds(self, program: AppProgram) -> list[SetupCommand]:
+        migrate = () if self.checkout.launcher else program.migrate
+        return [*program.build, *(SetupCommand(m, program.folder, program.env) for m in migrate)]
+
+    def _planned(self, program: AppProgram) -> dict[str, object]:
+        migrate = program.migrate if self.checkout.launcher else ()
+        return {
+            "start": program.start,
+            "folder": inside(program.folder),
+            "seed": [*migrate, *program.seed],
+            "env": dict(program.env),
+            "url": program.url,
+            "is_found": program.is_found,
+            "ports": program.ports,
+        }
+
+
+def _with_programs(line: str) -> str:
+    return f'(export PATH="$PWD/node_modules/.bin:$PATH"\n{line}\n)'

@@ -1,0 +1,57 @@
+// Turns a Playwright configuration into one that runs a single file, once, in Chromium.
+"use strict";
+
+const { writeFileSync } = require("node:fs");
+const { basename, dirname } = require("node:path");
+const { OUT, plan, withChromium } = require("./plan.cjs");
+
+const TEST_MILLISECONDS = 90_000;
+const WAIT_MILLISECONDS = 15_000; // A slow machine must not pass for a missing element.
+
+function mainProject(config) {
+  const projects = config.projects ?? [];
+  const helpers = projects.flatMap((each) => [...(each.dependencies ?? []), each.teardown]);
+  const engine = ({ use }) => use?.browserName ?? use?.defaultBrowserType ?? "chromium";
+  return projects.find((each) => engine(each) === "chromium" && !helpers.includes(each.name)) ?? {};
+}
+
+module.exports = (config) => {
+  const main = mainProject(config);
+  const servers = [config.webServer ?? []].flat();
+  const baseURL = main.use?.baseURL ?? config.use?.baseURL;
+  writeFileSync(`${OUT}/playwright.json`, JSON.stringify({ servers, baseURL, project: main.name }));
+
+  const use = (own) => ({
+    ...own,
+    baseURL: plan.url,
+    actionTimeout: WAIT_MILLISECONDS,
+    screenshot: "off",
+    video: "off",
+    trace: plan.traces ? { mode: "on", sources: false } : "off",
+  });
+  const others = (config.projects ?? []).filter((each) => each !== main);
+  const only = { testDir: dirname(plan.entry), testMatch: basename(plan.entry), testIgnore: [] };
+  return {
+    ...config,
+    webServer: undefined, // It is running already.
+    reporter: [["list"], [`${__dirname}/reporter.cjs`]],
+    outputDir: `${OUT}/playwright`,
+    workers: 1,
+    retries: 0,
+    maxFailures: 0,
+    timeout: Math.max(config.timeout ?? 0, TEST_MILLISECONDS),
+    expect: { ...config.expect, timeout: Math.max(config.expect?.timeout ?? 0, WAIT_MILLISECONDS) },
+    use: use(config.use),
+    projects: [
+      { ...main, ...only, name: main.name ?? "chromium", use: use(main.use) },
+      // Those that sign in or seed. They get the worker's Chromium from `launchOptions`.
+      ...others
+        .filter((each) => main.dependencies?.includes(each.name))
+        .map((each) => ({ ...each, teardown: undefined, use: forHelper(use(each.use)) })),
+    ],
+  };
+};
+
+function forHelper(use) {
+  return { ...use, channel: undefined, launchOptions: withChromium(use.launchOptions) };
+}

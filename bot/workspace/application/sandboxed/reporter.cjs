@@ -1,0 +1,40 @@
+// Records each test's result. It runs in Playwright's main process, where no test does.
+"use strict";
+
+const { copyFileSync } = require("node:fs");
+const { stripVTControlCharacters: plain } = require("node:util");
+const { emitLoadFailure, emitResult } = require("/verdict/javascript/record.cjs");
+const { OUT, plan } = require("./plan.cjs");
+
+const EXPECTATION = /\bexpect\(\w*\)\./;
+
+/** Playwright hands over an error as text, with its class at the start of the message. */
+function rebuilt({ message, value, stack }) {
+  const text = plain(message ?? value ?? "");
+  const [, name = "Error", rest] = /^(?:(\w*Error): )?(.*)/s.exec(text);
+  const kind = /^Test timeout of/.test(rest) ? "TimeoutError" : name;
+  return { name: EXPECTATION.test(rest) ? "AssertionError" : kind, message: rest, stack };
+}
+
+function outcomeOf(test, result) {
+  if (result.status === "skipped" || test.expectedStatus !== "passed") return "skipped";
+  if (result.status === "passed") return "passed";
+  return result.steps.some((step) => step.category === "hook" && step.error) ? "error" : "failed";
+}
+
+module.exports = class {
+  onTestEnd(test, result) {
+    if (test.location.file !== plan.test) return;
+    emitResult(test.id, test.title, outcomeOf(test, result), rebuilt(result.errors[0] ?? {}));
+    const trace = result.attachments.find(({ name }) => name === "trace");
+    if (trace?.path) copyFileSync(trace.path, `${OUT}/${test.id}.zip`);
+  }
+
+  onError(error) {
+    emitLoadFailure(rebuilt(error));
+  }
+
+  printsToStdio() {
+    return false;
+  }
+};

@@ -1,0 +1,146 @@
+"""Runs one Playwright test file against the started application, and records what it did."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.workspace import layout
+from bot.workspace.application import browser, meddling, suite
+from bot.workspace.application.captures import as_picture, read_trace
+from bot.workspace.application.programs import START_FAILURE
+from bot.workspace.application.running import SCRIPTS, AppRig
+from bot.workspace.application.trying import wrapped_config
+from bot.workspace.checkout import OUT, Scratch, inside
+from bot.workspace.languages.commands import RECORDS, UNBUILDABLE, finished, run_built
+from bot.workspace.languages.protocol import TestRequest
+from bot.workspace.languages.records import read_records
+from bot.workspace.results import CaseResult, Failure, TestRun
+from bot.workspace.tree import Tree
+
+_SECONDS = 300  # A development server compiles each page as it is first opened.
+_MAX_CAPTURED = 6
+_LOG_CHARACTERS = 20_000
+_PAGE_FILES = (".html", ".htm")
+_HOOKS = """\
+import {{ createRequire }} from "node:module";
+import {{ chromium, test }} from "@playwright/test";
+createRequire("{scripts}/")("./watch.cjs").watch(test, chromium);
+"""
+_NO_BROWSER = re.compile(r"browserType\.launch: ")
+_NOT_FOUND = re.compile(r"(?m)^(Error|Received|Received string): +<?element\(s\) not found")
+
+
+def files_beside(rig: AppRig, path: str) -> dict[str, str]:
+    """Those that are published with the test at `path`, so that a maintainer can run it."""
+    is_in_suite = rig.suite and path.startswith(rig.suite.package_folder)
+    return {} if is_in_suite else suite.files_beside(path, rig.programs, rig.playwright.version)
+
+
+def run_test(rig: AppRig, request: TestRequest) -> TestRun:
+    tree, folder = rig.checkout.tree, posixpath.dirname(request.path)
+    beside = files_beside(rig, request.path)
+    if rig.suite and not beside:
+        config, home = rig.suite.config, rig.suite.package_folder
+        command = rig.suite.command(request.path, rig.suite_project)
+    else:
+        config, home = posixpath.join(folder, suite.CONFIG), folder
+        command = ("npm", "test", "--prefix", folder or ".")
+    entry, wrappers = _wrappers(request.path)
+    own = wrapped_config(config)
+    plan = {
+        "test": inside(request.path),
+        "entry": inside(entry),
+        "untrusted": [inside(path) for path in request.files if path not in tree],
+        "files": _by_content(tree, {**request.files, **request.changed}),
+        "records": request.needs_lines,
+        "sees_server": rig.sees_server,
+        "traces": request.needs_trace,
+        "link": None if rig.suite else {"from": rig.playwright.folder, "into": inside(folder)},
+    }
+    script = [f"{rig.playwright.folder}/cli.js", "test", *(f"--config={inside(p)}" for p in own)]
+    script += [f"--grep={'|'.join(map(re.escape, request.only))}"] if request.only else []
+    changes = [*request.files, *(request.overlay.texts if request.overlay else ())]
+    by_itself = {path for each in rig.programs for path in each.rewrites}
+
+    def run(scratch: Scratch) -> TestRun:
+        is_stale = not rig.is_built or not all(map(layout.is_test, changes))
+        if is_stale and (built := rig.build(scratch)) and not built.ok:
+            return TestRun(command, (), built.output, built.seconds, UNBUILDABLE)
+        by_itself.update(scratch.changed())
+        done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home))
+        records = scratch.read(RECORDS) or ""
+        cases, problem = read_records(records, tree, request)
+        found = finished(command, done, (_completed(cases, records, scratch), problem))
+        output = done.output.replace(posixpath.basename(entry), posixpath.basename(request.path))
+        return replace(
+            found, output=output, problem=_obstacle(rig, found, scratch) or found.problem
+        )
+
+    # The run's own copies win, since those in the request may be from another commit.
+    files = {**request.files, **beside, **wrappers, **own, **rig.plan_files(**plan)}
+    result = run_built(rig.checkout, replace(request, files=files), command, run)
+    return replace(
+        result,
+        # A development server writes down the types of what it serves.
+        changed=tuple(p for p in result.changed if p not in by_itself and not p.endswith(".d.ts")),
+        setup=rig.setup,
+        notes=tuple(
+            f"`{each.start}`, from `{each.source}`, was started afresh for each run."
+            for each in rig.programs
+        ),
+    )
+
+
+def _wrappers(test: str) -> tuple[str, dict[str, str]]:
+    """A file that loads Verdict's hooks and then the test, which stays as it was written."""
+    folder, name = posixpath.split(test)
+    ending = posixpath.splitext(name)[1]
+    entry, hooks = f"verdict-entry{ending}", f"verdict-hooks{ending}"
+    imports = "".join(f"import {json.dumps(f'./{each}')};\n" for each in (hooks, name))
+    files = {entry: imports, hooks: _HOOKS.format(scripts=SCRIPTS)}
+    return posixpath.join(folder, entry), {posixpath.join(folder, n): t for n, t in files.items()}
+
+
+def _by_content(tree: Tree, files: Mapping[str, str]) -> dict[str, str]:
+    pages = (p for p in tree.paths if p.endswith(_PAGE_FILES) and layout.is_production(p))
+    known = {tree.blob(path): path for path in (*layout.source_files(tree), *pages)}
+    for path in filter(layout.is_production, files):
+        data = files[path].encode(errors="replace")
+        known[hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()] = path
+    return known
+
+
+def _completed(
+    cases: tuple[CaseResult, ...], records: str, scratch: Scratch
+) -> tuple[CaseResult, ...]:
+    """With what was kept of each test, under the id that Playwright gave it."""
+    results = (json.loads(line) for line in records.splitlines() if cases and line)
+    ids = {each.get("name"): each.get("id") for each in results}
+
+    def completed(case: CaseResult) -> CaseResult:
+        stem = f"{OUT}/{ids.get(case.name)}"
+        return replace(
+            case,
+            failure=case.failure and _marked(case.failure),
+            screenshot=as_picture(scratch.read_bytes(f"{stem}.png")),
+            trace=read_trace(scratch, f"{stem}.zip") if case.failure else None,
+            app_log=(scratch.read(f"{stem}.log") or "")[-_LOG_CHARACTERS:],
+        )
+
+    return (*map(completed, cases[:_MAX_CAPTURED]), *cases[_MAX_CAPTURED:])
+
+
+def _marked(failure: Failure) -> Failure:
+    return replace(failure, origin="selector") if _NOT_FOUND.search(failure.message) else failure
+
+
+def _obstacle(rig: AppRig, run: TestRun, scratch: Scratch) -> str | None:
+    if failed := START_FAILURE.search(run.output):
+        return failed[1]
+    if any(case.failure and _NO_BROWSER.match(case.failure.message) for case in run.cases):
+        missing = f"this worker has no Chromium. {browser.INSTALL_ADVICE}".removesuffix(".")
+        return "Chromium did not start" if rig.chromium else missing
+    return meddling.objection(scratch.read(f"{OUT}/scripts.jsonl") or "")

@@ -1,0 +1,168 @@
+"""Works out from trusted files how a project's web application might start."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.config.application import AppConfig, ProgramConfig
+from bot.config.options import PATH
+from bot.workspace import layout
+from bot.workspace.application.programs import AppProgram
+from bot.workspace.languages.javascript import manager_choice
+from bot.workspace.languages.javascript.packages import Package, Packages
+from bot.workspace.languages.protocol import InstallError
+from bot.workspace.projects import ProjectRoot
+from bot.workspace.services.compose import ComposeReader
+from bot.workspace.services.model import SetupCommand
+from bot.workspace.tree import Tree, folders_from
+
+_PORT = {"PORT": "8000"}  # For a command that takes its port from its platform.
+_SERVERS = re.compile(r"express|fastify|koa|hono|elysia|@nestjs/core|@hapi/hapi|@adonisjs/core")
+_SITES = re.compile(
+    r"next|nuxt|astro|gatsby|@sveltejs/kit|@remix-run/dev|@react-router/dev|@angular/cli"
+    r"|@vue/cli-service|react-scripts|ember-cli"
+)
+_BUNDLERS = re.compile(r"vite|webpack-dev-server|parcel|@rsbuild/core")
+_DEVELOPMENT = ("dev:web", "dev", "start:dev", "develop", "serve")
+_ASIDE = re.compile(r"(^|/)(docs?|examples?|demos?|website|playground|bench\w*|storybook)(/|$)")
+_MAX_MEMBERS = 2
+_WEB_PROGRAM = re.compile(r"\b(gunicorn|uvicorn|hypercorn|daphne|flask|fastapi|runserver|node)\b")
+# A module that makes the application, or names the one that a factory of its own made.
+_APP_OBJECT = (
+    r"^(\w+)(?:: *\w+)? *= *(?:\w+\.)?(?:Flask|FastAPI|Starlette|(?:create|get|make)_app\w*)\("
+    r"|^def (create_app|make_app)\("
+)
+
+
+def configured(config: AppConfig) -> list[AppProgram]:
+    """In the order in which they start. The last one serves the pages."""
+
+    def program(one: ProgramConfig) -> AppProgram:
+        env = {name: value for name, value in one.env.items() if value is not None}
+        build = tuple(SetupCommand(text, one.path, env) for text in one.build)
+        return AppProgram(one.start, one.path, PATH, build, seed=(*one.seed,), env=env, url=one.url)
+
+    return [*map(program, config.backends), program(config)]
+
+
+def ways_to_start(tree: Tree, root: ProjectRoot) -> list[AppProgram]:
+    """The likeliest first. A development server runs the sources, so it needs no build."""
+    scripts = [*_scripts(tree, root)] if root.language == "javascript" else []
+    own = [*_frameworks(tree, root)] if root.language == "python" else []
+    return [*scripts, *own, *_procfile(tree, root), *_compose(tree, root)]
+
+
+def asset_build(tree: Tree, root: ProjectRoot) -> SetupCommand | None:
+    """The script with which a project that serves nothing itself makes another's static files."""
+    packages = _packages(tree, root)
+    return _script(tree, packages, packages.root, "build") if packages else None
+
+
+def _packages(tree: Tree, root: ProjectRoot) -> Packages | None:
+    with suppress(InstallError):
+        return Packages(tree, root.folder) if root.language == "javascript" else None
+    return None
+
+
+def _script(tree: Tree, packages: Packages, package: Package, name: str) -> SetupCommand | None:
+    if name not in package.manifest.scripts:
+        return None
+    command = manager_choice.choose(tree, packages).run_script(package, name)
+    return SetupCommand(shlex.join(command), packages.root.folder)
+
+
+def _scripts(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
+    if not (packages := _packages(tree, root)):
+        return
+    serving = [each for each in packages.all if _serves(tree, each)]
+    if not serving and not _script(tree, packages, packages.root, "start"):
+        return
+    members = [each for each in serving if each.is_member][:_MAX_MEMBERS]
+    for package in (packages.root, *members):
+        source, scripts = package.path("package.json"), package.manifest.scripts
+        development = next((name for name in _DEVELOPMENT if name in scripts), "")
+        if serving and (script := _script(tree, packages, package, development)):
+            yield AppProgram(script.text, script.folder, source)
+        if script := _script(tree, packages, package, "start"):
+            yield (start := AppProgram(script.text, script.folder, source))
+            if build := _script(tree, packages, package, "build"):
+                yield replace(start, build=(build,))
+
+
+def _serves(tree: Tree, package: Package) -> bool:
+    manifest = package.manifest
+    if _ASIDE.search(package.place):
+        return False
+    pages = ("index.html", "public/index.html", "src/index.html")
+    has_page = any(package.path(name) in tree for name in pages)
+    # A library may test itself against a server, so one counts only if it is shipped.
+    return any(map(_SERVERS.fullmatch, manifest.dependencies)) or any(
+        _SITES.fullmatch(name) or (has_page and _BUNDLERS.fullmatch(name))
+        for name in manifest.requirements
+    )
+
+
+def _frameworks(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
+    own = tree.below(root.folder)
+    managers = (p for p in own.paths if posixpath.basename(p) == "manage.py" and _is_product(p))
+    for path in sorted(managers, key=len)[:1]:
+        if "django" in (own.read(path) or ""):
+            folder = posixpath.dirname(posixpath.join(root.folder, path))
+            start = "python manage.py runserver --noreload --insecure 8000"
+            migrate = ("python manage.py migrate --noinput",)
+            yield AppProgram(start, folder, posixpath.join(root.folder, path), migrate=migrate)
+    found = (match for match in tree.search(_APP_OBJECT, regex=True) if root.holds(match.path))
+    made = [each for each in found if each.path.endswith(".py") and _is_product(each.path)]
+    for match in sorted(made, key=lambda each: ("def " in each.text, each.path.count("/")))[:2]:
+        named = re.match(_APP_OBJECT, match.text)
+        assert named
+        module = posixpath.relpath(match.path, root.folder or ".").removeprefix("src/")
+        module = module.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        target = shlex.quote(f"{module}:{named[1] or named[2]}")
+        if _imports(tree, root, "fastapi|starlette"):
+            factory = " --factory" if named[2] else ""
+            yield AppProgram(f"python -m uvicorn {target}{factory}", root.folder, match.path)
+        elif _imports(tree, root, "flask"):
+            flask = f"env FLASK_APP={target} python -m flask"
+            upgrade = (f"{flask} db upgrade",) if _imports(tree, root, "flask_migrate") else ()
+            yield AppProgram(f"{flask} run", root.folder, match.path, migrate=upgrade)
+
+
+def _is_product(path: str) -> bool:
+    return layout.is_production(path) and not _ASIDE.search(path) and "docs_src/" not in path
+
+
+def _imports(tree: Tree, root: ProjectRoot, modules: str) -> bool:
+    found = tree.search(rf"^(from|import) ({modules})\b", regex=True)
+    return any(root.holds(match.path) and _is_product(match.path) for match in found)
+
+
+def _procfile(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
+    path = posixpath.join(root.folder, "Procfile")
+    lines = dict(re.findall(r"(?m)^(\w+): *(\S.*?)\s*$", tree.read(path) or ""))
+    if "web" in lines and not _is_for_another(lines["web"], root):
+        release = (lines["release"],) if "release" in lines else ()
+        yield AppProgram(lines["web"], root.folder, path, migrate=release, env=_PORT)
+
+
+def _compose(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
+    """A service that is built from this project, with its own command or its Dockerfile's."""
+    reader = ComposeReader(tree)
+    for service in reader.containers(reader.default_files(root.folder), {}).values():
+        if service.built_from not in folders_from(root.folder):
+            continue
+        recipe = tree.read(posixpath.join(service.built_from or "", "Dockerfile")) or ""
+        last = "".join(re.findall(r"(?m)^CMD +(.+)", recipe.replace("\\\n", " "))[-1:])
+        quoted = re.findall(r'"((?:\\.|[^"\\])*)"', last) if last.startswith("[") else []
+        command = shlex.join(service.command or quoted) or last
+        if _WEB_PROGRAM.search(command) and not _is_for_another(command, root):
+            yield AppProgram(command, root.folder, service.source, env=_PORT)
+
+
+def _is_for_another(command: str, root: ProjectRoot) -> bool:
+    """A `package.json` beside another language's server is there for its static files."""
+    support = root.support
+    return bool(support and support.name == "javascript" and not support.programs.search(command))
