@@ -19,23 +19,21 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from uv import find_uv_bin
 
-from bot.config.options import RepositoryConfig
+from benchmarks.crash_checks import faults_seen, problems, takeover_seconds
 from bot.issue import file as issue_file
 from bot.queue.jobs import LEASE_SECONDS, JobQueue
+from bot.queue.runs import LONGEST_PAUSE
 from bot.store.job_state import JobState
 from bot.store.metrics import Totals
-from bot.store.reports import Reports
 from bot.support.files import remove_tree
 from examples import project
 from examples.stage import ISSUES
 from examples.story import RIGHT_LABELS
-from report_formats.model import Verdict
 from tests.fake_github.deployment import Deployment
 from tests.fake_github.server import FakeGitHub
 from tests.support.faults import DAMAGE, Registry, fill
@@ -47,8 +45,6 @@ _BACKLOG = 10
 _DISK = "size=700M"
 _WHEELS = ("flit_core>=3.9,<4", "pytest", "exceptiongroup", "tomli", "typing_extensions")
 _UNSHARED = "CRASHES_UNSHARED"
-_LABELS = RepositoryConfig().labels
-VERDICT_LABELS = {getattr(_LABELS, each, _LABELS.needs_info) for each in Verdict}
 
 
 class Trial:
@@ -206,54 +202,6 @@ class Trial:
                 )
         self.verdict.finish_jobs()
 
-    def takeover_seconds(self):
-        """From the loss of a machine to the line that says that its job is queued again."""
-        return [
-            datetime.fromisoformat(line["time"]).timestamp() - died
-            for line in self.verdict.logged()
-            for name, died in self.lost_machines.items()
-            if "taken from" in line["message"] and name in line["message"]
-        ]
-
-    def faults_seen(self):
-        """What Verdict itself noticed. A killed worker loses its last counts, but not its log."""
-        signs = {"disk": "data folder is full", "mirror": "cloned again", "registry": "registry at"}
-        messages = [line["message"] for line in self.verdict.logged()]
-        return {kind: sum(sign in each for each in messages) for kind, sign in signs.items()}
-
-    def findings(self):
-        """For each of the demo's issues, all that its reports said of it. There must be one."""
-        found = {name: set() for _, name in self.right}
-        for issue, name in self.right:
-            if stored := Reports(self.verdict.engine).get(issue.repository.id, issue.number):
-                changes = (stored.report.introduced_by, stored.report.fixed_by)
-                found[name].add((stored.report.verdict, *(it and it.commit for it in changes)))
-        return found
-
-    def faults(self):
-        yield from self.problems
-        for (kind, seen), times in zip(
-            self.faults_seen().items(), self.options.faults, strict=True
-        ):
-            if times and not seen:
-                yield f"No job met the fault of the {kind}, so that was not tested."
-        for name, found in self.findings().items():
-            is_traced = name not in ("crash", "fixed-since") or all(any(it[1:]) for it in found)
-            if len(found) != 1 or not is_traced:
-                yield f"The reports on {name} differ, or name no commit: {found}"
-        for issue, name in self.right:
-            label = RIGHT_LABELS[name]
-            comments, labels = len(issue.comments), VERDICT_LABELS & set(issue.labels)
-            if (comments, labels) != (1, {label}):
-                where = f"{issue.repository.full_name}#{issue.number}"
-                yield f"{where} has {comments} comments and {sorted(labels)}, not 1 and {label}."
-        for job in JobQueue(self.verdict.engine).find():
-            if job.state is not JobState.DONE:
-                yield f"{job} is {job.state}: {job.error}"
-        for role, disk in self.running.values():
-            if role == "worker" and (left := list(disk.glob("checkouts/*"))):
-                yield f"{len(left)} checkouts were left behind."
-
 
 @contextmanager
 def small_disk(folder):
@@ -306,22 +254,23 @@ def main():
         disk = stack.enter_context(small_disk(folder / "disk"))
         verdict = stack.enter_context(Deployment(folder, environment))
         verdict.data_dir = disk / "data"
+        verdict.patience += LONGEST_PAUSE
         if options.log:
             stack.callback(shutil.copy, verdict.log, options.log)
         trial, began = Trial(github, verdict, options, server, registry), time.monotonic()
         trial.run()
 
-        jobs, faults = JobQueue(verdict.engine).find(), list(trial.faults())
+        jobs, faults = JobQueue(verdict.engine).find(), list(problems(trial))
         print(f"{len(trial.right)} issues, {len(jobs)} jobs, {time.monotonic() - began:.0f} s")
         print(f"Labels wanted: {dict(Counter(RIGHT_LABELS[name] for _, name in trial.right))}")
         print(f"Kills: {dict(trial.kills)}. Jobs interrupted: {sum(job.deaths for job in jobs)}")
-        print(f"Faults in the log: {trial.faults_seen()}")
+        print(f"Faults in the log: {faults_seen(trial)}")
         counts = Totals(verdict.engine).counts().items()
         ended = {label: int(n) for (name, label), n in counts if name == "machine_faults"}
         print(f"Runs that a fault ended: {ended}")
         print(f"GitHub calls: {len(github.calls)}, of which {github.spoiled} failed")
         print(f"Unacknowledged deliveries sent again: {trial.resent}")
-        if seconds := trial.takeover_seconds():
+        if seconds := takeover_seconds(trial):
             print(
                 f"Jobs of lost machines: {len(seconds)}, the slowest taken in {max(seconds):.0f} s"
             )

@@ -45,6 +45,7 @@ class Deployment:
         self.git_dir = folder / "git"
         self.log = log or folder / "verdict.log"
         self.processes = []
+        self.patience = _PATIENCE_SECONDS  # For each `wait_for`.
         self.webhook_url = None
         inherited = {
             name: value
@@ -114,7 +115,7 @@ class Deployment:
             process.kill()
 
     def wait_for(self, condition):
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + self.patience
         while not (result := condition()):
             if time.monotonic() > deadline or any(p.poll() is not None for p in self.processes):
                 end = self.log.read_text()[-20_000:]
