@@ -7,6 +7,7 @@ from report_formats.document import (
     Bullets,
     Callout,
     Code,
+    Gallery,
     Line,
     Listing,
     Paragraph,
@@ -30,6 +31,9 @@ def abridge(block: Block, size: int) -> Block:
             return replace(block, lines=[row[0] for row in rows])
         case Table():
             return replace(block, rows=_first_rows(block.rows, size))
+        case Gallery():
+            room = size // _ITEM_SHARE
+            return Gallery([replace(it, caption=clip(it.caption, room)) for it in block.figures])
 
 
 def clip(line: Line, size: int) -> Line:

@@ -8,6 +8,7 @@ from report_formats.abridge import abridge, clip
 from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
 from report_formats.model import Report
 from report_formats.outline import BEFORE, outline, withheld_outline
+from report_formats.screenshots import UNHOSTED, Hosting
 
 MAX_CHARACTERS = 65_536
 MAX_BYTES = 262_144
@@ -26,12 +27,13 @@ def render(
     limit: int | None = MAX_CHARACTERS,
     withhold: bool = False,
     page_url: str | None = None,
+    hosting: Hosting = UNHOSTED,
 ) -> str:
     """Markdown of at most `limit` characters. The verdict and the byline are always kept.
 
     With `withhold`, only the verdict is shown. `page_url` is where the whole report is served.
     """
-    document = withheld_outline(report) if withhold else outline(_without_guesses(report))
+    document = withheld_outline(report) if withhold else outline(_without_guesses(report), hosting)
     page = link("Full report", None if withhold else page_url)
     if isinstance(page, Link):
         document = replace(document, page=page)
@@ -107,9 +109,8 @@ def _comment(document: Document, cut: list[str]) -> str:
 
 def _folded(part: Part) -> str:
     summary = markdown.html_line(joined([[Strong(part.title)], clip(part.gist, _GIST_SIZE)], " · "))
-    return (
-        f"<details>\n<summary>{summary}</summary>\n\n{markdown.blocks(part.blocks)}\n\n</details>"
-    )
+    tag = "<details open>" if part.is_open else "<details>"
+    return f"{tag}\n<summary>{summary}</summary>\n\n{markdown.blocks(part.blocks)}\n\n</details>"
 
 
 def _notice(cut: list[str], page: Link | None) -> Line:

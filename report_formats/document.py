@@ -62,7 +62,20 @@ class Listing:
     first_line: int | None = None
 
 
-Block = Paragraph | Bullets | Callout | Table | Listing
+@dataclass(frozen=True)
+class Figure:
+    picture: Link  # Its label is in Verdict's own words.
+    caption: Line
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures, two abreast."""
+
+    figures: list[Figure]
+
+
+Block = Paragraph | Bullets | Callout | Table | Listing | Gallery
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,7 @@ class Part:
     title: str
     gist: Line  # A few words that stand for the part where it is folded or left out.
     blocks: list[Block]
+    is_open: bool = False  # It starts unfolded.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The report as one web page that loads nothing and runs nothing."""
+"""The report as one web page that runs nothing, and loads only the screenshots beside it."""
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -11,6 +11,7 @@ from report_formats import theme
 from report_formats.document import Line, Link, Listing, code, link, plain, words
 from report_formats.model import Report
 from report_formats.outline import outline
+from report_formats.screenshots import Hosting
 
 # Some lexers slow down sharply on long, odd input.
 _LONGEST_HIGHLIGHTED = 20_000
@@ -24,7 +25,8 @@ def render(
     reference = plain(words(f"{issue.repository or ''}#{issue.number}"))
     return theme.render(
         "page",
-        document=outline(report),
+        has_pictures=True,
+        document=outline(report, Hosting.beside(report)),
         title=words(issue.title),
         reference=[link(reference, issue.url)] if issue.number else [],
         verdict=report.verdict,
@@ -34,6 +36,11 @@ def render(
         index=index,
         highlight=_highlight,
     )
+
+
+def policy() -> str:
+    """The page's content security policy, for a server to repeat."""
+    return theme.policy(has_pictures=True)
 
 
 def _logs(report: Report) -> Line:

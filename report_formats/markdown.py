@@ -10,6 +10,8 @@ from report_formats.document import (
     Bullets,
     Callout,
     Code,
+    Figure,
+    Gallery,
     Inline,
     Line,
     Link,
@@ -60,13 +62,27 @@ def _block(block: Block) -> str:
         case Callout():
             return "\n>\n".join(f"> {line(item)}" for item in block.lines)
         case Table():
-            cells = [[line(cell).replace("|", "\\|") for cell in row] for row in block.rows]
-            rows = [block.columns, ["---"] * len(block.columns), *cells]
-            return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+            return _table(block.columns, *([*map(_cell, row)] for row in block.rows))
+        case Gallery():
+            figures = block.figures
+            return "\n\n".join(_abreast(figures[at : at + 2]) for at in range(0, len(figures), 2))
         case Listing():
             text = _quotable(block.text)
             fence = "`" * (max(_backtick_runs(text) | {2}) + 1)
             return f"{fence}{block.language}\n{text}\n{fence}"
+
+
+def _table(head: list[str], *body: list[str]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
+
+
+def _cell(inlines: Line) -> str:
+    return line(inlines).replace("|", "\\|")
+
+
+def _abreast(figures: list[Figure]) -> str:
+    pictures = [f"[!{_inline(it.picture)}]({it.picture.url})" for it in figures]
+    return _table(pictures, [_cell(it.caption) for it in figures])
 
 
 def _inert(inlines: Line) -> Line:

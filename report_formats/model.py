@@ -173,6 +173,7 @@ class TestedChange(ReportModel):
     notes: list[str] = []  # Such as the files that were left out.
     output: str = ""  # The end of the test runner's output.
     nearby: str = ""  # How the nearest existing tests fared.
+    screenshots: list[Screenshot] = []  # Of the test with the change.
 
 
 class Run(ReportModel):
@@ -285,6 +286,18 @@ class Report(ReportModel):
     def own_verdict(self) -> Verdict | None:
         """The verdict of the runs, whatever a maintainer has said since."""
         return self.ruling.found if self.ruling else self.verdict
+
+    @property
+    def screenshots(self) -> list[Screenshot]:
+        return [
+            shot for it in (self.reproduction, self.tested_change) if it for shot in it.screenshots
+        ]
+
+    @property
+    def capture_paths(self) -> list[str]:
+        """Those of the screenshots and the trace."""
+        trace = self.reproduction.trace if self.reproduction else None
+        return [*(shot.path for shot in self.screenshots), *([trace] if trace else [])]
 
     def is_sensitive(self, *, private: bool) -> bool:
         """Whether strangers could learn of a vulnerability from its test or its cause."""

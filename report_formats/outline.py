@@ -1,6 +1,6 @@
 """What a report says and in which order. Every format is drawn from this one outline."""
 
-from report_formats import placing, rulings, sections, tested_change
+from report_formats import placing, rulings, screenshots, sections, tested_change
 from report_formats.document import (
     Block,
     Callout,
@@ -18,6 +18,7 @@ from report_formats.document import (
 )
 from report_formats.model import Report
 from report_formats.placing import TYPE_NAMES
+from report_formats.screenshots import UNHOSTED, Hosting
 
 BEFORE = "Before the decision"
 _WITHHELD: Line = [
@@ -28,7 +29,7 @@ _WITHHELD: Line = [
 ]
 
 
-def outline(report: Report) -> Document:
+def outline(report: Report, hosting: Hosting = UNHOSTED) -> Document:
     opening, ruling, before = _opening(report), report.ruling, None
     if ruling and rulings.only_agrees(report):
         opening += rulings.decision(ruling)
@@ -37,7 +38,8 @@ def outline(report: Report) -> Document:
         opening = rulings.opening(report, ruling)
     parts = [
         before,
-        tested_change.part(report),
+        screenshots.part(report, hosting, is_open=report.verdict is not None),
+        tested_change.part(report, hosting),
         sections.claims(report),
         sections.tried(report),
         sections.reproduction(report),

@@ -21,6 +21,7 @@ from report_formats.document import (
     words,
 )
 from report_formats.model import ChangeResult, Report, TestedChange
+from report_formats.screenshots import UNHOSTED, Hosting, pictures
 
 _HEADINGS: dict[ChangeResult, str] = {
     "fixes": "FIXES IT",
@@ -39,6 +40,7 @@ class IssueAnswer:
     url: str
     tested: TestedChange
     withheld: bool = False  # The result alone may be shown.
+    hosting: Hosting = UNHOSTED
 
 
 def opening(report: Report) -> list[Block]:
@@ -49,10 +51,11 @@ def opening(report: Report) -> list[Block]:
     return _findings(tested, [Strong(f"{what}: {_HEADINGS[tested.result]}.")])
 
 
-def part(report: Report) -> Part | None:
+def part(report: Report, hosting: Hosting) -> Part | None:
     if not (tested := report.tested_change) or not tested.base:
         return None
-    blocks = [Paragraph(_provenance(tested)), *listing(tested.output)]
+    shown = pictures(tested.screenshots, hosting)
+    blocks = [Paragraph(_provenance(tested)), *shown, *listing(tested.output)]
     return Part("Tested change", [_HEADINGS[tested.result].lower()], blocks)
 
 
@@ -67,7 +70,7 @@ def outline(answers: Sequence[IssueAnswer]) -> Document:
         if answer.withheld:
             blocks.append(Paragraph([*lead, " ", _WITHHELD]))
         else:
-            blocks += _findings(tested, lead)
+            blocks += [*_findings(tested, lead), *pictures(tested.screenshots, answer.hosting)]
             parts.append(Part("Output", [f"the test of {name}"], listing(tested.output)))
     fullest = max((it.tested for it in answers), key=lambda it: (it.ran, bool(it.base)))
     return Document(

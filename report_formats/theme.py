@@ -13,16 +13,18 @@ from report_formats.document import plain
 _CODE_STYLES = {"light": "default", "dark": "github-dark"}
 
 
-def render(template: str, *, script: str = "", **values: object) -> str:
+def render(template: str, *, script: str = "", has_pictures: bool = False, **values: object) -> str:
     page = _environment().get_template(f"{template}.html.jinja")
-    return page.render(style=_style(), script=script, policy=policy(script), **values)
+    allowed = policy(script, has_pictures=has_pictures)
+    return page.render(style=_style(), script=script, policy=allowed, **values)
 
 
-def policy(script: str = "") -> str:
+def policy(script: str = "", *, has_pictures: bool = False) -> str:
     """A content security policy that admits the style sheet and `script`, each by its digest."""
     scripts = f" script-src {_digest(script)};" if script else ""
+    pictures = " img-src 'self';" if has_pictures else ""
     return (
-        f"default-src 'none'; style-src {_digest(_style())};{scripts} "
+        f"default-src 'none'; style-src {_digest(_style())};{scripts}{pictures} "
         "base-uri 'none'; form-action 'none'"
     )
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from bot.support import folders
 from report_formats import comment, html, json
 from report_formats.model import Report
+from report_formats.screenshots import Hosting
 
 TEST_FOLDER = "test"
 # Each file that the last run wrote, with its digest. Only these are ever deleted.
@@ -30,23 +31,23 @@ def prepare(folder: Path) -> None:
         raise folders.unwritable(folder, error, _REMEDY) from None
 
 
-def write(report: Report, logs: Mapping[str, str], folder: Path) -> None:
-    """Write the report in each format, its test and its logs, replacing those of the last run."""
+def write(report: Report, files: Mapping[str, str | bytes], folder: Path) -> None:
+    """Write the report in each format, its test and `files`, replacing those of the last run."""
     tests = report.reproduction.files if report.reproduction else {}
     copies = {name: f"{TEST_FOLDER}/{name}" for name in tests}
     reports = {
         "report.json": json.render(report),
-        "report.md": comment.render(report, limit=None),
+        "report.md": comment.render(report, limit=None, hosting=Hosting.beside(report)),
         "report.html": html.render(report, tests=copies),
     }
-    extras = {**logs, **{copies[name]: text for name, text in tests.items()}}
+    extras = {**files, **{copies[name]: text for name, text in tests.items()}}
     prepare(folder)
     try:
         written = {name: folders.save(folder, name, text) for name, text in reports.items()}
         _remove_earlier(folder, keep=written)
-        for name, text in extras.items():
+        for name, content in extras.items():
             try:
-                written[name] = folders.save(folder, name, text)
+                written[name] = folders.save(folder, name, content)
             except (OSError, ValueError) as error:
                 # The report is worth more than any one of these, and it holds the test's text.
                 _log.warning("Left out %r: %s", name, error)

@@ -49,8 +49,8 @@ class GivenChange:
         origin: Origin,
         settings: Settings,
         stop: threading.Event,
-    ) -> tuple[Report, dict[str, str]]:
-        """The assessment's report and logs, with what its test does under this change."""
+    ) -> tuple[Report, dict[str, str | bytes]]:
+        """The assessment's report and files, with what its test does under this change."""
         from bot.triage.change.trying import try_change
 
         report = assessment.proposal.report
@@ -68,4 +68,5 @@ class GivenChange:
             )
         log = {"logs/tested-change.log": outcome.log} if outcome.log else {}
         tested = self.describe(outcome.tested)
-        return report.model_copy(update={"tested_change": tested}), {**assessment.logs, **log}
+        files = {**assessment.files, **log, **outcome.captures}
+        return report.model_copy(update={"tested_change": tested}), files

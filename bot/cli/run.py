@@ -4,8 +4,9 @@ Whatever the user can get wrong is checked before the slow work begins. What is 
 imported after that, and a run on files loads nothing of GitHub's API or the database.
 """
 
+import shlex
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 import typer
@@ -19,6 +20,7 @@ from bot.workspace.git import git
 from bot.workspace.origin import Origin
 from report_formats import terminal
 from report_formats.model import Report
+from report_formats.screenshots import OPEN_TRACE
 
 
 def from_files(
@@ -34,11 +36,11 @@ def from_files(
     assignment = Assignment(issue=snapshot, config=_committed_options(repo))
     with console.stages() as begin:
         assessment = assess(assignment, origin, settings, progress=begin, stop=stop, can_wait=False)
-    report, logs = assessment.proposal.report, assessment.logs
+    report, files = assessment.proposal.report, assessment.files
     if change:
-        report, logs = change.tried(assessment, snapshot, origin, settings, stop)
-    artifacts.write(report, logs, out)
-    show(report, logs, out)
+        report, files = change.tried(assessment, snapshot, origin, settings, stop)
+    artifacts.write(report, files, out)
+    show(report, files, out)
 
 
 def _committed_options(repo: Path) -> RepositoryConfig:
@@ -50,7 +52,7 @@ def _committed_options(repo: Path) -> RepositoryConfig:
         return RepositoryConfig()  # The report will name the mistake.
 
 
-def show(report: Report, logs: Mapping[str, str], out: Path, *, withhold: bool = False) -> None:
+def show(report: Report, files: Collection[str], out: Path, *, withhold: bool = False) -> None:
     heading, _, rest = terminal.render(report, withhold=withhold).partition("\n")
     typer.echo(err=True)
     typer.secho(heading, bold=True)
@@ -58,5 +60,9 @@ def show(report: Report, logs: Mapping[str, str], out: Path, *, withhold: bool =
     typer.echo(f"Report  {out / 'report.html'} (also .md and .json)")
     for name in report.reproduction.files if report.reproduction and not withhold else ():
         typer.echo(f"Test    {out / artifacts.TEST_FOLDER / name}")
-    for folder in sorted({Path(name).parent for name in logs}):
+    for shot in () if withhold else report.screenshots:
+        typer.echo(f"Picture {out / shot.path}")
+    if report.reproduction and (trace := report.reproduction.trace) and not withhold:
+        typer.echo(f"Trace   {OPEN_TRACE} {shlex.quote(str(out / trace))}")
+    for folder in sorted({Path(name).parent for name in files if name not in report.capture_paths}):
         typer.echo(f"Logs    {out / folder}")

@@ -57,17 +57,17 @@ def from_github(
             assessment = assess(
                 assignment, origin, settings, engine, progress=begin, stop=stop, can_wait=post
             )
-        report, logs = assessment.proposal.report, assessment.logs
+        report, files = assessment.proposal.report, assessment.files
         if change:
-            report, logs = change.tried(assessment, assignment.issue, origin, settings, stop)
+            report, files = change.tried(assessment, assignment.issue, origin, settings, stop)
 
         def write(final: Report) -> None:
             whole = final.model_copy(update={"tested_change": report.tested_change})
-            artifacts.write(whole, logs, out)
+            artifacts.write(whole, files, out)
 
         write(report)
         withhold = _is_automatic() and github.wait_for(_is_kept_from_the_log(access, report))
-        show(report, logs, out, withhold=withhold)
+        show(report, files, out, withhold=withhold)
         if post:
             github.wait_for(_post(access, assignment, assessment, trigger, write))
         if post and pull:

@@ -48,6 +48,12 @@ class Assignment(BaseModel):
 class Assessment:
     proposal: Proposal  # The report, and the files of its draft pull request.
     logs: Mapping[str, str]
+    captures: Mapping[str, bytes]  # The screenshots and the trace.
+
+    @property
+    def files(self) -> dict[str, str | bytes]:
+        """All that goes beside the report, by its path."""
+        return {**self.logs, **self.captures}
 
 
 def assess(
@@ -73,7 +79,8 @@ def assess(
         report = enrich(report, assignment.issue, kind, settings, engine, areas=areas)
         if assignment.closed and report.verdict is Verdict.ALREADY_FIXED:
             report = report.model_copy(update={"next_step": ""})  # It would be to close the issue.
-        return Assessment(Proposal.screened(report, outcome.draft, scrubber), outcome.logs)
+        proposal = Proposal.screened(report, outcome.draft, scrubber)
+        return Assessment(proposal, outcome.logs, outcome.captures)
 
     outcome = pipeline.triage(
         assignment.issue,

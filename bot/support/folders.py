@@ -9,17 +9,17 @@ from pathlib import Path, PurePosixPath
 from bot.support.errors import VerdictError
 
 
-def save(folder: Path, name: str, text: str) -> str:
+def save(folder: Path, name: str, content: str | bytes) -> str:
     """Return the digest of what was saved. Renaming leaves no half file and follows no link."""
     path = _inside(folder, name)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".verdict-{os.getpid()}.partial")
     try:
-        partial.write_bytes(text.encode(errors="replace"))
+        partial.write_bytes(_encoded(content))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return digest(text)
+    return digest(content)
 
 
 def remove(folder: Path, name: str, digests: Collection[str]) -> bool:
@@ -37,8 +37,8 @@ def remove(folder: Path, name: str, digests: Collection[str]) -> bool:
     return True
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+def digest(content: str | bytes) -> str:
+    return hashlib.sha256(_encoded(content)).hexdigest()
 
 
 def digest_of(folder: Path, name: str) -> str | None:
@@ -52,6 +52,10 @@ def digest_of(folder: Path, name: str) -> str | None:
 def unwritable(folder: Path, error: OSError, remedy: str) -> VerdictError:
     reason = "It is a file" if isinstance(error, FileExistsError) else error.strerror
     return VerdictError(f"Can't write to the folder {folder}: {reason}. {remedy}")
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
 
 
 def _inside(folder: Path, name: str) -> Path:

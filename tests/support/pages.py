@@ -26,11 +26,11 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))
-        if tag not in ("br", "meta", "input"):
+        if tag not in ("br", "meta", "input", "img"):
             self._open.append(tag)
 
     def handle_endtag(self, tag):
-        assert self._open.pop() == tag
+        assert tag == "img" or self._open.pop() == tag
 
     def handle_data(self, data):
         self.texts.append((set(self._open), data))
@@ -48,6 +48,10 @@ class Page(HTMLParser):
     @property
     def tags(self):
         return [tag for tag, _ in self.elements]
+
+    @property
+    def pictures(self):
+        return [attributes["src"] for tag, attributes in self.elements if tag == "img"]
 
     @property
     def links(self):

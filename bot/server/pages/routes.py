@@ -125,7 +125,7 @@ class _ReportPages:
     ) -> web.Response:
         # A web process that is asked for no page never loads Jinja or Pygments.
         from bot.server.pages.site import INDEX, ReportSite
-        from report_formats import index, theme
+        from report_formats import html, index
 
         if not path or path.endswith("/"):
             path += INDEX
@@ -134,7 +134,7 @@ class _ReportPages:
             return notice(404, _MISSING)
         headers, body = dict(HEADERS), text.encode(errors="replace")
         if path.endswith(INDEX):
-            policy = index.policy() if path.count("/") < 2 else theme.policy()
+            policy = index.policy() if path.count("/") < 2 else html.policy()
             headers["Content-Security-Policy"] = f"{policy}; frame-ancestors 'none'"
         if compress:
             headers["Content-Encoding"], body = "gzip", gzip.compress(body, 4)

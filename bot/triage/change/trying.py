@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.config.options import ConfigError
@@ -17,6 +17,7 @@ from bot.triage.change import screening
 from bot.triage.change.comparison import Effect, compare, failing_checks
 from bot.triage.stages import Stages
 from bot.triage.stored_test import stored_candidate
+from bot.triage.writeup.screenshots import captures_with_change
 from bot.verify.candidate import Candidate
 from bot.verify.evidence import Trial
 from bot.verify.failures import run_tests
@@ -32,7 +33,7 @@ from bot.workspace.results import TestRun
 from bot.workspace.sandbox import SandboxError
 from bot.workspace.traces import would_read
 from bot.workspace.workspace import Workspace, open_workspace
-from report_formats.model import Report, TestedChange
+from report_formats.model import Report, Screenshot, TestedChange
 
 _LARGEST_DIFF = 10 << 20
 _NEARBY_SECONDS = 60
@@ -45,7 +46,7 @@ class ChangeOutcome:
 
     tested: TestedChange
     log: str = ""
-    runs: tuple[TestRun, ...] = ()  # Of the report's test with the change, as they were recorded.
+    captures: Mapping[str, bytes] = field(default_factory=dict)  # The screenshots, by their paths.
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ def try_change(
     scrub = Scrubber.for_settings(settings, secrets=filter(None, [origin.token])).text
     effect = tried.effect
     summary = untried(effect.detail).summary if effect.result == "unknown" else effect.detail
+    taken = captures_with_change(candidate, effect.run if effect.run in tried.runs else None)
     tested = TestedChange(
         result=effect.result,
         summary=scrub(summary),
@@ -100,8 +102,11 @@ def try_change(
         notes=[scrub(note) for note in tried.notes],
         output=scrub(effect.run.output)[-_OUTPUT_CHARACTERS:] if effect.run else "",
         nearby=scrub(tried.nearby),
+        screenshots=[
+            Screenshot(path=it.path, caption=scrub(it.caption)) for it in taken.screenshots
+        ],
     )
-    return ChangeOutcome(tested, scrub(log), tried.runs)
+    return ChangeOutcome(tested, scrub(log), taken.files)
 
 
 def untried(reason: str) -> TestedChange:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from bot.triage.results import Conclusion
-from bot.workspace.results import TestRun
+from bot.verify.candidate import Candidate
+from bot.workspace.results import CaseResult, TestRun
 from report_formats.model import Screenshot
 
 _MAX_CLAIMS = 2
@@ -30,6 +31,23 @@ def captures_of(conclusion: Conclusion) -> Captures:
     return Captures(tuple(shots), _TRACE if traces else None, files)
 
 
+def captures_with_change(candidate: Candidate, run: TestRun | None) -> Captures:
+    """Of the run that shows what a pull request or a patch does. A failure comes first."""
+    cases = filter(None, (run.case(check.test) for check in candidate.checks if run))
+    shots: list[Screenshot] = []
+    files = {}
+    for case in sorted(cases, key=lambda case: not case.failure):
+        if case.screenshot and case.outcome != "skipped" and len(shots) < _MAX_CLAIMS:
+            files[path := f"screenshots/change-{len(shots) + 1}.png"] = case.screenshot
+            shots.append(Screenshot(path=path, caption=_caption("With the change", case)))
+    return Captures(tuple(shots), None, files)
+
+
+def _caption(where: str, case: CaseResult) -> str:
+    name = case.name.replace("`", "'")
+    return f"{where}, where the test `{name}` {'fails' if case.failure else 'passes'}."
+
+
 def _pictures(conclusion: Conclusion) -> Iterator[tuple[str, str, bytes]]:
     evidence, decision = conclusion.evidence, conclusion.decision
     if not (evidence and decision.shown):
@@ -47,5 +65,4 @@ def _pictures(conclusion: Conclusion) -> Iterator[tuple[str, str, bytes]]:
             case = run and run.case(finding.check.test)
             if not (case and case.screenshot and bool(case.failure) == (name == "failure")):
                 break
-            outcome = "fails" if case.failure else "passes"
-            yield name, f"{where}, where the test `{case.name}` {outcome}.", case.screenshot
+            yield name, _caption(where, case), case.screenshot

@@ -3,7 +3,10 @@ import json
 import pytest
 
 from bot.cli import artifacts
+from bot.cli.run import show
 from bot.support.errors import VerdictError
+from tests.support.pages import Page
+from tests.support.pictures import CAPTURES, FAILURE, FIXED, TRACE, pictured_report
 from tests.support.reports import TEST, TEST_PATH, bare_report, full_report
 
 ALWAYS = {"report.json", "report.md", "report.html", ".verdict-files.json"}
@@ -36,6 +39,26 @@ def test_files_keep_their_bytes_and_markdown_has_no_limit(tmp_path):
     write(tmp_path, with_files({"a.csv": text}))
     assert (tmp_path / "test/a.csv").read_bytes() == text.encode()
     assert (tmp_path / "report.md").read_text(encoding="utf-8").count("é") == 50_000
+
+
+def test_screenshots_are_written_shown_and_gone_after_a_rerun_without_them(tmp_path, capsys):
+    write(tmp_path, pictured_report(), CAPTURES)
+    assert {name: (tmp_path / name).read_bytes() for name in CAPTURES} == CAPTURES
+    page = Page((tmp_path / "report.html").read_text())
+    assert page.pictures == [FAILURE, FIXED]
+    assert {FAILURE, FIXED, TRACE} <= set(page.links)
+    assert Page.of_markdown((tmp_path / "report.md").read_text()).pictures == [FAILURE, FIXED]
+
+    show(pictured_report(), CAPTURES, tmp_path)
+    said = capsys.readouterr().out
+    assert (
+        f"Picture {tmp_path / FIXED}\nTrace   npx playwright show-trace {tmp_path / TRACE}" in said
+    )
+    show(pictured_report(), CAPTURES, tmp_path, withhold=True)
+    assert "screenshots/" not in capsys.readouterr().out
+
+    write(tmp_path, bare_report())
+    assert names(tmp_path) == ALWAYS
 
 
 def test_a_rerun_removes_our_files_and_keeps_the_users(tmp_path):
