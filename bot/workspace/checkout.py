@@ -73,9 +73,7 @@ class JobResources:
     runs: deque[str] = field(
         default_factory=deque
     )  # Each command in a scratch layer, and its output.
-    install_hosts: Sequence[
-        str
-    ] = ()  # What installs may reach besides public hosts and registries.
+    install_hosts: Sequence[str] = ()  # Installs may reach these, though they are not public.
     can_wait: bool = True  # For an outage to end.
 
 

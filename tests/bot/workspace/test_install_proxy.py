@@ -107,7 +107,8 @@ def test_the_address_that_was_checked_is_the_one_connected_to(server, names, mon
         names["shifty.test"] = ["127.0.0.1", "127.0.0.2"]
         url = f"http://shifty.test:{server.port}/"
         assert user.ask(url, "PUT", b"x" * 1_000_000) == (200, b"x" * 1_000_000)
-        assert user.ask(url)[0] == 403
+        assert user.ask(url)[0] == 200
+    assert (len(server.requests), names["shifty.test"]) == (2, ["127.0.0.2"])
 
 
 @pytest.mark.parametrize("is_tunnelled", [False, True])
@@ -152,6 +153,8 @@ def test_only_a_registrys_failure_is_an_outage_and_only_until_it_answers(
     monkeypatch.setenv("npm_config_registry", f"http://{server.host}")
     with proxied() as user:
         assert user.ask("gone.test:443", "CONNECT")[0] == 502
+        names["gone.test"] = ["127.0.0.1"]  # A failed look-up is made again.
+        assert user.ask("gone.test:443", "CONNECT")[0] == 403
         assert "could not reach gone.test:443" in user.result.output
         for server.status, outages in [(503, 1), (404, 0)]:
             assert user.ask(f"http://{server.host}/a")[0] == server.status

@@ -4,19 +4,21 @@ import asyncio
 import base64
 import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from urllib.request import getproxies, proxy_bypass
 
 import h11
 import psutil
 from aiohappyeyeballs import AddrInfoType, start_connection
+from cachetools import TTLCache
 from yarl import URL
 
 from bot.workspace.sandbox.network.rules import Endpoint, is_loopback, is_public
 
 _CHUNK_BYTES = 256 * 1024
 _CONNECT_SECONDS = 10  # Less than installers wait, so that the proxy is the one to see the failure.
-_NEXT_ADDRESS_SECONDS = 0.25
+_NEXT_SECONDS = 0.25  # Until a name's next address is tried as well.
+_NAMES_KEPT, _NAME_SECONDS = 256, 60
 
 
 class NotPublicError(Exception):
@@ -88,36 +90,49 @@ def login(header: bytes, url: URL | None) -> list[tuple[bytes, bytes]]:
     return [(header, b"Basic " + base64.b64encode(pair.encode()))]
 
 
-@asynccontextmanager
-async def connect(
-    endpoint: Endpoint, proxy: URL | None, *, only_public: bool
-) -> AsyncIterator[HttpPeer]:
-    """Raises `NotPublicError` or `OSError`. With a `proxy`, the peer is that proxy."""
-    async with asyncio.timeout(_CONNECT_SECONDS):
+class Connector:
+    """Shares each look-up among connections, since some installers open one for every file."""
+
+    def __init__(self) -> None:
+        self._look_ups = TTLCache[tuple[Endpoint, bool], asyncio.Task[Sequence[AddrInfoType]]](
+            _NAMES_KEPT, _NAME_SECONDS
+        )
+
+    @asynccontextmanager
+    async def connect(
+        self, endpoint: Endpoint, proxy: URL | None, *, only_public: bool
+    ) -> AsyncIterator[HttpPeer]:
+        """Raises `NotPublicError` or `OSError`. With a `proxy`, the peer is that proxy."""
         if proxy:
-            if only_public:
-                await _check_if_known(endpoint)
             if proxy.scheme not in ("http", "https"):
                 raise ConnectionError("the worker's proxy must be an http:// or https:// one")
-            streams = await asyncio.open_connection(
-                proxy.raw_host, proxy.port, ssl=proxy.scheme == "https", limit=_CHUNK_BYTES
-            )
-        else:
-            # The name is resolved once, so it can't lead elsewhere after the check.
-            addresses = await _resolve(endpoint, only_public=only_public)
-            opened = await start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
-            streams = await asyncio.open_connection(sock=opened, limit=_CHUNK_BYTES)
-    with closing(HttpPeer(h11.CLIENT, *streams)) as peer:
-        yield peer
+            if only_public:
+                # Behind a proxy, a machine often can't resolve public names. The proxy decides.
+                with suppress(OSError):
+                    await asyncio.wait_for(self._addresses(endpoint, True), _CONNECT_SECONDS)
+            endpoint, only_public = Endpoint.of(proxy), False
+        tls_name = endpoint.host if proxy and proxy.scheme == "https" else None
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                # To the very addresses that were checked, so the name can't lead elsewhere.
+                addresses = await self._addresses(endpoint, only_public)
+                opened = await start_connection(addresses, happy_eyeballs_delay=_NEXT_SECONDS)
+                streams = await asyncio.open_connection(
+                    sock=opened, ssl=bool(tls_name), server_hostname=tls_name, limit=_CHUNK_BYTES
+                )
+        except OSError:
+            self._look_ups.pop((endpoint, only_public), None)  # The installer may try again.
+            raise
+        with closing(HttpPeer(h11.CLIENT, *streams)) as peer:
+            yield peer
 
-
-async def _check_if_known(endpoint: Endpoint) -> None:
-    """Behind a proxy, a machine often can't resolve public names. The proxy then decides."""
-    try:
-        async with asyncio.timeout(_CONNECT_SECONDS / 5):
-            await _resolve(endpoint, only_public=True)
-    except OSError:
-        return
+    async def _addresses(self, endpoint: Endpoint, only_public: bool) -> Sequence[AddrInfoType]:
+        if not (look_up := self._look_ups.get((endpoint, only_public))):
+            look_up = asyncio.create_task(_resolve(endpoint, only_public=only_public))
+            # Or asyncio would log a failure that came after all had stopped waiting.
+            look_up.add_done_callback(lambda task: task.cancelled() or task.exception())
+            self._look_ups[endpoint, only_public] = look_up
+        return await asyncio.shield(look_up)
 
 
 async def _resolve(endpoint: Endpoint, *, only_public: bool) -> Sequence[AddrInfoType]:

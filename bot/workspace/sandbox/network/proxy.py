@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -15,9 +15,9 @@ import h11
 from yarl import URL
 
 from bot.workspace.sandbox.network.connections import (
+    Connector,
     HttpPeer,
     NotPublicError,
-    connect,
     login,
     operators_proxy,
 )
@@ -36,6 +36,7 @@ _BROKEN = (OSError, ValueError, h11.ProtocolError)
 class InstallProxy:
     def __init__(self, rules: NetworkRules) -> None:
         self._rules = rules
+        self._connector = Connector()
         self._notes: dict[str, None] = {}
         self._outages: dict[str, str] = {}  # By what was asked for, until asking again works.
         self._tunnelled: set[str] = set()
@@ -118,7 +119,7 @@ class InstallProxy:
         target = Endpoint.of(registry) if registry else asked
         proxy, is_open = operators_proxy(target, "https"), False
         try:
-            async with connect(target, proxy, only_public=not self._rules.names(asked)) as server:
+            async with self._connect(asked, target, proxy) as server:
                 if proxy:
                     headers = [(b"host", str(target).encode())]
                     headers += login(b"proxy-authorization", proxy)
@@ -149,7 +150,7 @@ class InstallProxy:
             headers += login(b"authorization", registry)
         path = f"http://{authority}{url.raw_path_qs}" if proxy else url.raw_path_qs
         try:
-            async with connect(target, proxy, only_public=not self._rules.names(asked)) as server:
+            async with self._connect(asked, target, proxy) as server:
                 await server.send(h11.Request(method=request.method, target=path, headers=headers))
                 await client.pass_body(server)
                 answer = await server.response()
@@ -165,6 +166,11 @@ class InstallProxy:
         except _BROKEN as error:
             if not is_answered:
                 await _decline(client, 502, self._failed(str(url), target, registry, error))
+
+    def _connect(
+        self, asked: Endpoint, target: Endpoint, proxy: URL | None
+    ) -> AbstractAsyncContextManager[HttpPeer]:
+        return self._connector.connect(target, proxy, only_public=not self._rules.names(asked))
 
     def _failed(self, key: str, target: Endpoint, registry: URL | None, error: Exception) -> str:
         if registry:
