@@ -62,7 +62,8 @@ def with_network(command: SandboxCommand, hosts: Sequence[str] = ()) -> SandboxC
         if (bundle := Path(os.environ.get(name, ""))).is_file():
             env[name] = f"/verdict/certificates/{name}.pem"
             mounts.append(Mount(bundle, env[name]))
-    rules = NetworkRules(registries, hosts)
+    # Old lockfiles name the default registries with `http://`.
+    rules = NetworkRules(registries, [*hosts, *(f"{host}:80" for host in _DEFAULT_REGISTRIES)])
     return replace(command, env={**env, **command.env}, mounts=mounts, network=rules)
 
 

@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from bot.workspace.sandbox.cgroups import command_cgroup, delegated
 from bot.workspace.sandbox.held_start import HeldStart
-from bot.workspace.sandbox.network.listener import socket_inside
+from bot.workspace.sandbox.network import shortcuts
+from bot.workspace.sandbox.network.listener import sockets_inside
 from bot.workspace.sandbox.network.proxy import InstallProxy
 from bot.workspace.sandbox.own_user import own_user
 from bot.workspace.sandbox.protocol import (
@@ -91,6 +92,7 @@ class Bubblewrap:
         self._user.adopt(folder)
 
     def run(self, command: SandboxCommand, stop: threading.Event | None = None) -> Completed:
+        command = shortcuts.taken_by(command) if command.network else command
         with ExitStack() as stack:
             start = HeldStart(stack)
             options = list(self._options_for(command, start))
@@ -109,9 +111,8 @@ class Bubblewrap:
 
             def set_up(launcher: int) -> None:
                 first = start.build(launcher, options)
-                if proxy and first and (listener := socket_inside(first)):
-                    stack.enter_context(listener)
-                    stack.enter_context(proxy.serving(listener))
+                if proxy and first:
+                    stack.enter_context(proxy.serving(*sockets_inside(first, stack)))
                 start.release()
 
             done = supervise(
@@ -152,7 +153,9 @@ class Bubblewrap:
 
     def _options_for(self, command: SandboxCommand, start: HeldStart) -> Iterator[str]:
         yield from (*self._namespaces(), *self._filesystem(command), *start.options)
-        for path, text in self._user.system_files(command).items():
+        files = self._user.system_files(command)
+        files["/etc/hosts"] += shortcuts.HOSTS_FILE if command.network else ""
+        for path, text in files.items():
             yield from ("--perms", "0644", "--ro-bind-data", start.file(os.fsencode(text)), path)
         yield from ("--remount-ro", "/dev", "--remount-ro", "/")
         yield from ("--seccomp", start.file(self._filter))

@@ -86,7 +86,7 @@ def test_the_settings_name_hosts_with_any_port_or_with_one():
     )
     rules = with_network(SandboxCommand([]), install_hosts(settings)).network
     named = [("a.corp.test", 22), ("git.test", 8443), ("fd00::1", 80), ("conda.test", 80)]
-    named += [("pypi.org", 443)]
+    named += [("pypi.org", 443), ("pypi.org", 80)]
     others = [("corp.test", 22), ("a.corp.test.x", 22), ("git.test", 443), ("pypi.org", 5432)]
     assert [each for each in named + others if rules.names(Endpoint(*each))] == named
 
@@ -190,3 +190,21 @@ def test_git_reaches_a_listed_host_over_https_from_the_sandbox(tmp_path, monkeyp
         command = with_network(SandboxCommand(["sh", "-c", script]), [server.host])
         done = probe(tmp_path / "data").run(command)
     assert done.output.split() == ["1" * 40, "refs/heads/main"]
+
+
+@pytest.mark.slow
+def test_npms_registry_answers_as_if_there_were_no_proxy(server, tmp_path, monkeypatch):
+    """The test's server stands for the operator's proxy, and shows what was asked for."""
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, server.host)
+    server.status = 503
+    script = """echo $no_proxy
+        exec 3<>/dev/tcp/registry.npmjs.org/443; cat <&3
+        exec 3<>/dev/tcp/registry.npmjs.org/80; printf 'GET /a HTTP/1.0\\n\\n' >&3; head -1 <&3"""
+    done = probe(tmp_path).run(with_network(SandboxCommand(["bash", "-c", script])))
+    exempt, answer, *_ = done.output.splitlines()
+    assert "registry.npmjs.org" in exempt.split(",")
+    assert answer.startswith("HTTP/1.1 503")
+    asked = ["CONNECT registry.npmjs.org:443", "GET http://registry.npmjs.org/a"]
+    assert [line for line, _ in server.requests] == asked
+    assert done.outages == ("registry.npmjs.org:443 (the worker's proxy answered 503)",)

@@ -75,6 +75,8 @@ class Manager:
             env |= {"YARN_ENABLE_IMMUTABLE_INSTALLS": frozen}
             return env | {"YARN_GLOBAL_FOLDER": f"{CACHE}/berry"}
         if self.name == "yarn":
+            # With these, which are for later Yarns, it would ignore NO_PROXY.
+            env |= {"YARN_HTTP_PROXY": "", "YARN_HTTPS_PROXY": ""}
             return env | {"YARN_CACHE_FOLDER": f"{CACHE}/yarn"}
         if self.name == "bun":  # Its global store would leave links into the cache.
             return env | {"BUN_INSTALL_CACHE_DIR": f"{CACHE}/bun", "BUN_INSTALL_GLOBAL_STORE": "0"}

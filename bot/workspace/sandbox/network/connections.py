@@ -94,9 +94,8 @@ class Connector:
     """Shares each look-up among connections, since some installers open one for every file."""
 
     def __init__(self) -> None:
-        self._look_ups = TTLCache[tuple[Endpoint, bool], asyncio.Task[Sequence[AddrInfoType]]](
-            _NAMES_KEPT, _NAME_SECONDS
-        )
+        self._look_ups: TTLCache[tuple[Endpoint, bool], asyncio.Task[Sequence[AddrInfoType]]]
+        self._look_ups = TTLCache(_NAMES_KEPT, _NAME_SECONDS)
 
     @asynccontextmanager
     async def connect(

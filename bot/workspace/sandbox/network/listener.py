@@ -1,4 +1,4 @@
-"""Gives the worker a socket inside a sandbox's network, so that nothing there has to relay.
+"""Gives the worker sockets inside a sandbox's network, so that nothing there has to relay.
 
 A socket stays in the network in which it was made, whichever process then holds it.
 """
@@ -12,20 +12,25 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
+from bot.workspace.sandbox.network import shortcuts
 from bot.workspace.sandbox.network.rules import PROXY_PORT
 from bot.workspace.sandbox.protocol import SandboxError
 
+_PORTS = (PROXY_PORT, shortcuts.PLAIN_PORT, shortcuts.TLS_PORT)
 _NS_GET_USERNS = 0xB701
 # A process of its own, since one with threads can't enter a user namespace.
 _HAND_OVER = """from socket import *
-made = socket()
-send_fds(socket(fileno=0), [b"."], [made.fileno()])"""
+made = [socket() for _ in range(%d)]
+send_fds(socket(fileno=0), [b"."], [each.fileno() for each in made])"""
 
 
-def socket_inside(pid: int) -> socket.socket | None:
-    """None if that process has ended already. Raises `SandboxError`."""
+def sockets_inside(pid: int, until: ExitStack) -> list[socket.socket]:
+    """There are none if that process has ended already. Raises `SandboxError`."""
     try:
-        made = _made_inside(pid)
+        made = [until.enter_context(socket.socket(fileno=each)) for each in _made_inside(pid)]
+        for listener, port in zip(made, _PORTS, strict=True):
+            listener.set_inheritable(False)
+            listener.bind(("", port))  # That network has only a loopback, which may not be up yet.
     except (OSError, subprocess.CalledProcessError) as error:
         with suppress(psutil.NoSuchProcess):
             if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
@@ -34,13 +39,11 @@ def socket_inside(pid: int) -> socket.socket | None:
                     f"The worker can't enter an install's network ({cause}). "
                     "Install util-linux, and allow namespaces; see docs/deployment.md."
                 ) from None
-        return None
-    made.set_inheritable(False)
-    made.bind(("", PROXY_PORT))  # That network has only a loopback, which may not be up yet.
+        return []
     return made
 
 
-def _made_inside(pid: int) -> socket.socket:
+def _made_inside(pid: int) -> list[int]:
     with ExitStack() as stack:
         network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
         stack.callback(os.close, network)
@@ -50,7 +53,7 @@ def _made_inside(pid: int) -> socket.socket:
             stack.callback(os.close, spaces["user"])
         ours, theirs = map(stack.enter_context, socket.socketpair())
         enter = [f"--{kind}=/proc/self/fd/{number}" for kind, number in spaces.items()]
-        python = [sys.executable, "-I", "-S", "-c", _HAND_OVER]
+        python = [sys.executable, "-I", "-S", "-c", _HAND_OVER % len(_PORTS)]
         subprocess.run(
             ["/usr/bin/nsenter", "--preserve-credentials", *enter, *python],
             stdin=theirs.fileno(),
@@ -59,4 +62,4 @@ def _made_inside(pid: int) -> socket.socket:
             check=True,
             pass_fds=list(spaces.values()),
         )
-        return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+        return socket.recv_fds(ours, 1, len(_PORTS))[1]

@@ -14,6 +14,7 @@ from http import HTTPStatus
 import h11
 from yarl import URL
 
+from bot.workspace.sandbox.network import shortcuts
 from bot.workspace.sandbox.network.connections import (
     Connector,
     HttpPeer,
@@ -37,23 +38,26 @@ class InstallProxy:
     def __init__(self, rules: NetworkRules) -> None:
         self._rules = rules
         self._connector = Connector()
+        self._room = asyncio.Semaphore(_CONNECTIONS_AT_ONCE)
         self._notes: dict[str, None] = {}
         self._outages: dict[str, str] = {}  # By what was asked for, until asking again works.
         self._tunnelled: set[str] = set()
 
     @contextmanager
-    def serving(self, listener: socket.socket) -> Iterator[None]:
-        """Answer on a bound socket until the block ends, and then close every connection."""
-        listener.listen(socket.SOMAXCONN)
-        listener.setblocking(False)
+    def serving(self, *listeners: socket.socket) -> Iterator[None]:
+        """Answer on bound sockets until the block ends, and then close every connection."""
+        for listener in listeners:
+            listener.listen(socket.SOMAXCONN)
+            listener.setblocking(False)
         ended, closed = Future[None](), threading.Event()
 
         async def serve() -> None:
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    accepting = tasks.create_task(self._accept(listener))
+                    accepting = [tasks.create_task(self._accept(each)) for each in listeners]
                     await asyncio.wrap_future(ended)
-                    accepting.cancel()
+                    for task in accepting:
+                        task.cancel()
             finally:
                 closed.set()
 
@@ -73,22 +77,23 @@ class InstallProxy:
         return replace(done, output=output, outages=(*outages,), tunnelled=(*tunnelled,))
 
     async def _accept(self, listener: socket.socket) -> None:
-        room = asyncio.Semaphore(_CONNECTIONS_AT_ONCE)
         async with asyncio.TaskGroup() as tasks:
-            while await room.acquire():
-                accepted, _ = await asyncio.get_running_loop().sock_accept(listener)
-                tasks.create_task(self._answer(accepted)).add_done_callback(
-                    lambda _: room.release()
-                )
+            while await self._room.acquire():
+                answering = tasks.create_task(self._answer(await _next_connection(listener)))
+                answering.add_done_callback(lambda _: self._room.release())
 
     async def _answer(self, accepted: socket.socket) -> None:
-        with suppress(*_BROKEN):
+        with suppress(NotPublicError, *_BROKEN):
+            asked = shortcuts.destination(accepted)
             streams = await asyncio.open_connection(sock=accepted)
             with closing(HttpPeer(h11.SERVER, *streams)) as client:
-                await self._route(client)
+                if asked and asked.port == shortcuts.TLS_PORT:
+                    await self._tunnel(client, asked, speaks_http=False)
+                else:
+                    await self._route(client, asked)
 
     async def _route(self, client: HttpPeer, within: Endpoint | None = None) -> None:
-        """`within` is the other end of the tunnel that the request comes through."""
+        """`within` is where the request goes, if its connection says so already."""
         if not isinstance(request := await client.receive(), h11.Request):
             return
         try:
@@ -107,7 +112,7 @@ class InstallProxy:
                 client.start_anew()
                 await self._route(client, asked)
             else:
-                await self._tunnel(client, asked, registry)
+                await self._tunnel(client, asked, speaks_http=True)
         except NotPublicError:
             refusal = (
                 f"Verdict refused a connection to {asked}, which is not a public address. "
@@ -115,7 +120,8 @@ class InstallProxy:
             )
             await _decline(client, 403, self._note(refusal))
 
-    async def _tunnel(self, client: HttpPeer, asked: Endpoint, registry: URL | None) -> None:
+    async def _tunnel(self, client: HttpPeer, asked: Endpoint, *, speaks_http: bool) -> None:
+        registry = self._rules.registries.get(asked)
         target = Endpoint.of(registry) if registry else asked
         proxy, is_open = operators_proxy(target, "https"), False
         try:
@@ -130,11 +136,14 @@ class InstallProxy:
                 is_open = True
                 self._outages.pop(str(asked), None)
                 self._tunnelled |= {str(registry.with_user(None))} if registry else set()
-                await _open_tunnel(client)
+                if speaks_http:
+                    await _open_tunnel(client)
                 await _splice(client, server)
         except _BROKEN as error:
             if not is_open:
-                await _decline(client, 502, self._failed(str(asked), target, registry, error))
+                failure = self._failed(str(asked), target, registry, error)
+                if speaks_http:
+                    await _decline(client, 502, failure)
 
     async def _forward(
         self, client: HttpPeer, request: h11.Request, url: URL, registry: URL | None
@@ -181,6 +190,13 @@ class InstallProxy:
         if len(self._notes) < _NOTES_KEPT:
             self._notes[text] = None
         return text
+
+
+async def _next_connection(listener: socket.socket) -> socket.socket:
+    while True:
+        with suppress(OSError):  # Such as a lack of descriptors, which passes as others close.
+            return (await asyncio.get_running_loop().sock_accept(listener))[0]
+        await asyncio.sleep(0.1)
 
 
 def _wanted(request: h11.Request, within: Endpoint | None) -> URL:
