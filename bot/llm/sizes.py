@@ -30,7 +30,12 @@ def generous_tokens(
 
 
 def pictures_in(messages: Sequence[ModelMessage]) -> int:
-    return sum(len(p.files) for m in messages for p in m.parts if isinstance(p, ToolReturnPart))
+    return sum(is_picture(part) for message in messages for part in message.parts)
+
+
+def is_picture(part: object) -> bool:
+    """A tool's picture is sent as a prompt of its own, and every other prompt is plain text."""
+    return isinstance(part, UserPromptPart) and not isinstance(part.content, str)
 
 
 def fewest_tokens(

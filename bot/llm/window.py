@@ -1,7 +1,7 @@
 """Keeps each request within what the model can take, and notices when a server cuts one."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import Model, ModelRequestContext
 
 from bot.config.settings import Settings
-from bot.llm.sizes import fewest_tokens, generous_tokens, pictures_in
+from bot.llm.sizes import fewest_tokens, generous_tokens, is_picture, pictures_in
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class ContextWindow(AbstractCapability[Any]):
                 self._trimmed += 1
         request_context.messages = _trimmed(request_context.messages, self._trimmed)
         if not self._sees:
-            request_context.messages = _changed(request_context.messages, _without_pictures)
+            request_context.messages = _without_pictures(request_context.messages)
         settings = (request_context.model_settings or {}).copy()
         if self._answer_limit:
             settings["max_tokens"] = answer
@@ -120,27 +120,26 @@ def _smallest(request: ModelRequestContext) -> int:
 
 
 def _trimmed(messages: Sequence[ModelMessage], count: int) -> list[ModelMessage]:
-    return [*_changed(messages[:count], _heading), *messages[count:]]
+    trimmed = [*_without_pictures(messages[:count]), *messages[count:]]
+    for index, message in enumerate(trimmed[:count]):
+        if isinstance(message, ModelRequest):
+            parts = [_heading(p) if isinstance(p, ToolReturnPart) else p for p in message.parts]
+            trimmed[index] = replace(message, parts=parts)
+    return trimmed
 
 
-def _changed(
-    messages: Sequence[ModelMessage], change: Callable[[ToolReturnPart], ToolReturnPart]
-) -> list[ModelMessage]:
-    def changed(request: ModelRequest) -> ModelRequest:
-        parts = [change(p) if isinstance(p, ToolReturnPart) else p for p in request.parts]
-        return replace(request, parts=parts)
-
-    return [changed(each) if isinstance(each, ModelRequest) else each for each in messages]
-
-
-def _without_pictures(result: ToolReturnPart) -> ToolReturnPart:
-    text = f"{result.model_response_str()}\n[This model can't be shown the picture.]"
-    return replace(result, content=text) if result.files else result
+def _without_pictures(messages: Sequence[ModelMessage]) -> list[ModelMessage]:
+    return [
+        replace(each, parts=[part for part in each.parts if not is_picture(part)])
+        if isinstance(each, ModelRequest)
+        else each
+        for each in messages
+    ]
 
 
 def _heading(result: ToolReturnPart) -> ToolReturnPart:
     """Its first line stays, which says what was read, or gives a run's number and outcome."""
     text = result.model_response_str()
-    if len(text) <= _SHORT_RESULT and not result.files:
+    if len(text) <= _SHORT_RESULT:
         return result
     return replace(result, content=f"{text.splitlines()[0][: _SHORT_RESULT // 2]}\n{_REMOVED}")

@@ -24,8 +24,10 @@ def _sections(messages: Sequence[ModelMessage]) -> Iterator[tuple[str, str]]:
         answers += isinstance(message, ModelResponse)
         for part in message.parts:
             match part:
+                case UserPromptPart(content=str(text)):
+                    yield "Briefing", text
                 case UserPromptPart():
-                    yield "Briefing", str(part.content)
+                    yield "Shown", "A picture of the page."
                 case TextPart():
                     yield f"Answer {answers}", part.content
                 case ToolCallPart():

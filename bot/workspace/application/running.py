@@ -30,11 +30,18 @@ class AppRig:
     playwright: Playwright
     chromium: str | None
     programs: tuple[AppProgram, ...] = ()  # In the order in which they start.
-    is_built: bool = True  # Or else each run has to build.
+    unbuilt: Checkout | None = None  # The same without the builds. None: it has none yet.
     suite: OwnSuite | None = None
     suite_project: str | None = None  # Its Playwright project that uses Chromium.
     setup: tuple[str, ...] = ()  # What a maintainer types before the test's command.
     sees_server: bool = True  # Whether the lines that its servers run can be recorded.
+
+    @property
+    def is_built(self) -> bool:
+        return self.unbuilt is not None
+
+    def before_builds(self) -> "AppRig":
+        return replace(self, checkout=self.unbuilt or self.checkout, unbuilt=None)
 
     def prepared(
         self, files: Mapping[str, str] | None = None, **plan: object

@@ -29,6 +29,10 @@ import {{ createRequire }} from "node:module";
 import {{ chromium, test }} from "@playwright/test";
 createRequire("{scripts}/")("./watch.cjs").watch(test, chromium);
 """
+# Colours, and the places of files that are gone with the sandbox.
+_NOISE = re.compile(
+    r"\x1b\[\d+m|(?m:^ +Error Context: .*\n\n)|(?ms:^ +attachment #.*?^ +─{20,}\n\n?)"
+)
 _NO_BROWSER = re.compile(r"browserType\.launch: ")
 _NOT_FOUND = re.compile(r"(?m)^(Error|Received|Received string): +<?element\(s\) not found")
 
@@ -40,6 +44,8 @@ def files_beside(rig: AppRig, path: str) -> dict[str, str]:
 
 
 def run_test(rig: AppRig, request: TestRequest) -> TestRun:
+    if request.overlay or not all(map(layout.is_test, request.files)):
+        rig = rig.before_builds()
     tree, folder = rig.checkout.tree, posixpath.dirname(request.path)
     beside = files_beside(rig, request.path)
     if rig.suite and not beside:
@@ -62,19 +68,18 @@ def run_test(rig: AppRig, request: TestRequest) -> TestRun:
     }
     script = [f"{rig.playwright.folder}/cli.js", "test", *(f"--config={inside(p)}" for p in own)]
     script += [f"--grep={'|'.join(map(re.escape, request.only))}"] if request.only else []
-    changes = [*request.files, *(request.overlay.texts if request.overlay else ())]
     by_itself = {path for each in rig.programs for path in each.rewrites}
 
     def run(scratch: Scratch) -> TestRun:
-        is_stale = not rig.is_built or not all(map(layout.is_test, changes))
-        if is_stale and (built := rig.build(scratch)) and not built.ok:
+        if not rig.is_built and (built := rig.build(scratch)) and not built.ok:
             return TestRun(command, (), built.output, built.seconds, UNBUILDABLE)
         by_itself.update(scratch.changed())
         done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home))
         records = scratch.read(RECORDS) or ""
         cases, problem = read_records(records, tree, request)
         found = finished(command, done, (_completed(cases, records, scratch), problem))
-        output = done.output.replace(posixpath.basename(entry), posixpath.basename(request.path))
+        output = _NOISE.sub("", done.output)
+        output = output.replace(posixpath.basename(entry), posixpath.basename(request.path))
         return replace(
             found, output=output, problem=_obstacle(rig, found, scratch) or found.problem
         )

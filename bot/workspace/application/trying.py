@@ -129,8 +129,9 @@ def why_not_started(done: Completed) -> str:
 def _built(rig: AppRig) -> AppRig | Completed:
     """With the results of its builds as one more layer, or else the build that failed."""
     if not rig.checkout.can_stack:
-        return replace(rig, is_built=False)
+        return rig
     with rig.prepared() as scratch:
-        if not (done := rig.build(scratch)):
-            return rig
-        return replace(rig, checkout=scratch.kept()) if done.ok else done
+        if (done := rig.build(scratch)) and not done.ok:
+            return done
+        built = scratch.kept() if done else rig.checkout
+        return replace(rig, checkout=built, unbuilt=rig.unbuilt or rig.checkout)

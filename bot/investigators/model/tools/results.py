@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from pydantic_ai import BinaryContent
+from pydantic_ai import BinaryContent, ToolReturn
 
 from bot.llm.budget import Budget
 from bot.workspace.bench import Bench
@@ -16,7 +16,7 @@ _RESULT_CHARACTERS = 20_000
 _WRAP_UP_AT = 0.85  # Of any limit.
 
 
-ToolResult = str | list[str | BinaryContent]  # A list has the text, and then pictures.
+ToolResult = str | ToolReturn[str]  # The second has a picture too.
 
 
 class ToolError(Exception):
@@ -28,10 +28,11 @@ def bounded(
 ) -> Callable[..., ToolResult]:
     @functools.wraps(tool)
     def call(*arguments: Any, **keywords: Any) -> ToolResult:
-        pictures: list[str | BinaryContent] = []
+        pictures = None
         try:
             whole = tool(*arguments, **keywords)
-            result, pictures = (whole, []) if isinstance(whole, str) else (str(whole[0]), whole[1:])
+            result = whole if isinstance(whole, str) else str(whole.return_value)
+            pictures = None if isinstance(whole, str) else whole.content
         except ToolError as error:
             result = f"Error: {error}"
         except InstallError as error:
@@ -44,13 +45,16 @@ def bounded(
         limit, used = budget.scarcest()
         if used >= _WRAP_UP_AT:
             result += f"\n\n[The limit on {limit} is near. Call `submit` now with what you have.]"
-        return [result, *pictures] if pictures else result
+        return ToolReturn(result, content=pictures) if pictures else result
 
     return call
 
 
 def with_picture(text: str, picture: bytes | None) -> ToolResult:
-    return [text, BinaryContent(picture, media_type="image/png")] if picture else text
+    if not picture:
+        return text
+    run = text.partition(":")[0]
+    return ToolReturn(text, content=[f"{run}:", BinaryContent(picture, media_type="image/png")])
 
 
 def without_middle(text: str, limit: int, advice: Callable[[int], str]) -> str:

@@ -117,6 +117,7 @@ async function main() {
   }
   if (process.argv.length === 2) return 0;
   if (plan.link) linkPlaywright(plan.link);
+  delete process.env.NO_COLOR; // Playwright forces colours, and Node would warn of the clash.
   const script = spawn(process.execPath, process.argv.slice(2), { stdio: "inherit" });
   const status = await new Promise((resolve) => script.on("exit", resolve));
   // An application that ends by itself may be the very bug. One that was killed is not.

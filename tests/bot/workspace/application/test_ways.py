@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from bot.config.options import ConfigError, RepositoryConfig
+from bot.workspace.application.ways import configured, ways_to_start
+from bot.workspace.projects import find_projects
+from tests.support.repos import Repo, tree_of
+
+
+def package(scripts, **more):
+    return {"package.json": json.dumps({"scripts": scripts, **more}), "src/main.js": "1"}
+
+
+PYTHON = {"requirements.txt": "", "shop/views.py": ""}
+LINES = {
+    "a site": (
+        package({"dev": "vite", "build": "vite build"}, devDependencies={"vite": "7"})
+        | {"index.html": ""},
+        ["npm run dev"],
+    ),
+    "a server that may need a build": (
+        package({"start": "node dist", "build": "tsc"}, dependencies={"express": "5"}),
+        ["npm run start", "npm run build && npm run start"],
+    ),
+    "a library that tests itself against a server": (
+        package({"dev": "tsup --watch"}, devDependencies={"express": "5", "vite": "7"}),
+        [],
+    ),
+    "Django": (
+        PYTHON | {"manage.py": "import django"},
+        [
+            "python manage.py migrate --noinput && "
+            "python manage.py runserver --noreload --insecure 8000"
+        ],
+    ),
+    "FastAPI": (
+        PYTHON | {"shop/main.py": "from fastapi import FastAPI\napi = FastAPI()\n"},
+        ["python -m uvicorn shop.main:api"],
+    ),
+    "a Flask factory": (
+        PYTHON | {"shop/__init__.py": "import flask\ndef create_app():\n    pass\n"},
+        ["env FLASK_APP=shop:create_app python -m flask run"],
+    ),
+    "a library with an example": (
+        PYTHON | {"examples/app.py": "from flask import Flask\napp = Flask('a')\n"},
+        [],
+    ),
+    "compose": (
+        PYTHON
+        | {
+            "compose.yaml": "services: {web: {build: .}}",
+            "Dockerfile": 'FROM python\nCMD ["gunicorn", "shop:wsgi"]\n',
+        },
+        ["(export PORT=8000 && gunicorn shop:wsgi)"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "lines"), LINES.values(), ids=LINES)
+def test_the_ways_to_start_come_from_the_projects_files(tmp_path, files, lines):
+    tree = tree_of(Repo(tmp_path / "repo"), files)
+    root = find_projects(tree, RepositoryConfig())[0]
+
+    assert [way.line for way in ways_to_start(tree, root)] == lines
+
+
+def test_the_options_give_the_programs_in_the_order_of_their_start():
+    options = RepositoryConfig.parse(
+        "app:\n  start: vite\n  path: web/\n  url: localhost:5173\n"
+        "  backends: [{start: ./serve, seed: ./fill}]\n"
+        "  sign_in: {path: /login, fill: {Password: 0123}}\n"
+    )
+
+    backend, front = configured(options.app)
+
+    assert (backend.line, front.line) == ("./fill && ./serve", "(cd web && vite)")
+    assert front.url == "http://localhost:5173"
+    assert options.app.sign_in.fill == {"Password": "0123"}
+
+
+def test_an_address_on_another_machine_is_a_mistake():
+    with pytest.raises(ConfigError, match="http://localhost:3000"):
+        RepositoryConfig.parse("app: {start: vite, url: 'https://example.com'}")
