@@ -41,7 +41,7 @@ def main(counts: list[int]) -> None:
             stored, seconds = count, []
             for _ in range(2):
                 start = time.process_time()
-                body = (site.file(INDEX) or "").encode()
+                body = str(site.file(INDEX)).encode()
                 size = len(gzip.compress(body, 4))
                 seconds.append(time.process_time() - start)
             file.write_bytes(body)

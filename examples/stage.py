@@ -88,7 +88,9 @@ class Stage:
             bodies = (comment.body for comment in thread.comments_by(self.github.bot))
             (folder / "comment.md").write_text("\n\n".join(bodies))
             if stored := reports.get(*where):
-                artifacts.write(stored.report, reports.logs(*where), folder)
+                kept = reports.captures(*where)
+                taken = {path: kept.read(at) or b"" for path, at in kept.addresses().items()}
+                artifacts.write(stored.report, {**reports.logs(*where), **taken}, folder)
             print(f"#{thread.number} {thread.title}")
             print(f"   {folder / ('report.html' if stored else 'comment.md')}")
 

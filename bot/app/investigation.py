@@ -132,7 +132,7 @@ class Investigating:
         if not order.leaves_standing(report := proposal.report):
             withheld = policy.withholds(order.trigger, report, private=order.repository.private)
             # As a shadow report, which has no page and replaces none, until it is published.
-            await self._posting.store(report, Keeping(withheld, shadow=True), assessment.logs)
+            await self._posting.store(report, Keeping(withheld, shadow=True), assessment)
         return proposal
 
     def _settle(self, report: Report) -> None:

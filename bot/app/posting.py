@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +16,7 @@ from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import read_situation
 from bot.service.amending import amend
+from bot.service.assessment import Assessment
 from bot.service.policy import Situation
 from bot.service.publishing import Keeping, Published, publish
 from bot.service.withholding import guarded
@@ -33,9 +33,9 @@ class Posting:
     order: WorkOrder
 
     async def store(
-        self, report: Report, keeping: Keeping, logs: Mapping[str, str] | None = None
+        self, report: Report, keeping: Keeping, found: Assessment | None = None
     ) -> bool:
-        """Return whether the report has a page."""
+        """Store it with the files of `found`, and return whether it has a page."""
         context, home = self.context, self.order.repository
         await asyncio.to_thread(
             Reports(context.engine).save,
@@ -44,7 +44,8 @@ class Posting:
             ),
             context.request.number,
             report,
-            logs,
+            found.logs if found else None,
+            found.captures if found else None,
             shadow=keeping.shadow,
             withheld=keeping.withheld,
             from_shadow=not keeping.shadow,

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from pydantic import BaseModel
@@ -22,6 +24,7 @@ from bot.issue.snapshot import IssueSnapshot
 from bot.queue.workflows import Step
 from bot.service.access import read_situation
 from bot.service.caps import daily_caps
+from bot.service.hosting import hosting_of
 from bot.service.policy import Situation
 from bot.service.pull_answers import answer_for, of_pull
 from bot.store.reports import Reports
@@ -30,6 +33,7 @@ from bot.triage.change.trying import try_change, untried
 from bot.triage.stored_test import stored_candidate
 from report_formats import comment
 from report_formats.model import Report, TestedChange
+from report_formats.tested_change import IssueAnswer
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +149,28 @@ class PullTesting:
             outcome = await asyncio.to_thread(trying, progress=partial(log.info, "%s"), stop=stop)
         finally:
             stop.set()  # Cancelling this task would leave the thread and its sandbox running.
+        await asyncio.to_thread(self._keep_pictures, issue.number, outcome.captures)
         return of_pull(outcome.tested, order.pull, home)
+
+    def _keep_pictures(self, number: int, pictures: Mapping[str, bytes]) -> None:
+        """They are not served until the answer is posted."""
+        context, where = self._context, (self._request.repository_id, number)
+        reports = Reports(context.engine)
+        reports.captures(*where).draft_for_pull(
+            self._request.number, context.key, pictures, context.run
+        )
+        if not reports.get(*where):  # The issue was deleted during the test.
+            reports.forget(*where)
+
+    async def _with_pictures(self, answer: IssueAnswer, home: Repository) -> IssueAnswer:
+        """They are served beside the page of the issue's report, and under its rules."""
+        context, where, pull = self._context, (home.id, answer.number), self._request.number
+        reports = Reports(context.engine)
+        stored = await asyncio.to_thread(reports.get, *where)
+        if not stored or stored.withheld or answer.withheld:
+            return answer
+        await asyncio.to_thread(reports.captures(*where).publish_for_pull, pull, context.key)
+        return replace(answer, hosting=await hosting_of(context, home, answer.number, pull))
 
     async def _answer(self, order: _PullOrder, results: list[TestedChange]) -> None:
         answers = []
@@ -154,7 +179,10 @@ class PullTesting:
             with suppress(GoneError):
                 async with context.thread() as thread:
                     now = await read_situation(context, thread)
-                answers.append(answer_for(thread, now, issue.report, tested))
+                answer = answer_for(thread, now, issue.report, tested)
+                answers.append(
+                    answer if now.shadow else await self._with_pictures(answer, thread.repository)
+                )
         if not answers:
             return
         async with self._context.thread() as thread:

@@ -44,7 +44,7 @@ async def _amend_report(
         return
     # GitHub comes first, since a stored ruling is what shows that there is one to take back.
     if now.has_report and not (shadow or now.shadow):
-        text = comment_text(access, thread, report, withheld=stored.withheld, has_page=True)
+        text = await comment_text(access, thread, report, withheld=stored.withheld, has_page=True)
         shown = unasking(report) if stored.withheld else report
         await _rewrite(access, thread, now, shown, lambda _earlier: text)
     if report != stored.report:

@@ -15,6 +15,7 @@ from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import IssueAccess, as_if_opened, read_situation
 from bot.service.assessment import superseding
+from bot.service.hosting import hosting_of
 from bot.service.links import page_url
 from bot.service.policy import Silence, Situation, Trigger
 from bot.service.ratings import publish_ratings
@@ -23,6 +24,7 @@ from bot.service.withholding import guarded
 from bot.store.reports import Reports
 from report_formats.comment import render
 from report_formats.model import Report, Verdict
+from report_formats.screenshots import UNHOSTED
 
 # GitHub takes 65,536 characters. The rest is kept for the marker, the progress and a notice.
 _REPORT_LIMIT = 63_000
@@ -82,7 +84,7 @@ async def publish(
 
         url = None
         if decision.comment:
-            text = comment_text(
+            text = await comment_text(
                 access, thread, report, withheld=decision.withheld, has_page=has_page
             )
             disclosed = report.is_sensitive(private=now.private) and not decision.withheld
@@ -108,13 +110,14 @@ async def publish(
         return Published(url)
 
 
-def comment_text(
+async def comment_text(
     access: IssueAccess, thread: Thread, report: Report, *, withheld: bool, has_page: bool
 ) -> str:
-    home = thread.repository
-    page = page_url(access.settings, home.id, thread.issue.number, private=home.private)
-    linked = page if has_page else None
-    return render(report, limit=_REPORT_LIMIT, withhold=withheld, page_url=linked).rstrip()
+    home, number = thread.repository, thread.issue.number
+    page = page_url(access.settings, home.id, number, private=home.private) if has_page else None
+    hosting = await hosting_of(access, home, number) if page and report.screenshots else UNHOSTED
+    text = render(report, limit=_REPORT_LIMIT, withhold=withheld, page_url=page, hosting=hosting)
+    return text.rstrip()
 
 
 async def _tell_of_change(

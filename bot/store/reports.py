@@ -9,6 +9,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store.captures import (
+    IssueCaptures,
+    captures,
+    drop_other_captures,
+    publish_captures,
+    replace_captures,
+)
 from bot.store.database import exclusive
 from bot.store.jobs import hold
 from bot.store.schema import Now, insert, metadata, storable, upsert
@@ -108,6 +115,7 @@ class Reports:
         number: int,
         report: Report,
         logs: Mapping[str, str] | None = None,
+        taken: Mapping[str, bytes] | None = None,
         *,
         shadow: bool = False,
         withheld: bool = False,
@@ -116,10 +124,12 @@ class Reports:
     ) -> bool:
         """Store a scrubbed report. Without `logs`, those already stored stay.
 
+        `taken` is its screenshots and trace. Without it, only those of this very report stay.
+
         A job gives its `run`, and gets RunReplacedError if it has been replaced. Without one, a
         report older than the stored one is dropped, and the result is False.
         With `from_shadow`, the issue's shadow report is this one's draft: it is removed, and its
-        logs are taken over.
+        files are taken over.
         """
         key = {"repository_id": repository.repository_id, "number": number, "shadow": shadow}
         row = _row(report) | {"withheld": withheld, "updated_at": Now()}
@@ -132,12 +142,17 @@ class Reports:
                 return False
             _remember(connection, repository)
             record_score(connection, key, report)
+            own, source = key | {"pull": 0}, str(row["created_at"])
+            drop_other_captures(connection, own, source)
             if from_shadow:
                 draft = key | {"shadow": True}
                 for table in (reports, scores):
                     connection.execute(table.delete().filter_by(**draft))
                 its_logs = report_logs.delete().filter_by(**draft).returning(report_logs.c.logs)
                 packed = connection.scalar(its_logs) or packed
+                publish_captures(connection, own, source)
+            if taken is not None:
+                replace_captures(connection, own, source, taken)
             if packed is not None:
                 upsert(connection, report_logs, key, {"logs": packed, "saved_at": Now()})
         return True
@@ -164,6 +179,9 @@ class Reports:
         with self._engine.connect() as connection:
             packed = connection.scalar(query)
         return json.loads(zlib.decompress(packed)) if packed else {}
+
+    def captures(self, repository_id: int, number: int, *, shadow: bool = False) -> IssueCaptures:
+        return IssueCaptures(self._engine, repository_id, number, shadow=shadow)
 
     def entries(self, repository_id: int) -> list[ListedReport]:
         """The highest number first. An issue is there twice if it has both kinds of report."""
@@ -223,9 +241,9 @@ class Reports:
             _remember(connection, repository)
 
     def forget(self, repository_id: int, number: int) -> None:
-        """Remove the reports and logs of an issue that was deleted."""
+        """Remove the reports and files of an issue that was deleted."""
         with self._engine.begin() as connection:
-            for table in (reports, report_logs, scores):
+            for table in (reports, report_logs, captures, scores):
                 rows = table.delete().filter_by(repository_id=repository_id, number=number)
                 connection.execute(rows)
 

@@ -14,7 +14,9 @@ from bot.config.scrub import REDACTED, Scrubber
 from bot.github.marker import is_marked
 from report_formats import comment, html, index, json, terminal
 from report_formats.model import Report
+from report_formats.screenshots import Hosting
 from tests.support.pages import Page
+from tests.support.pictures import FAILURE, FIXED, pictured_report
 from tests.support.reports import SITE, bare_report, full_report
 
 FRAGMENTS = [
@@ -201,3 +203,14 @@ def test_only_web_addresses_become_links(url):
     report = bare_report(related=[related])
     assert Page.of_markdown(comment.render(report)).links == []
     assert Page(html.render(report)).links == []
+
+
+@settings(seeded, max_examples=30)
+@given(hostile)
+@example("` | ![a](https://example.com/a.png) <img src=a> @someone")
+def test_a_caption_loads_no_picture_and_stays_in_its_cell(caption):
+    report = pictured_report(caption)
+    body = Page.of_markdown(comment.render(report, hosting=Hosting.beside(report)))
+    assert body.pictures == Page(html.render(report)).pictures == [FAILURE, FIXED]
+    assert "With the throwaway fix" in body.text(inside="td")
+    assert "@someone" not in body.text(outside="code")

@@ -33,6 +33,7 @@ class Stepwise:
         self.reports = Reports(engine)
         self.job_runs = JobRuns(engine, "worker")
         self.finds = {"verdict": "reproduced"}  # Fields of the pipeline's report.
+        self.captures = {}
         self.draft = lambda _origin: {}
         self.meanwhile = None  # Awaited once, inside the next run, with the pipeline's options.
         self.before_step = {}  # A step's name, to what is awaited once before it.
@@ -43,7 +44,7 @@ class Stepwise:
         linked = [pull.model_dump() for pull in issue.pull_requests]
         files = self.draft(origin) if options["fix"] and not linked else {}
         report = bare_report(pull_requests=linked, **self.finds)
-        outcome = TriageOutcome(report, {"logs/run.log": "Ran."}, files)
+        outcome = TriageOutcome(report, {"logs/run.log": "Ran."}, files, self.captures)
         meanwhile, self.meanwhile = self.meanwhile, None
         if meanwhile:
             during = meanwhile(outcome=outcome, **options)

@@ -73,6 +73,7 @@ class HistorySweeper:
             number,
             report,
             found.logs,
+            found.captures,
             shadow=True,
             withheld=has_no_page(report),
         )

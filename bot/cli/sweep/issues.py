@@ -1,7 +1,7 @@
 """One issue of a sweep: reuse its report or make one, then post it if that was asked for."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Engine
@@ -16,7 +16,7 @@ from bot.github.write.proposal import Proposal
 from bot.issue.snapshot import IssueSnapshot
 from bot.service import policy
 from bot.service.access import TokenAccess, read_assignment, read_situation
-from bot.service.assessment import Assignment, assess
+from bot.service.assessment import Assessment, Assignment, assess
 from bot.service.policy import Silence
 from bot.service.publishing import Keeping, Published, publish
 from bot.service.rulings import with_ruling
@@ -128,7 +128,7 @@ class Sweeper:
         )
         shadow = Mode.SHADOW in (self.options.mode, mode) or self._has_apps_report(number, earlier)
         self._reports.remember(replace(self.repository, private=private))
-        self._store(number, report, found.logs, shadow=shadow)
+        self._store(number, report, found, shadow=shadow)
         return report, shadow
 
     async def score(self, number: int) -> None:
@@ -145,10 +145,13 @@ class Sweeper:
             return guarded(report, thread.issue), now.private, now.config.mode
 
     def _store(
-        self, number: int, report: Report, logs: Mapping[str, str] | None = None, *, shadow: bool
+        self, number: int, report: Report, found: Assessment | None = None, *, shadow: bool
     ) -> None:
+        logs, taken = (found.logs, found.captures) if found else (None, None)
         withheld = has_no_page(report)
-        self._reports.save(self.repository, number, report, logs, shadow=shadow, withheld=withheld)
+        self._reports.save(
+            self.repository, number, report, logs, taken, shadow=shadow, withheld=withheld
+        )
 
     def _has_apps_report(self, number: int, earlier: Swept | None) -> bool:
         """The App's comment links to its page, which must go on saying the same."""

@@ -41,15 +41,15 @@ def _export(site: ReportSite, folder: Path) -> Exported:
     untouched = set()
     folders.save(folder, _MANIFEST, _lines(earlier))
     with (folder / _MANIFEST).open("a", encoding="utf-8", buffering=1) as manifest:
-        for name, text in site.files():
-            present, digest = folders.digest_of(folder, name), folders.digest(text)
+        for name, content in site.files():
+            present, digest = folders.digest_of(folder, name), folders.digest(content)
             if present not in {None, digest, *earlier.get(name, ())}:
                 untouched.add(name)
                 continue
             written[name] = {digest}
             if present != digest:
                 manifest.write(_lines({name: {digest}}))
-                folders.save(folder, name, text)
+                folders.save(folder, name, content)
     edited = _remove(folder, earlier, earlier.keys() - written.keys())
     folders.save(folder, _MANIFEST, _lines(written | {name: earlier[name] for name in edited}))
     return Exported(len(shown), sorted(untouched | edited))

@@ -26,6 +26,13 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 32
 _TYPES = {".html": "text/html", ".json": "application/json"}
+_TRACES_AT_ONCE = 2  # Each is in memory until its reader has it all.
+_TRACE_SECONDS = 300
+_CAPTURE_HEADERS = {
+    # GitHub's image proxy and the caches before it each obey another of these words.
+    ".png": {"Content-Type": "image/png", "Cache-Control": "private, no-cache, no-store"},
+    ".zip": {"Content-Type": "application/zip", "Content-Disposition": "attachment"},
+}
 _MISSING = "There is no report here."
 
 
@@ -56,16 +63,18 @@ class _ReportPages:
         self._reports, self._access, self._sign_in = reports, access, sign_in
         self._thread = ThreadPoolExecutor(1, "pages")
         self._room = asyncio.Semaphore(_MOST_WAITING)
+        self._downloads = asyncio.Semaphore(_TRACES_AT_ONCE)
 
     async def get(self, request: web.Request) -> web.Response:
         path = request.match_info["path"]
         if path.rpartition("/")[2].isdecimal():
             return await _add_slash(request)
-        if self._room.locked():
+        is_trace = path.endswith(".zip")
+        if self._room.locked() or (is_trace and self._downloads.locked()):
             return notice(503, "Too many pages were asked for at once. Try again.")
         try:
             async with self._room:
-                return await self._answer(request, path)
+                return await (self._download if is_trace else self._answer)(request, path)
         except (SQLAlchemyError, VerdictError) as error:
             log.warning("Could not show a report. %s", getattr(error, "orig", error))
             return notice(503, "The reports can't be read just now. Try again later.")
@@ -73,6 +82,18 @@ class _ReportPages:
     async def close(self, _app: web.Application) -> None:
         self._access.close()
         self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def _download(self, request: web.Request, path: str) -> web.Response:
+        async with self._downloads:
+            answer = await self._answer(request, path)
+            try:
+                async with asyncio.timeout(_TRACE_SECONDS):
+                    await answer.prepare(request)
+                    await answer.write_eof()
+            except (TimeoutError, ConnectionError):
+                if request.transport:
+                    request.transport.abort()
+        return answer
 
     async def _answer(self, request: web.Request, path: str) -> web.Response:
         loop = asyncio.get_running_loop()
@@ -130,13 +151,16 @@ class _ReportPages:
         if not path or path.endswith("/"):
             path += INDEX
         site = ReportSite(self._reports, private_pages=True, only=ids, account=account)
-        if (text := site.file(path)) is None:
+        if (content := site.file(path)) is None:
             return notice(404, _MISSING)
-        headers, body = dict(HEADERS), text.encode(errors="replace")
+        suffix = PurePosixPath(path).suffix
+        if isinstance(content, bytes):
+            return web.Response(body=content, headers=HEADERS | _CAPTURE_HEADERS[suffix])
+        headers, body = dict(HEADERS), content.encode(errors="replace")
         if path.endswith(INDEX):
             policy = index.policy() if path.count("/") < 2 else html.policy()
             headers["Content-Security-Policy"] = f"{policy}; frame-ancestors 'none'"
         if compress:
             headers["Content-Encoding"], body = "gzip", gzip.compress(body, 4)
-        kind = _TYPES.get(PurePosixPath(path).suffix, "text/plain")
+        kind = _TYPES.get(suffix, "text/plain")
         return web.Response(body=body, content_type=kind, charset="utf-8", headers=headers)

@@ -4,7 +4,7 @@ import hashlib
 import pickle
 import re
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,10 +21,13 @@ INDEX = "index.html"
 _NUMBER = r"[1-9][0-9]{0,17}"
 _PATH = re.compile(rf"(?P<repository>{_NUMBER})/(?:(?P<number>{_NUMBER})/)?(?P<name>.*)")
 _LOG = re.compile(r"logs/[a-z0-9][a-z0-9.-]{0,200}\.log")
+_CAPTURE = re.compile(r"screenshots/[0-9a-f]+/[a-z0-9-]+\.(?:png|zip)")
 _SHADOW = "This is a shadow run. It has no part in what the App shows on the issue."
 _CACHED_CHARACTERS = 5_000_000
 
-Files = dict[str, Callable[[], str]]  # A path, to what renders the file.
+Files = dict[
+    str, Callable[[], str | bytes | None]
+]  # A path, to what gives the file if it is there.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class ReportSite:
     account: Link | None = None  # Where a visitor signs in or out.
     shadow: bool = False  # Show a shadow run too, where it is an issue's latest.
 
-    def file(self, path: str) -> str | None:
+    def file(self, path: str) -> str | bytes | None:
         """The file at `path`, or None: what is hidden can't be told from what isn't there."""
         if path == INDEX:
             return self._front()
@@ -52,8 +55,8 @@ class ReportSite:
         shown = filter(self._may_show, self.reports.repositories())
         return {each: entries for each in shown if (entries := self._entries(each))}
 
-    def files(self) -> Iterator[tuple[str, str]]:
-        """Every file, as its path and text. The lists come first."""
+    def files(self) -> Iterator[tuple[str, str | bytes]]:
+        """Every file, as its path and content. The lists come first."""
         yield INDEX, self._front()
         contents = self.contents()
         for repository in contents:
@@ -63,7 +66,8 @@ class ReportSite:
             for entry in entries:
                 files = self._report_files(repository, entry.number, shadow=entry.shadow)
                 for name, render in files.items():
-                    yield f"{repository.repository_id}/{entry.number}/{name}", render()
+                    if (content := render()) is not None:
+                        yield f"{repository.repository_id}/{entry.number}/{name}", content
 
     def _may_show(self, repository: StoredRepository) -> bool:
         is_allowed = self.only is None or repository.repository_id in self.only
@@ -130,6 +134,9 @@ class ReportSite:
             return {}
         logs = self.reports.logs(repository.repository_id, number, shadow=shadow)
         report = _linking_only(stored.report, {name for name in logs if _is_log(name, logs[name])})
+        kept = self.reports.captures(repository.repository_id, number, shadow=shadow)
+        report = _at_addresses(report, kept.addresses() if report.capture_paths else {})
+        captures = filter(_CAPTURE.fullmatch, [*report.capture_paths, *kept.addresses_in_answers()])
         if shadow:
             report = report.model_copy(update={"caveats": [*report.caveats, _SHADOW]})
         runs = report.verification.runs if report.verification else []
@@ -144,6 +151,7 @@ class ReportSite:
             INDEX: partial(html.render, report, tests=tests, index=f"../{INDEX}"),
             "report.json": partial(json.render, report),
             **{name: partial(str, text) for name, text in texts.items()},
+            **{address: partial(kept.read, address) for address in captures},
         }
 
 
@@ -183,6 +191,19 @@ def _is_log(name: str, text: str) -> bool:
 def _is_inert(text: str) -> bool:
     """GitHub Pages runs any file that starts with front matter through Jekyll, as a template."""
     return not text.removeprefix("\ufeff").startswith("---")
+
+
+def _at_addresses(report: Report, addresses: Mapping[str, str]) -> Report:
+    """The report, naming only the screenshots and the trace that are kept, as they are served."""
+    if not (test := report.reproduction):
+        return report
+    shots = [
+        shot.model_copy(update={"path": addresses[shot.path]})
+        for shot in test.screenshots
+        if shot.path in addresses
+    ]
+    served = {"screenshots": shots, "trace": addresses.get(test.trace or "")}
+    return report.model_copy(update={"reproduction": test.model_copy(update=served)})
 
 
 def _linking_only(report: Report, logs: Collection[str]) -> Report:

@@ -4,12 +4,14 @@ from datetime import timedelta
 import pytest
 
 from bot.queue.runs import JobRuns
+from bot.store.captures import captures
 from bot.store.jobs import RunReplacedError
 from bot.store.removals import expire, purge
 from bot.store.reports import Reports, StoredRepository, report_logs, reports
 from bot.support.errors import VerdictError
 from report_formats.model import Subject
 from tests.support.jobs import backdate, enqueue, start_next
+from tests.support.pictures import CAPTURES, FAILURE, FIXED, pictured_report
 from tests.support.reports import bare_report, full_report
 
 WIDGETS = StoredRepository(2**40, installation_id=1, full_name="Acme/Widgets", private=False)
@@ -52,6 +54,28 @@ def test_a_late_save_does_not_replace_a_newer_report(engine):
     swept = bare_report(created_at=newer.created_at - timedelta(seconds=1))
     assert not store.save(WIDGETS, 7, swept, {"log": "older"})
     assert (store.get(ID, 7).report, store.logs(ID, 7)) == (newer, {"log": "newer"})
+
+
+def test_pictures_last_as_long_as_their_report_and_the_trace_expires(engine):
+    store, report = Reports(engine), pictured_report()
+
+    def kept(number):
+        its = store.captures(ID, number)
+        return {path: its.read(address) for path, address in its.addresses().items()}
+
+    for number in (7, 8, 9):
+        store.save(WIDGETS, number, report, {}, CAPTURES, shadow=True)
+        assert kept(number) == {}
+        for _ in range(2):
+            store.save(WIDGETS, number, report, from_shadow=True)
+        assert kept(number) == CAPTURES
+    store.save(WIDGETS, 7, pictured_report(created_at=report.created_at + timedelta(1)))
+    store.forget(ID, 8)
+    backdate(engine, captures.c.expires_from, 31 * 86_400, captures.c.expires_from.is_not(None))
+    expire(engine, 30)
+    assert [set(kept(number)) for number in (7, 8, 9)] == [set(), set(), {FAILURE, FIXED}]
+    purge(engine, 1, [], uninstalled=True)
+    assert kept(9) == {}
 
 
 def test_logs_expire_and_a_purge_takes_only_what_was_removed(engine):

@@ -12,6 +12,7 @@ from bot.store.reports import StoredRepository
 from bot.support.errors import VerdictError
 from tests.fake_github.fixtures import github, repository, sleep, waits  # noqa: F401
 from tests.support.pages import Page
+from tests.support.pictures import CAPTURES, FAILURE, FIXED, pictured_report
 from tests.support.reports import OUTPUT, TEST, full_report
 
 HOME = StoredRepository(7, None, "example/durations", private=False)
@@ -44,6 +45,17 @@ def test_every_link_leads_to_a_file(site, folder):
     }
     assert targets == {folder / name for name in listing(folder) - {"7/41/report.json"}}
     assert (folder / "7/41/test/1.txt").read_text() == TEST
+
+
+def test_screenshots_are_exported_and_go_with_their_page(site, reports, folder):
+    reports.save(HOME, 41, pictured_report(), LOGS, CAPTURES)
+    export(site, folder)
+    shown = Page((folder / "7/41/index.html").read_text()).pictures
+    pictures = [(folder / "7/41" / it).read_bytes() for it in shown]
+    assert pictures == [CAPTURES[FAILURE], CAPTURES[FIXED]]
+    reports.save(HOME, 41, pictured_report(), withheld=True)
+    export(site, folder)
+    assert listing(folder) == {"index.html"}
 
 
 def test_what_may_no_longer_be_shown_goes_and_the_users_files_stay(site, reports, folder):

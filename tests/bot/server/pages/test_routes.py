@@ -16,6 +16,7 @@ from bot.store.reports import Reports, StoredRepository
 from bot.store.scores import Scores
 from report_formats.scorecard import Stance
 from tests.support.pages import Page
+from tests.support.pictures import CAPTURES, FAILURE, FIXED, TRACE, pictured_report
 from tests.support.reports import OUTPUT, TEST, full_report
 
 HOME = StoredRepository(7, 100, "example/durations", private=False)
@@ -58,6 +59,39 @@ async def test_a_test_is_plain_text_whatever_its_name(serve, reports):
     response = await (await serve()).get("/reports/7/41/test/1.txt")
     assert (response.content_type, await response.text()) == ("text/plain", "<script>")
     assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+async def test_screenshots_are_served_as_png_under_the_rules_of_their_page(serve, reports):
+    report, unlisted = pictured_report(), "screenshots/unlisted.png"
+    reports.save(HOME, 41, report, LOGS, CAPTURES | {unlisted: b"other"})
+    client, at = await serve(), reports.captures(7, 41).addresses()
+    response = await client.get("/reports/7/41/")
+    page = Page(await response.text())
+    assert (page.pictures, at[TRACE] in page.links) == ([at[FAILURE], at[FIXED]], True)
+    assert "img-src 'self';" in response.headers["Content-Security-Policy"]
+    for path, kind in ((FAILURE, "image/png"), *[(TRACE, "application/zip")] * 3):
+        response = await client.get(f"/reports/7/41/{at[path]}")
+        assert (response.content_type, await response.read()) == (kind, CAPTURES[path])
+        assert response.headers["X-Content-Type-Options"] == "nosniff"
+        assert response.headers["Content-Security-Policy"].startswith("default-src 'none';")
+        assert "no-store" in response.headers["Cache-Control"]
+
+    async def status(path):
+        return (await client.get(f"/reports/7/41/{at[path]}")).status
+
+    assert await status(unlisted) == 404
+    reports.save(HOME, 41, report, withheld=True)
+    assert (await status(FAILURE), await status(TRACE)) == (404, 404)
+    reports.save(HOME, 41, report)
+    assert await status(FAILURE) == 200
+    reports.set_private(7, True)
+    assert (await status(FAILURE), await status(TRACE)) == (404, 404)
+
+
+async def test_an_expired_trace_is_not_offered(serve, reports):
+    reports.save(HOME, 41, pictured_report(), LOGS, {it: CAPTURES[it] for it in (FAILURE, FIXED)})
+    text = await text_at(await serve(), "/reports/7/41/")
+    assert (len(Page(text).pictures), "trace.zip" in text) == (2, False)
 
 
 async def test_an_expired_log_is_not_linked(serve, reports):
