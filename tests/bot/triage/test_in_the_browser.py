@@ -1,4 +1,4 @@
-"""A whole triage of a web application: a scripted model, real Chromium and a provided Playwright."""
+"""A whole triage of a web application, with a scripted model and real Chromium."""
 
 import json
 

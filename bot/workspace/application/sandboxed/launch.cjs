@@ -10,7 +10,7 @@ const { APP_LOG, OUT, plan } = require("./plan.cjs");
 
 const QUIET_TICKS = 5; // In a second, of the hundred that a busy core has.
 const QUIET_SECONDS = { listening: 2, silent: 10 };
-const SETTLING_SECONDS = 45; // Some applications never go quiet.
+const SETTLING_SECONDS = 90; // Some applications never go quiet.
 const FIRST_CHANCE_PORT = 32768;
 const LOG_LINES = 60;
 
