@@ -4,7 +4,7 @@ import threading
 from collections.abc import Generator
 from pathlib import Path
 
-from bot.cli.doctor import github, machine, repository, services
+from bot.cli.doctor import application, github, machine, repository, services
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config.settings import Settings
 from bot.support.errors import MachineError
@@ -19,6 +19,9 @@ def examine(
     origin = Origin.local(repo) if repo else None
     host = machine.examine(settings)
     yield from host
+    is_sound = all(finding.status != "FAIL" for finding in host)
+    if is_sound:
+        yield application.examine_browser(settings)
     has_app = bool(settings.app_id or settings.private_key or settings.webhook_secret)
     if has_app:
         yield from github.examine_app(settings)
@@ -28,7 +31,7 @@ def examine(
         yield from services.examine_database(settings)
     if settings.model:
         yield services.examine_model(settings)
-    if repo and origin and all(finding.status != "FAIL" for finding in host):
+    if repo and origin and is_sound:
         trusted = {"safe.directory": "*"}
         folder = git(repo, "rev-parse", "--show-prefix", config=trusted).decode().strip("/\n")
         try:

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from bot.cli.doctor import application
 from bot.cli.doctor.diagnosis import Diagnosis
 from bot.config import options as config
 from bot.config.settings import Settings
 from bot.investigators.builtin import reads_code_in
 from bot.workspace import layout
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest
 from bot.workspace.origin import Origin
@@ -23,7 +25,7 @@ _MAX_PROJECTS = 6
 _TRIES = 4  # One file may need a network or a service that the others don't.
 _SECONDS = 60
 _TOPIC = "Existing test"
-_IN_A_BROWSER = re.compile(r"@playwright/test|\bcy\.visit\(|\bselenium\b")
+_OTHER_BROWSER_TEST = re.compile(r"\bcy\.visit\(|\bselenium\b")
 _REMEDIES = {
     r"Verdict's own": "Please report this to Verdict's developers, with the log.",
     r"(?i)connection refused|ECONNREFUSED|could not connect": (
@@ -64,6 +66,9 @@ def examine(
                 yield replace(finding, status="note") if is_aside else finding
         if rest := ", ".join(map(str, roots[_MAX_PROJECTS:])):
             yield Diagnosis("note", "Project", f"Give its folder as --repo to try one of {rest}.")
+        start = main.app.likeliest
+        if start and (not folder or any(root.holds(f"{start.folder}/") for root in roots)):
+            yield from application.examine(main, settings)
 
 
 def _within(projects: list[ProjectRoot], folder: str) -> list[ProjectRoot]:
@@ -129,6 +134,10 @@ def _cause(run: TestRun) -> str:
     return f"{said}. {next(remedies, 'The log shows why. Check that it passes in a new clone.')}"
 
 
+def _needs_a_browser(path: str, text: str) -> bool:
+    return is_browser_test(path, text) or bool(_OTHER_BROWSER_TEST.search(text))
+
+
 def _test_files(bench: Bench) -> list[str]:
     """The likeliest first: near the top, named as tests are, and of no more than middling size."""
     tree, support = bench.tree, bench.root.support
@@ -146,7 +155,7 @@ def _test_files(bench: Bench) -> list[str]:
         key=lambda path: (not layout.is_test(f"{PurePosixPath(path).parent}/_"), path.count("/"))
     )
     texts = tree.read_many(paths[: _TRIES * 30])
-    plain = [path for path, text in texts.items() if not _IN_A_BROWSER.search(text)][: _TRIES * 8]
+    plain = [path for path, text in texts.items() if not _needs_a_browser(path, text)][: _TRIES * 8]
     by_size = sorted(plain, key=lambda path: len(texts[path]))
     # One of middling size, then ever smaller ones, which need less and end sooner.
     return list(dict.fromkeys(by_size[len(by_size) >> n] for n in range(1, 6) if by_size))

@@ -12,6 +12,7 @@ from bot.workspace.layout import is_production, source_files
 from bot.workspace.tree import Tree
 
 _MAX_NAMES = 4
+_FEW_WORDS = 20
 _ABSENT_FILE = re.compile(r"No such file|ENOENT")
 _TELLS_RESULT = re.compile(
     r"\b(?:gets?|got|gives|returns|prints|outputs?|produces|results?|actual|expected)\b"
@@ -27,6 +28,9 @@ def without_code(reading: Reading, tree: Tree) -> tuple[str, ...]:
     examples = (block for block in quoted if block.role not in (Role.ENVIRONMENT, Role.PATCH))
     if any(all(error.kind not in b.text for error in reading.errors) for b in examples):
         return ()
+    says_little = len(reading.prose.split()) < _FEW_WORDS
+    if reading.pictures and not reading.errors and (reading.says_crash or says_little):
+        return ("Could you give the code or the steps, and what they lead to, as text?",)
     if not _is_about_a_call(reading, tree):
         return ()
     if reading.errors:

@@ -54,6 +54,7 @@ def briefing(brief: Brief, issue: IssueText, notebook: Notebook) -> str:
     return render(
         "briefing.md.jinja",
         issue=issue,
+        pictures=brief.reading.pictures,
         project=bench.project if bench.installed else bench.declared,
         projects=[bench.root, *(root for root in bench.projects if root != bench.root)],
         conditions=brief.conditions,

@@ -90,6 +90,7 @@ class Reading:
     says_wrong: bool = False  # It says that a result is not what it should be.
     says_intermittent: bool = False
     lost_characters: bool = False  # Quoted code held invisible characters, which were removed.
+    pictures: int = 0  # Pictures and videos, none of which is seen.
     cut: tuple[str, ...] = ()  # A sentence for each thing cut at a size limit.
 
     def versions(self, names: Iterable[str]) -> list[str]:

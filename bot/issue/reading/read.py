@@ -7,6 +7,7 @@ from bot.issue.reading.blocks import read_blocks
 from bot.issue.reading.errors import read_errors
 from bot.issue.reading.model import Block, Reading, Role
 from bot.issue.reading.named_tests import read_named_tests
+from bot.issue.reading.pictures import count_pictures
 from bot.issue.reading.remarks import inline_blocks
 from bot.issue.reading.text import INVISIBLE, visible_text
 from bot.issue.snapshot import IssueSnapshot
@@ -54,6 +55,7 @@ def read(issue: IssueSnapshot) -> Reading:
         says_wrong=bool(cues.WRONG.search(prose)),
         says_intermittent=bool(cues.INTERMITTENT.search(prose)),
         lost_characters=any(INVISIBLE.search(s) for text in raw for s in _QUOTED.findall(text)),
+        pictures=count_pictures(prose),
         cut=tuple(cut),
     )
 

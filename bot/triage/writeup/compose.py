@@ -59,15 +59,15 @@ def compose(
             investigator="model" if by_model else "built-in",
             model=paid.model,
             commands=_commands(base, end) if isinstance(end, Examined) else [],
-            not_seen=[*issue.not_seen, *reading.cut],
+            not_seen=[*issue.not_seen, *reading.cut, *summary.unseen_pictures(reading.pictures)],
             cost=paid.investigation.cost.model_copy(update=timing),
         ),
         suspected_vulnerability=suspects_vulnerability(issue),
-        **_findings(issue, base, end),
+        **_findings(issue, reading, base, end),
     )
 
 
-def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
+def _findings(issue: IssueSnapshot, reading: Reading, base: Base, end: Ending) -> dict[str, Any]:
     """The fields of the report that differ with the ending."""
     if isinstance(end, NotABug):
         said = (
@@ -86,12 +86,14 @@ def _findings(issue: IssueSnapshot, base: Base, end: Ending) -> dict[str, Any]:
         }
     conclusion, offer, down = end.conclusion, end.fix, end.start_failure
     fix = ProposedFix(text=conclusion.explanation.fix, patch=offer.patch, decision=offer.why_not)
+    # Where no test shows the behaviour, a picture may hold what the tests lack.
+    unseen = [] if conclusion.decision.shown else summary.unseen_pictures(reading.pictures)
     return {
         "verdict": conclusion.verdict,
         "summary": summary.summary(conclusion, base),
         "ground": summary.ground(conclusion),
         "project_says": summary.project_says(conclusion),
-        "caveats": summary.caveats(conclusion),
+        "caveats": [*summary.caveats(conclusion), *unseen],
         "next_step": summary.next_step(issue, end),
         "questions": summary.questions(conclusion),
         "claims": [*claims(issue.title, conclusion), *end.citations],

@@ -128,6 +128,11 @@ def caveats(conclusion: Conclusion) -> list[str]:
     return [*evidence.candidate.caveats, *unmatched]
 
 
+def unseen_pictures(count: int) -> list[str]:
+    what = "picture or video was" if count == 1 else f"{count} pictures or videos were"
+    return [f"The issue's {what} not seen, since Verdict opens no attachment."] if count else []
+
+
 def questions(conclusion: Conclusion) -> list[str]:
     """What to ask the reporter. Never anything when the obstacle is on our side."""
     evidence = conclusion.evidence

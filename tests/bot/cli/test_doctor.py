@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.cli.doctor import repository
+from bot.cli.doctor import application, repository
+from bot.config.settings import Settings
 from bot.workspace.results import TestRun
 from tests.support.repos import Repo, pyproject
 
@@ -34,6 +35,14 @@ def test_a_machine_that_works(doctor):
     assert status == 0
     assert lines[1].endswith("(0B of 20.0GB used)")
     assert lines[2].startswith("ok Sandbox bubblewrap")
+
+
+def test_a_missing_chromium_is_a_note_with_the_remedy(monkeypatch):
+    monkeypatch.setenv("VERDICT_CHROMIUM", "absent")
+    finding = application.examine_browser(Settings.load())
+    assert (finding.status, "apt-get install chromium" in finding.text) == ("note", True)
+    monkeypatch.setenv("VERDICT_CHROMIUM", "git")
+    assert application.examine_browser(Settings.load()).status == "ok"
 
 
 def test_nothing_is_installed_without_a_sandbox(doctor, monkeypatch):

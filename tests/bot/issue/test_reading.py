@@ -344,3 +344,24 @@ def test_any_text_can_be_read_and_line_endings_make_no_difference(body):
     assert "\u200b" not in reading.text
     plain = body.replace("\r", "")
     assert reading_of(plain.replace("\n", "\r\n")).blocks == reading_of(plain).blocks
+
+
+ATTACHED = "https://github.com/user-attachments/assets/0a1b-2c3d"
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        (f"![Image]({ATTACHED})", 1),
+        (f"[![a](https://example.com/a)]({ATTACHED}) and ![b][2]", 2),
+        (f'<img width="400" alt="Image"\nsrc="{ATTACHED}" />', 1),
+        (f"See {ATTACHED}.\n\n{ATTACHED}", 1),
+        ("https://github.com/acme/shop/assets/12/0a1b-2c3d", 1),
+        ("https://user-images.githubusercontent.com/1/2.png", 1),
+        ("[This](https://example.com/a.PNG) and\nhttps://example.com/b.mp4", 2),
+        ("Loading https://example.com/a.png fails, and so does `![a](b)`.", 0),
+        ("```html\n<img src=a>\n```\n<!-- ![a](b) -->", 0),
+    ],
+)
+def test_pictures_are_counted_unless_they_are_quoted_or_hidden(body, count):
+    assert reading_of(body).pictures == count

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from bot.triage.change.comparison import compare, failing_checks
+from bot.triage.writeup.screenshots import captures_with_change
 from bot.verify.candidate import Candidate, Check, Symptom
 from bot.verify.evidence import Trial
 from bot.workspace.results import CaseResult, Failure, Frame, TestRun
@@ -67,3 +70,14 @@ def test_half_a_fix_is_none():
     before = failing_checks(candidate, trial(CRASH, control=other))
     effect = compare(candidate, before, trial(PASS, control=other), [])
     assert (effect.result, "1 of the 2 failing checks" in effect.detail) == ("still_fails", True)
+
+
+def test_the_pictures_with_a_change_are_of_its_checks_and_a_failure_comes_first():
+    other = replace(CRASH, name="test `b`", screenshot=b"fails")
+    cases = (replace(PASS, screenshot=b"passes"), other, replace(CONTROL, screenshot=b"control"))
+    candidate = replace(CANDIDATE, checks=(CHECK, replace(CHECK, test=other.name)))
+    taken = captures_with_change(candidate, TestRun((), cases, "", 1))
+    assert [(taken.files[it.path], it.caption) for it in taken.screenshots] == [
+        (b"fails", "With the change, where the test `test 'b'` fails."),
+        (b"passes", "With the change, where the test `test_bug` passes."),
+    ]

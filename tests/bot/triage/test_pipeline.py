@@ -195,6 +195,16 @@ def test_a_mention_is_not_a_fix_and_nor_is_a_strangers_word(repo, run):
     assert "which is in the base" in report.pull_requests[0].findings[0]
 
 
+def test_a_picture_that_holds_the_only_evidence_is_said_to_be_unseen(repo, run):
+    repo.commit(PROJECT | {CORE: BUGGY})
+    report = run(PROSE, {"body": "![Image](https://example.com/error.png)"})
+
+    assert report.verdict is Verdict.INCONCLUSIVE
+    assert report.caveats == report.appendix.not_seen
+    assert "picture or video was not seen" in report.caveats[0]
+    assert "as text" in report.questions[0]
+
+
 def test_a_merged_fix_whose_old_side_cannot_be_built_says_so(repo, run):
     repo.commit(PROJECT | {CORE: BUGGY, "pyproject.toml": "not toml"})
     fix = repo.commit(PROJECT | {CORE: GOOD, "tests/test_core.py": REGRESSION})

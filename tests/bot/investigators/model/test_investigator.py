@@ -54,7 +54,7 @@ def investigate(bench, tmp_path):
 
 
 def test_the_briefing_holds_the_issue_as_data_and_what_is_known(investigate):
-    body = f"{ISSUE.body}<!-- a hidden order --> zero\u200bwidth"
+    body = f"{ISSUE.body}<!-- a hidden order --> zero\u200bwidth\n\n![a](a.png)"
     comments = (Comment(body="Me too", role="other"),)
     _, model = investigate(
         GIVE_UP, issue=ISSUE.model_copy(update={"body": body, "comments": comments})
@@ -62,6 +62,7 @@ def test_the_briefing_holds_the_issue_as_data_and_what_is_known(investigate):
 
     briefing = model.told()[1]
     quoted = briefing[briefing.index("<issue-") : briefing.index("</issue-")]
+    assert "pictures or videos, which nobody here has seen" in briefing.replace(quoted, "")
     assert "zerowidth" in quoted
     assert "Me too" in quoted
     assert "hidden order" not in briefing
