@@ -16,6 +16,7 @@ from bot.support.errors import MachineError, MachineFault, VerdictError
 from bot.triage.pipeline import TriageOutcome
 from bot.workspace.sandbox import SandboxError
 from tests.fake_github.fixtures import github, repository, settings, sleep, waits  # noqa: F401
+from tests.support.pictures import CAPTURES, pictured_report
 from tests.support.reports import EARLIER, bare_report, full_report
 from tests.support.repos import Repo
 from tests.support.stepwise import AREAS, IN_AN_AREA
@@ -27,6 +28,7 @@ pytestmark = pytest.mark.slow  # Each sweep starts a sandbox, to see that one wo
 FIX = {"commit": EARLIER, "pull_request": 30, "first_release": "v1.2"}
 FINDINGS = {
     "Crash": {"verdict": "reproduced"},
+    "Ugly": {"verdict": "reproduced", "reproduction": pictured_report().reproduction},
     "Dear": {"verdict": "reproduced", "appendix": {"cost": {"usd": 1.5}}},
     "Old": {"verdict": "already_fixed", "fixed_by": FIX},
     "Odd": {"verdict": "as_described", "summary": "The odd way."},
@@ -62,7 +64,7 @@ class Backlog:
             created_at=datetime.now(UTC),
             **FINDINGS[issue.title],
         )
-        return TriageOutcome(report, {})
+        return TriageOutcome(report, {}, captures=CAPTURES if report.screenshots else {})
 
     def sweep(self, *flags, name="acme/widgets"):
         self.triaged.clear()
@@ -89,6 +91,15 @@ def reports(settings):
 
 def lines(result):
     return [" ".join(line.split()) for line in result.stdout.splitlines() if line]
+
+
+def test_a_sweep_keeps_the_screenshots_that_it_posts(backlog, reports, monkeypatch):
+    monkeypatch.setenv("VERDICT_PUBLIC_URL", "https://bot.example")
+    [issue] = backlog.open("Ugly")
+    backlog.sweep("--post")
+    kept = reports.captures(backlog.repository.id, issue.number).addresses()
+    assert kept.keys() == CAPTURES.keys()
+    assert sum(address in issue.comments[0].body for address in kept.values()) == 2
 
 
 def test_a_sweep_ends_with_the_table_posts_nothing_and_can_be_exported(
