@@ -1,6 +1,6 @@
 """The demo's chapters. Verdict never sees what they expect: that is what the demo checks."""
 
-from examples import project
+from examples import project, web_project
 from examples.stage import Stage
 
 _WRITING = "src/durations/writing.py"
@@ -61,10 +61,17 @@ def a_correction(stage: Stage) -> None:
     stage.expect(issue, "REPRODUCED", "confirmed-repro")
 
 
+def a_bug_in_a_web_application(stage: Stage) -> None:
+    stage.begin("A bug in a web application, from the requests that its report quotes")
+    repository = stage.add_repository("example/shelf", web_project.build)
+    stage.expect(stage.open_issue(repository, "server-error"), "REPRODUCED", "confirmed-repro")
+
+
 CHAPTERS = (
     a_report_and_its_verdict,
     a_pull_request_that_does_not_fix_it,
     a_pull_request_that_does,
     the_other_verdicts,
     a_correction,
+    a_bug_in_a_web_application,
 )

@@ -60,6 +60,7 @@ class Candidate:
     # The test follows the reported steps with nothing guessed, so that a pass speaks against the
     # report. Without this a pass is never NOT REPRODUCED.
     faithful: bool = False
+    doubt: str = ""  # Why it is not, if the investigator can say: a clause, to follow "because".
     # What a model found for and against calling it a fault. The verifier looks for its own first.
     ground: Ground | None = None
     objection: Statement | None = None

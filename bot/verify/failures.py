@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from bot.search.locations import source_lines
+from bot.verify.server_errors import with_server_errors
 from bot.verify.signature import production_frames
 from bot.workspace.bench import Bench
 from bot.workspace.languages.protocol import TestRequest
@@ -47,7 +48,7 @@ _ABSENT = re.compile(
     r"|network is unreachable|name resolution|connection refused|fetch failed"
     r"|(?:cannot|can't|couldn't|could not) (?:open|connect to) (?:X )?display|no display name"
     r"|unsupported locale setting|\b(?:pip|npm) install\b|dial (?:tcp|udp)|failed to lookup address"
-    r"|executable file not found|is not installed"
+    r"|executable file not found|is not installed|missing staticfiles manifest"
     r"|(?:database|role|table) \S+ does(?:n't| not) exist|unknown database|could not translate host"
     r"|(?:can't|could not) (?:connect to|reach) (?:local )?(?:\w+ )?server|connection to server"
     r"|server closed the connection|server has gone away|error \S+ connecting to"
@@ -87,7 +88,7 @@ def run_tests(bench: Bench, request: TestRequest) -> TestRun:
             found = "refusal"
         return replace(case, failure=replace(failure, origin=found))
 
-    run = bench.run_tests(request)
+    run = with_server_errors(bench.run_tests(request), bench.tree)
     return replace(run, cases=tuple(map(traced, run.cases)))
 
 

@@ -149,7 +149,9 @@ def _case_fault(check: Check, case: CaseResult | None, follows_code: bool) -> st
         return f"the test failed for want of something that the sandbox lacks ({detail})"
     if failure and failure.origin == "selector" and not follows_code:
         return "the test only fails to find an element, as it would with a wrong selector"
-    if is_reported or (failure and failure.origin == "refusal" and failure.kind not in _NO_REFUSAL):
+    # An error that ends a request with a 500 turns nothing down, though it is raised on purpose.
+    refuses = failure and failure.origin == "refusal" and not failure.in_request
+    if is_reported or (failure and refuses and failure.kind not in _NO_REFUSAL):
         return None
     return f"the test failed, but not in the reported way ({detail})"
 

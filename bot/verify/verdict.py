@@ -171,7 +171,9 @@ def _doubt_about_a_pass(evidence: Evidence) -> str | None:
     if candidate.intermittent:
         return "the test passed every time, which can't rule out an intermittent failure"
     if candidate.untested or not candidate.faithful:
-        return "the test passes, but it may not be doing all that the reporter did"
+        return (
+            candidate.doubt or "the test passes, but it may not be doing all that the reporter did"
+        )
     version = evidence.reporters_version
     trials = [trial for trial in evidence.earlier if trial.is_reporters or not version]
     if version and not trials:

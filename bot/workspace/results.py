@@ -29,6 +29,7 @@ class Failure:
     # Set by the verifier, from the source: the project raised it on purpose, or it comes of
     # something that the sandbox lacks, or a selector matched nothing. None for any other failure.
     origin: Literal["refusal", "setting", "selector"] | None = None
+    in_request: bool = False  # Also the verifier's: it ended an HTTP request with a server error.
 
     @property
     def headline(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.config.options import PATH
 from bot.investigators.builtin.existing_tests import investigate_named_test
+from bot.investigators.builtin.http import investigate_requests
 from bot.investigators.builtin.javascript import JavaScriptPlans
 from bot.investigators.builtin.language import PlanLanguage
 from bot.investigators.builtin.python import PythonPlans
@@ -30,7 +31,8 @@ class BuiltinInvestigator:
     """Needs no model. It reads quoted code as data, and writes its own test from that."""
 
     def investigate(self, brief: Brief) -> Investigation:
-        parts = [*_from_quotations(brief), investigate_named_test(brief)]
+        requests = [investigate_requests(brief)] if brief.config.quoted_calls else []
+        parts = [*_from_quotations(brief), *requests, investigate_named_test(brief)]
         candidates = tuple(candidate for part in parts for candidate in part.candidates)
         # The last part that found something to run knows best what is missing.
         asking = next((part for part in reversed(parts) if part.tried), parts[0])

@@ -62,6 +62,17 @@ def weigh_error(
     return Standing(Ground(kind="crash", text=text, location=place))
 
 
+def weigh_server_error(tree: Tree, failure: Failure) -> Standing:
+    """Anyone may send any request, so no input is ruled out, and a library's error counts too."""
+    frame, kind = production_frames(failure)[0], f"`{failure.kind}`"
+    place = locate(tree, frame.path, frame.line, frame.line, "")
+    if failure.origin == "refusal":
+        text = f"The project raises this {kind} on purpose."
+        return Standing(context=Statement(text=text, location=place))
+    text = f"The {kind} is an accident that nothing catches, so the request ends in a server error."
+    return Standing(Ground(kind="crash", text=text, location=place))
+
+
 def _is_accident(failure: Failure) -> bool:
     """Other errors are how a library that the project calls turns bad input down."""
     frames = production_frames(failure)

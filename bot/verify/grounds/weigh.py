@@ -6,7 +6,7 @@ from bot.search.symbols import source_of_test
 from bot.verify.candidate import Candidate, Check
 from bot.verify.evidence import Standing
 from bot.verify.grounds import inputs
-from bot.verify.grounds.crashes import weigh_error
+from bot.verify.grounds.crashes import weigh_error, weigh_server_error
 from bot.verify.grounds.definitions import Definition, called_definition
 from bot.verify.grounds.maintainers import maintainers_word
 from bot.verify.grounds.values import weigh_value
@@ -27,6 +27,10 @@ def weigh(
         return word
     if not candidate.files:
         return Standing(_own_test(tree, candidate, failure))
+    if failure.in_request and production_frames(failure):
+        found = weigh_server_error(tree, failure)
+        ground = found.ground or _still_stands(tree, candidate.ground)
+        return Standing(ground, candidate.objection, found.context)
     test = candidate.files.get(candidate.path, "")
     own = source_of_test(candidate.path, test, check.test) or test
     function = called_definition(tree, check, case, own)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.config.application import AppConfig, ProgramConfig
 from bot.config.options import PATH
-from bot.workspace import layout
+from bot.workspace.application.objects import ASIDE, app_objects, django_manager, imports
 from bot.workspace.application.programs import AppProgram
 from bot.workspace.languages.javascript import manager_choice
 from bot.workspace.languages.javascript.packages import Package, Packages
@@ -27,14 +27,8 @@ _SITES = re.compile(
 )
 _BUNDLERS = re.compile(r"vite|webpack-dev-server|parcel|@rsbuild/core")
 _DEVELOPMENT = ("dev:web", "dev", "start:dev", "develop", "serve")
-_ASIDE = re.compile(r"(^|/)(docs?|examples?|demos?|website|playground|bench\w*|storybook)(/|$)")
 _MAX_MEMBERS = 2
 _WEB_PROGRAM = re.compile(r"\b(gunicorn|uvicorn|hypercorn|daphne|flask|fastapi|runserver|node)\b")
-# A module that makes the application, or names the one that a factory of its own made.
-_APP_OBJECT = (
-    r"^(\w+)(?:: *\w+)? *= *(?:\w+\.)?(?:Flask|FastAPI|Starlette|(?:create|get|make)_app\w*)\("
-    r"|^def (create_app|make_app)\("
-)
 
 
 def configured(config: AppConfig) -> list[AppProgram]:
@@ -94,7 +88,7 @@ def _scripts(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
 
 def _serves(tree: Tree, package: Package) -> bool:
     manifest = package.manifest
-    if _ASIDE.search(package.place):
+    if ASIDE.search(package.place):
         return False
     pages = ("index.html", "public/index.html", "src/index.html")
     has_page = any(package.path(name) in tree for name in pages)
@@ -106,38 +100,19 @@ def _serves(tree: Tree, package: Package) -> bool:
 
 
 def _frameworks(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
-    own = tree.below(root.folder)
-    managers = (p for p in own.paths if posixpath.basename(p) == "manage.py" and _is_product(p))
-    for path in sorted(managers, key=len)[:1]:
-        if "django" in (own.read(path) or ""):
-            folder = posixpath.dirname(posixpath.join(root.folder, path))
-            start = "python manage.py runserver --noreload --insecure 8000"
-            migrate = ("python manage.py migrate --noinput",)
-            yield AppProgram(start, folder, posixpath.join(root.folder, path), migrate=migrate)
-    found = (match for match in tree.search(_APP_OBJECT, regex=True) if root.holds(match.path))
-    made = [each for each in found if each.path.endswith(".py") and _is_product(each.path)]
-    for match in sorted(made, key=lambda each: ("def " in each.text, each.path.count("/")))[:2]:
-        named = re.match(_APP_OBJECT, match.text)
-        assert named
-        module = posixpath.relpath(match.path, root.folder or ".").removeprefix("src/")
-        module = module.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        target = shlex.quote(f"{module}:{named[1] or named[2]}")
-        if _imports(tree, root, "fastapi|starlette"):
-            factory = " --factory" if named[2] else ""
-            yield AppProgram(f"python -m uvicorn {target}{factory}", root.folder, match.path)
-        elif _imports(tree, root, "flask"):
+    if manager := django_manager(tree, root):
+        start = "python manage.py runserver --noreload --insecure 8000"
+        migrate = ("python manage.py migrate --noinput",)
+        yield AppProgram(start, posixpath.dirname(manager), manager, migrate=migrate)
+    for app in app_objects(tree, root)[:2]:
+        target = shlex.quote(f"{app.module}:{app.name}")
+        if app.framework == "starlette":
+            factory = " --factory" if app.is_factory else ""
+            yield AppProgram(f"python -m uvicorn {target}{factory}", root.folder, app.path)
+        elif app.framework == "flask":
             flask = f"env FLASK_APP={target} python -m flask"
-            upgrade = (f"{flask} db upgrade",) if _imports(tree, root, "flask_migrate") else ()
-            yield AppProgram(f"{flask} run", root.folder, match.path, migrate=upgrade)
-
-
-def _is_product(path: str) -> bool:
-    return layout.is_production(path) and not _ASIDE.search(path) and "docs_src/" not in path
-
-
-def _imports(tree: Tree, root: ProjectRoot, modules: str) -> bool:
-    found = tree.search(rf"^(from|import) ({modules})\b", regex=True)
-    return any(root.holds(match.path) and _is_product(match.path) for match in found)
+            upgrade = (f"{flask} db upgrade",) if imports(tree, root, "flask_migrate") else ()
+            yield AppProgram(f"{flask} run", root.folder, app.path, migrate=upgrade)
 
 
 def _procfile(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:

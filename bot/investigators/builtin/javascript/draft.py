@@ -27,13 +27,13 @@ _SCALAR = re.compile(r"['\"\d-]|(?:true|false|null|undefined|NaN|Infinity)$")
 
 
 class JavaScriptDraft:
-    def __init__(self, home: Home, path: str) -> None:
+    def __init__(self, home: Home, path: str, subject: str = "") -> None:
         self.path = path
         self._home = home
         self._runner = home.context.runner
         self._imports: dict[str, Import] = {}
         self._helpers: dict[str, None] = {}
-        self._subject = ""
+        self._subject = subject
         self._outputs = 0
         self._tests: dict[str, str] = {}
 
@@ -128,6 +128,9 @@ class JavaScriptDraft:
     def need(self, name: str, module: str) -> None:
         self._imports.setdefault(name, Import(name, module, (name,)))
 
+    def need_default(self, name: str, module: str) -> None:
+        self._imports.setdefault(name, Import(name, module, DEFAULT * self._home.is_esm))
+
     def text(self) -> str:
         model = "\n".join(neighbours(self.path, self._home.bench.tree))
         counts = Counter(re.findall(r"(?m)^\s*(it|test)\(", model))
@@ -197,7 +200,7 @@ class JavaScriptDraft:
 
     def _need_whole(self, name: str) -> None:
         """One of Node's own modules, under its own name."""
-        self._imports.setdefault(name, Import(name, f"node:{name}", DEFAULT * self._home.is_esm))
+        self.need_default(name, f"node:{name}")
 
     def _use(self, helper: str) -> None:
         self._helpers[helper] = None

@@ -1,0 +1,141 @@
+"""Decides what a test of the requests asserts, from the report and from what was answered here."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import unquote
+
+from bot.investigators.builtin import matching
+from bot.investigators.builtin.http import plan
+from bot.investigators.builtin.http.answers import differences
+from bot.investigators.builtin.http.request import json_in
+from bot.investigators.builtin.http.scenario import HttpScenario
+from bot.investigators.builtin.http.trial import RequestTrial, SeenAnswer
+from bot.investigators.builtin.wording import code
+from bot.issue.reading import Reading
+from bot.verify.candidate import Check, Symptom
+from bot.verify.signature import production_frames
+from bot.workspace.results import Failure
+
+_INVALID = (400, 422)  # Frameworks differ on which of these they give to bad input.
+_NO_ROW = re.compile(r"DoesNotExist|NoResult|NotFound|NoneType|\b(?:null|undefined)\b")
+_UNNAMED = Symptom("ServerError", assumed=True)
+
+
+@dataclass(frozen=True)
+class RequestGoal:
+    title: str
+    expectation: plan.Expectation
+    check: Check  # With no name for its test yet.
+    expected: str
+    is_crash: bool = False
+
+
+def goal_of(scenario: HttpScenario, reading: Reading) -> RequestGoal | None:
+    """None if the report does not say enough of what is wrong."""
+    reported, sent = scenario.reported, code(scenario.request.line)
+    status, wanted = reported.status, reported.wanted_status
+    if (status or 0) >= 500 or (status is None and reading.errors):
+        error = next(iter(reading.errors), None)
+        raises = error and matching.raises(error.kind, error.message)
+        symptom = Symptom(raises.kind, raises.text) if raises else _UNNAMED
+        expected = "No server error: the request is served, or refused with a 4xx status."
+        check = Check(f"{sent} gives a server error.", "", symptom)
+        return RequestGoal("does not crash", plan.StatusBelow(500), check, expected, is_crash=True)
+    if status and wanted and status != wanted:
+        allowed = _INVALID if wanted in _INVALID and status not in _INVALID else (wanted,)
+        symptom = Symptom("AssertionError", f"{plan.ANSWERED} {status}")
+        claim = f"{sent} answers {status}, not {wanted}."
+        check = Check(claim, "", symptom, expected=str(wanted), actual=str(status))
+        expected = f"The status is {' or '.join(map(str, allowed))}."
+        return RequestGoal(f"answers {wanted}", plan.StatusAmong(allowed), check, expected)
+    # Where several values differ, some are likely to be ids or times.
+    match [*differences(reported.body, reported.wanted_body)]:
+        case [(keys, wrong, right)] if json_in(json.dumps([right])):
+            place = ".".join(map(str, keys))
+            seen, wish = (json.dumps(value, ensure_ascii=False) for value in (wrong, right))
+            claim = f"{sent} gives {code(seen)} as {code(place)}, not {code(wish)}."
+            symptom = Symptom("AssertionError", f"{plan.WRONG_VALUE} ({seen})")
+            check = Check(claim, "", symptom, f"{place}: {wish}", f"{place}: {seen}")
+            expected = f"{code(place)} is {code(wish)}."
+            return RequestGoal("gives the right value", plan.BodyHas(keys, right), check, expected)
+    return None
+
+
+def turned_away(scenario: HttpScenario, answer: SeenAnswer) -> str | None:
+    """Why the answer shows that the request was not let in as the reporter's was: a clause."""
+    reported = scenario.reported
+    if answer.wants_credentials:
+        # With credentials that were dropped, the same status would prove nothing.
+        is_told = answer.status in (reported.status, reported.wanted_status)
+        if scenario.is_signed_in or not is_told:
+            return f"it wants a sign-in or a CSRF token (status {answer.status})"
+    elif answer.status == 405 and answer.status not in (reported.status, reported.wanted_status):
+        return "it answered 405, which the report does not mention"
+    return None
+
+
+def coincidence(scenario: HttpScenario, answer: SeenAnswer) -> str | None:
+    """Why a refusal with the reported status may not be the reported one: a clause."""
+    if answer.status != scenario.reported.status or not 400 <= answer.status < 500:
+        return None
+    if answer.status == 404 and not scenario.set_up:
+        return "it answered 404, as it would for anything that only the reporter's data has"
+    words = [text for text in _texts(scenario.reported.body) if re.fullmatch(r"[\w .,-]+", text)]
+    if not all(text in answer.body for text in words):
+        return f"it answered {answer.status}, but for another reason than the reported one"
+    return None
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def as_reported(
+    goal: RequestGoal, failure: Failure, reading: Reading, trial: RequestTrial
+) -> Check | str:
+    """The check for a crash that is the reported one, or else a clause on why it is not."""
+    headline = code(failure.headline)
+    if not (failure.in_request and production_frames(failure)):
+        return "it gave a server error, but no traceback reaches the project's code"
+    if reading.errors:
+        if not any(matching.is_reported(error, failure) for error in reading.errors):
+            return f"it crashed with {headline}, which is not what the report shows"
+    elif not _comes_of_the_input(failure, trial):
+        return f"it crashed with {headline}, which may come of its having no data here"
+    raises = matching.raises(failure.kind, failure.message)
+    claim = f"{goal.check.claim.removesuffix('.')}, from {code(failure.kind)}."
+    symptom = Symptom(raises.kind, raises.text, assumed=not reading.errors)
+    return replace(goal.check, claim=claim, symptom=symptom)
+
+
+def _comes_of_the_input(failure: Failure, trial: RequestTrial) -> bool:
+    """With no error to compare, the crash must hang on what the reporter sent."""
+    request = trial.answer.request
+    last = unquote(request.path.rstrip("/").rpartition("/")[2])
+    if _NO_ROW.search(failure.headline) and "null" not in (request.body or ""):
+        return False
+    return trial.has_contrast or f"'{last}'" in failure.message
+
+
+def doubt_about_a_pass(scenario: HttpScenario, goal: RequestGoal, answer: SeenAnswer) -> str:
+    """Why a pass does not speak against the report, as a clause. Empty if it does."""
+    status = answer.status
+    if status >= 300 and status != scenario.reported.wanted_status:
+        return (
+            f"the application answers {status}, which the report does not mention, so the "
+            "request here may not be the one that the reporter sent"
+        )
+    refuses_the_input = status in _INVALID and not goal.is_crash
+    if scenario.is_signed_in or not (scenario.set_up or refuses_the_input):
+        return (
+            f"the application answers {status} here, but it has neither the reporter's data "
+            "nor their account"
+        )
+    return ""
