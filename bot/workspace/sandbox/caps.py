@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -76,9 +76,11 @@ class JobCaps:
             if launcher not in self._due or time.monotonic() < self._due[launcher]:
                 return None
             self._due[launcher] = time.monotonic() + _MEMORY_POLL_SECONDS
-            used = {each: _memory(each) for each in self._due}
-            if sum(used.values()) <= self.memory_bytes:
-                return None
+            # Reading a browser's maps takes half a core, so the quick upper bound comes first.
+            for measure in (_resident, _share):
+                used = {each: _memory(each, measure) for each in self._due}
+                if sum(used.values()) <= self.memory_bytes:
+                    return None
             return "memory" if used[launcher] == max(used.values()) else None
 
 
@@ -87,10 +89,10 @@ def can_watch_memory() -> bool:
     return Path("/proc/1/status").exists()
 
 
-def _memory(launcher: int) -> int:
+def _memory(launcher: int, measure: Callable[[psutil.Process], int]) -> int:
     with suppress(psutil.Error):
         family = psutil.Process(launcher).children(recursive=True)
-        return sum(map(_share, family)) + sum(_files_in_memory(first.pid) for first in family[:1])
+        return sum(map(measure, family)) + sum(_files_in_memory(first.pid) for first in family[:1])
     return 0
 
 
@@ -99,6 +101,10 @@ def _share(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         exact = process.memory_full_info()
         return exact.pss + exact.swap
+    return _resident(process)
+
+
+def _resident(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         return process.memory_info().rss
     return 0
