@@ -24,7 +24,7 @@ _REGISTRY_VARIABLES = (
 )
 # A site may point these names at a cache of its own.
 _DEFAULT_REGISTRIES = (
-    *("pypi.org", "files.pythonhosted.org"),
+    *("pypi.org", "pypi.python.org", "files.pythonhosted.org"),
     *("registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"),
     *("proxy.golang.org", "sum.golang.org"),
     *("crates.io", "index.crates.io", "static.crates.io"),
