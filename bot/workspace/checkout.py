@@ -226,26 +226,11 @@ class Checkout(InstallRecord):
 
     @property
     def can_stack(self) -> bool:
-        """Whether it can be `joined` with others, and a scratch layer `kept`."""
+        """Whether it can be put `over` more layers, such as a scratch layer that was `kept`."""
         return self._resources.sandbox.stacks_layers
 
-    def joined(self, others: Sequence["Checkout"], tools: Sequence[Mount] = ()) -> "Checkout":
-        """A sealed checkout that has the same commit's other projects too. This one goes first."""
-        every = [*others, self]
-        first = self._over([layer for each in every for layer in each.layers])
-        paths = (folder for each in every[::-1] for folder in each.env["PATH"].split(":"))
-        ordered = sorted(dict.fromkeys(paths), key=lambda p: p in SYSTEM_PATH.split(":"))
-        first.env = {name: value for each in every for name, value in each.env.items()}
-        first.env["PATH"] = ":".join(ordered)
-        mounts = (*(mount for each in every for mount in each.tools), *tools)
-        first.tools = [*{mount.target: mount for mount in mounts}.values()]
-        first.launcher = max((each.launcher for each in every[::-1]), key=len)
-        first.builds = [step for each in every for step in each.builds]
-        first.build_reads = {path for each in every for path in each.build_reads}
-        first.build_outputs = {path for each in every for path in each.build_outputs}
-        return first
-
-    def _over(self, layers: Sequence[Path]) -> "Checkout":
+    def over(self, layers: Sequence[Path]) -> "Checkout":
+        """The same sealed checkout, on other layers."""
         assert self.is_sealed
         other = copy(self)
         other.layers, other.tools = [*layers], [*self.tools]
@@ -372,7 +357,7 @@ class Scratch:
         """The checkout with what trusted commands did here, for the rest of the job."""
         checkout = self._checkout
         home = Path(tempfile.mkdtemp(prefix="kept-", dir=checkout._resources.folder))
-        return checkout._over([*checkout.layers, self._written.rename(home / "upper")])
+        return checkout.over([*checkout.layers, self._written.rename(home / "upper")])
 
     def changed(self) -> tuple[str, ...]:
         """The tracked files and folders that commands here wrote to or removed."""

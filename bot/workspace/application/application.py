@@ -8,6 +8,7 @@ from functools import cached_property
 
 from bot.config.application import AppConfig
 from bot.workspace.application import browser, suite, ways
+from bot.workspace.application.joining import joined
 from bot.workspace.application.programs import AppProgram, StartError
 from bot.workspace.application.running import MOUNTS, AppRig
 from bot.workspace.application.trying import StartTrials, SuiteSettings, read_suite
@@ -119,8 +120,7 @@ class Application:
         return replace(rig, setup=tuple(dict.fromkeys(setup)))
 
     def _bare_rig(self, installed: dict[ProjectRoot, tuple[Checkout, Project]]) -> AppRig:
-        first, *others = (checkout for checkout, _ in installed.values())
-        checkout = first.joined(others, MOUNTS)
+        checkout = joined([checkout for checkout, _ in installed.values()], MOUNTS)
         own = self.suite if self.suite and self.suite.root in installed else None
         playwright = own and browser.own_playwright(checkout, own.package_folder)
         return AppRig(

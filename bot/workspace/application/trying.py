@@ -10,13 +10,13 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bot.config.application import local_url
+from bot.config.options import PATH
 from bot.workspace.application.programs import START_FAILURE, AppProgram, StartError
 from bot.workspace.application.running import SCRIPTS, AppRig
 from bot.workspace.checkout import OUT, REPO, inside
 from bot.workspace.sandbox.protocol import Completed
 
 _PROGRAMS = TypeAdapter(tuple[AppProgram, ...])
-_ADVICE = "Give the commands that start it as `app` in `.github/verdict.yml`."
 _WRAPPED_CONFIG = """\
 import {{ createRequire }} from "node:module";
 import config from {config};
@@ -92,7 +92,8 @@ class StartTrials:
         program, why, _ = self.failures[0]
         logs = (f"{log}\n# `{each.start}` failed: {reason}." for each, reason, log in self.failures)
         problem = f"The application could not be started with `{program.start}`: {why}."
-        return StartError(problem, _ADVICE, "\n\n".join(logs))
+        step = "Check" if program.source == PATH else "Give the commands that start it as"
+        return StartError(problem, f"{step} `app` in `{PATH}`.", "\n\n".join(logs))
 
     def _with(self, rig: AppRig, program: AppProgram) -> AppRig | None:
         built = _built(replace(rig, programs=(program,)))
