@@ -32,8 +32,8 @@ _FORGET_BYTECODE = (
     " -o -name __pycache__ -prune -exec rm -rf {} +"
 )
 _NO_CONNECTION = (
-    r"(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|name resolution|name or service not"
-    r"|(could not|couldn't|can't|cannot|failed to|unable to) (connect|reach)"
+    r"(?i)connection ?refused|ECONNREFUSED|\bENOTFOUND|EAI_AGAIN|name resolution"
+    r"|name or service not|(could not|couldn't|can't|cannot|failed to|unable to) (connect|reach)"
 )
 _NO_SCHEMA = r"(?i)does(n't| not) exist|no such (table|column)|unknown (column|database)"
 

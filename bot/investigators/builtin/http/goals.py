@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from bot.investigators.builtin import matching
 from bot.investigators.builtin.http import plan
 from bot.investigators.builtin.http.answers import differences
-from bot.investigators.builtin.http.request import json_in
-from bot.investigators.builtin.http.scenario import HttpScenario
+from bot.investigators.builtin.http.request import CREATED_ID, json_in
+from bot.investigators.builtin.http.scenario import SIGN_IN, HttpScenario
 from bot.investigators.builtin.http.trial import RequestTrial, SeenAnswer
 from bot.investigators.builtin.wording import code
 from bot.issue.reading import Reading
@@ -44,6 +44,8 @@ def goal_of(scenario: HttpScenario, reading: Reading) -> RequestGoal | None:
         expected = "No server error: the request is served, or refused with a 4xx status."
         check = Check(f"{sent} gives a server error.", "", symptom)
         return RequestGoal("does not crash", plan.StatusBelow(500), check, expected, is_crash=True)
+    if any(step.may_lack_body for step in scenario.steps):
+        return None
     if status and wanted and status != wanted:
         allowed = _INVALID if wanted in _INVALID and status not in _INVALID else (wanted,)
         symptom = Symptom("AssertionError", f"{plan.ANSWERED} {status}")
@@ -51,9 +53,12 @@ def goal_of(scenario: HttpScenario, reading: Reading) -> RequestGoal | None:
         check = Check(claim, "", symptom, expected=str(wanted), actual=str(status))
         expected = f"The status is {' or '.join(map(str, allowed))}."
         return RequestGoal(f"answers {wanted}", plan.StatusAmong(allowed), check, expected)
+    has_input = scenario.set_up or scenario.request.body
     # Where several values differ, some are likely to be ids or times.
     match [*differences(reported.body, reported.wanted_body)]:
         case [(keys, wrong, right)] if json_in(json.dumps([right])):
+            if not (wrong or has_input):
+                return None  # An application with no data gives nothing anyway.
             place = ".".join(map(str, keys))
             seen, wish = (json.dumps(value, ensure_ascii=False) for value in (wrong, right))
             claim = f"{sent} gives {code(seen)} as {code(place)}, not {code(wish)}."
@@ -68,9 +73,8 @@ def turned_away(scenario: HttpScenario, answer: SeenAnswer) -> str | None:
     """Why the answer shows that the request was not let in as the reporter's was: a clause."""
     reported = scenario.reported
     if answer.wants_credentials:
-        # With credentials that were dropped, the same status would prove nothing.
-        is_told = answer.status in (reported.status, reported.wanted_status)
-        if scenario.is_signed_in or not is_told:
+        # A test has none of the reporter's rights, so even the reported status proves nothing.
+        if scenario.is_signed_in or answer.status != reported.wanted_status:
             return f"it wants a sign-in or a CSRF token (status {answer.status})"
     elif answer.status == 405 and answer.status not in (reported.status, reported.wanted_status):
         return "it answered 405, which the report does not mention"
@@ -81,11 +85,13 @@ def coincidence(scenario: HttpScenario, answer: SeenAnswer) -> str | None:
     """Why a refusal with the reported status may not be the reported one: a clause."""
     if answer.status != scenario.reported.status or not 400 <= answer.status < 500:
         return None
-    if answer.status == 404 and not scenario.set_up:
-        return "it answered 404, as it would for anything that only the reporter's data has"
+    if answer.status == 404 and CREATED_ID in scenario.request.path:
+        return None
+    if answer.status == 404 or SIGN_IN.search(scenario.request.path):
+        return f"it answered {answer.status}, as it would for anything that only the reporter has"
     words = [text for text in _texts(scenario.reported.body) if re.fullmatch(r"[\w .,-]+", text)]
-    if not all(text in answer.body for text in words):
-        return f"it answered {answer.status}, but for another reason than the reported one"
+    if not (words and all(text in answer.body for text in words)):
+        return f"it answered {answer.status}, but perhaps for another reason than the reporter's"
     return None
 
 
@@ -108,7 +114,7 @@ def as_reported(
         if not any(matching.is_reported(error, failure) for error in reading.errors):
             return f"it crashed with {headline}, which is not what the report shows"
     elif not _comes_of_the_input(failure, trial):
-        return f"it crashed with {headline}, which may come of its having no data here"
+        return f"it crashed with {headline}, which may not be the reporter's error"
     raises = matching.raises(failure.kind, failure.message)
     claim = f"{goal.check.claim.removesuffix('.')}, from {code(failure.kind)}."
     symptom = Symptom(raises.kind, raises.text, assumed=not reading.errors)
@@ -119,7 +125,8 @@ def _comes_of_the_input(failure: Failure, trial: RequestTrial) -> bool:
     """With no error to compare, the crash must hang on what the reporter sent."""
     request = trial.answer.request
     last = unquote(request.path.rstrip("/").rpartition("/")[2])
-    if _NO_ROW.search(failure.headline) and "null" not in (request.body or ""):
+    lacks_a_row = _NO_ROW.search(failure.headline) and "null" not in (request.body or "")
+    if lacks_a_row or request.may_lack_body:
         return False
     return trial.has_contrast or f"'{last}'" in failure.message
 
@@ -132,8 +139,11 @@ def doubt_about_a_pass(scenario: HttpScenario, goal: RequestGoal, answer: SeenAn
             f"the application answers {status}, which the report does not mention, so the "
             "request here may not be the one that the reporter sent"
         )
-    refuses_the_input = status in _INVALID and not goal.is_crash
-    if scenario.is_signed_in or not (scenario.set_up or refuses_the_input):
+    # A request that writes may be refused for naming a row that is not here.
+    refuses_the_query = status in _INVALID and scenario.request.is_safe and not goal.is_crash
+    has_its_data = scenario.set_up and status < 300
+    is_whole = not (scenario.is_signed_in or any(step.may_lack_body for step in scenario.steps))
+    if not (is_whole and (has_its_data or refuses_the_query)):
         return (
             f"the application answers {status} here, but it has neither the reporter's data "
             "nor their account"

@@ -92,8 +92,9 @@ def _clients(bench: Bench, scenario: HttpScenario) -> Iterator[HttpClient]:
     def differs(client: HttpClient) -> bool:
         return client.is_signed_in != scenario.is_signed_in
 
+    route = scenario.request.path
     served = islice(filter(has_python_app, _benches(bench, "python")), 1)
-    own: list[HttpClient] = [client for each in served for client in python_clients(each)]
+    own: list[HttpClient] = [client for each in served for client in python_clients(each, route)]
     own = own or [c for each in _benches(bench, "javascript") for c in supertest_clients(each)]
     started = [StartedAppClient(bench)] if bench.app.likeliest else []
     started += [StartedAppClient(bench, is_signed_in=True)] if bench.app.sign_in else []
@@ -142,6 +143,8 @@ def _failing_check(
     if failure.origin == "setting":
         raise _UnfitClientError(f"it lacks something here ({code(failure.headline)})")
     if not goal.is_crash:
+        if client.is_signed_in and scenario.reported.wanted_status in (401, 403):
+            return "the test's own user was let in, who may have other rights than the reporter's"
         is_shown = shows(failure, goal.check.symptom) and not scenario.has_unknown_host
         return goal.check if is_shown else f"it did not do as reported ({code(failure.headline)})"
     if scenario.is_signed_in and not (client.is_signed_in or brief.reading.errors):

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from bot.investigators.builtin.http.python_tests import Library, PythonClient
 from bot.workspace import layout
@@ -40,12 +41,15 @@ def has_python_app(bench: Bench) -> bool:
     return bool(django_manager(bench.tree, bench.root) or app_objects(bench.tree, bench.root))
 
 
-def python_clients(bench: Bench) -> Iterator[PythonClient]:
-    """The likeliest first."""
+def python_clients(bench: Bench, route: str = "") -> Iterator[PythonClient]:
+    """The likeliest first. Their tests go near those of the file that is named like the route."""
+    sources = (path for path in layout.source_files(bench.tree) if bench.root.holds(path))
+    files = {PurePosixPath(path).stem: path for path in sources if path.endswith(".py")}
+    near = next((files[word] for word in reversed(route.split("/")) if word in files), None)
     if manager := django_manager(bench.tree, bench.root):
         yield from _django(bench, manager)
     for app in app_objects(bench.tree, bench.root)[:1]:
-        yield from [*_from_fixtures(bench, app)] or [direct_client(bench, app)]
+        yield from [*_from_fixtures(bench, app, near or app.path)] or [direct_client(bench, app)]
 
 
 def _django(bench: Bench, manager: str) -> Iterator[PythonClient]:
@@ -65,8 +69,8 @@ def _django(bench: Bench, manager: str) -> Iterator[PythonClient]:
         )
 
 
-def _from_fixtures(bench: Bench, app: AppObject) -> Iterator[PythonClient]:
-    path = bench.place_test("request", app.path)
+def _from_fixtures(bench: Bench, app: AppObject, near: str) -> Iterator[PythonClient]:
+    path = bench.place_test("request", near)
     folders = sorted(folders_from(posixpath.dirname(path)), key=len)
     texts = [bench.tree.read(posixpath.join(folder, "conftest.py")) or "" for folder in folders]
     fixtures = {name: fixture for text in texts for name, fixture in _fixtures(text)}
@@ -75,11 +79,11 @@ def _from_fixtures(bench: Bench, app: AppObject) -> Iterator[PythonClient]:
     clients = [
         replace(client, fixtures=(name, *data), is_signed_in=bool(_SIGNS_IN.search(name)))
         for name in names
-        if "client" in name and (client := _client_fixture(bench, app, name, fixtures))
+        if "client" in name and (client := _client_fixture(bench, near, name, fixtures))
     ]
     if not clients and app.framework == "flask" and "app" in fixtures:
         opening = ("client = app.test_client()",)
-        clients = [PythonClient(bench, app.path, "flask", fixtures=("app", *data), opening=opening)]
+        clients = [PythonClient(bench, near, "flask", fixtures=("app", *data), opening=opening)]
     anonymous = [client for client in clients if not client.is_signed_in][:1]
     yield from anonymous
     yield from (client for client in clients if client.is_signed_in)
@@ -104,7 +108,7 @@ def _fixtures(text: str) -> Iterator[tuple[str, _ProjectFixture]]:
 
 
 def _client_fixture(
-    bench: Bench, app: AppObject, name: str, fixtures: Mapping[str, _ProjectFixture]
+    bench: Bench, near: str, name: str, fixtures: Mapping[str, _ProjectFixture]
 ) -> PythonClient | None:
     """None unless the fixture makes a test client, or builds on one that does."""
     inner = [need for need in fixtures[name].needs if "client" in need and need in fixtures]
@@ -113,7 +117,7 @@ def _client_fixture(
         if re.search(pattern, source):
             is_async = library == "aiohttp" or "AsyncClient(" in source
             marker = _async_marker(bench.tree) if is_async else ""
-            return PythonClient(bench, app.path, library, name, is_async=is_async, marker=marker)
+            return PythonClient(bench, near, library, name, is_async=is_async, marker=marker)
     return None
 
 

@@ -45,7 +45,7 @@ _SPELLINGS: dict[Library, _Spelling] = {
 @dataclass(frozen=True)
 class PythonClient:
     bench: Bench
-    near: str  # The file that makes the application.
+    near: str  # A source file, beside whose tests the new one goes.
     library: Library
     name: str = "client"
     imports: tuple[str, ...] = ()

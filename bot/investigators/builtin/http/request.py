@@ -46,6 +46,7 @@ class QuotedRequest:
     host: str = ""  # Only to tell whose service it is. No test holds it.
     had_credentials: bool = False
     omission: str = ""  # Why it can't be sent as the reporter sent it: a clause.
+    may_lack_body: bool = False  # Words name a request that writes, and give no body for it.
 
     @property
     def target(self) -> str:

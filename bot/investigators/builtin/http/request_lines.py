@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -40,13 +41,14 @@ def read_request_lines(text: str) -> Iterator[Quotation]:
         if lines := _HEADERS.match(rest):
             pairs = (line.lstrip("> ").partition(":") for line in lines[0].strip().split("\n"))
             headers, length = [(name, value) for name, _, value in pairs], lines.end()
-        if found["method"] in ("POST", "PUT", "PATCH"):
+        if takes_body := found["method"] in ("POST", "PUT", "PATCH"):
             lead = _BEFORE_BODY.match(rest, length)
             if lead and (value := json_at(rest, lead.end())):
                 body, length = rest[lead.end() : value[1]], value[1]
             elif lines and (raw := _RAW_BODY.match(rest, length)):
                 body, length = raw[1].strip(), raw.end()
         if request := make_request(found["method"], url, headers, body, content_type=JSON):
+            request = replace(request, may_lack_body=takes_body and body is None)
             yield Quotation(found.start(), found.end() + length, request)
 
 

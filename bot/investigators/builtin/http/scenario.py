@@ -22,6 +22,12 @@ _OWN_HOST = re.compile(
     r"|(?:.*\.)?(?:example|(?:my|your)?-?(?:domain|host|server|site|instance|app))\.\w+"
 )
 _MAKES_AN_APP = re.compile(r"= *(?:Flask|FastAPI|Starlette|express|web\.Application)\(")
+# A line of a server's log that is no server error.
+_OTHER_TRAFFIC = re.compile(
+    r'(?m)^.{0,200}?\b[A-Z]{3,7} /\S*+ (?:HTTP/[\d.]+" [1-4]\d\d\b|[1-4]\d\d (?:in )?[\d.]+ ?ms).*'
+)
+# A curly quotation mark inside straight single ones is data.
+_QUOTED_OR_NOT = re.compile(r"((?<= )'[^'\n]*+')|[^\0-~]")
 # The words that lead up to a request: its own sentence, or one before it that ends in a colon.
 _LEAD = re.compile(r"(?:[^\n.,;]*:\s*(?:(?:```|~~~)\w*\s*)?|#[^\n]*\n)?[^\n.,;]*\Z")
 
@@ -53,7 +59,8 @@ def read_scenario(reading: Reading, names: Collection[str]) -> HttpScenario | No
     examples = (b.text for b in reading.blocks if b.role is not Role.PATCH and b.form != "inline")
     if any(map(_MAKES_AN_APP.search, examples)):
         return None  # The requests go to an application of the reporter's.
-    text = straighten(reading.text[:_MAX_TEXT])
+    text = _OTHER_TRAFFIC.sub("", reading.text[:_MAX_TEXT])
+    text = _QUOTED_OR_NOT.sub(lambda found: found[1] or straighten(found[0]), text)
     quotations = _quotations(text, reading)
     told = [*_told(text, quotations)]
     own = [each for each in told if _is_own(each.request.host, names)]

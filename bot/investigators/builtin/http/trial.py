@@ -76,7 +76,8 @@ def try_client(bench: Bench, client: HttpClient, scenario: HttpScenario) -> Requ
     written = client.write("trial_of_requests", tests)
     run = bench.run_tests(TestRequest(written.path, {written.path: written.text}))
     cases = {test: run.case(name) for test, name in zip(tests, written.names, strict=True)}
-    if run.problem or not (case := cases[own]) or not case.failure:
+    # A near request may void this run. Only that of the finished test is evidence.
+    if not (case := cases[own]) or not case.failure:
         return run.problem or "the test did not run"
     if not (answer := _answer(scenario.request, case)):
         said = case.failure.message.strip().partition("\n")[0]

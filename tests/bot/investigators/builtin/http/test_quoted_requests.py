@@ -191,3 +191,17 @@ def test_bodies():
     answer = read_answer('gives `{"total": 3}`, but I expected:\n```json\n{"total": 4}\n```')
 
     assert (answer.body, answer.wanted_body) == ({"total": 3}, {"total": 4})
+
+
+def test_other_traffic_in_a_log_is_not_part_of_the_scenario():
+    lines = (("POST /a", 201), ("GET /b", 500), ("GET /favicon.ico", 404))
+    log = "\n".join(f'INFO: "{line} HTTP/1.1" {status}' for line, status in lines)
+
+    found = scenario(fenced("curl localhost/b") + fenced(log))
+
+    assert ([step.line for step in found.steps], found.reported.status) == (["GET /b"], 500)
+
+
+def test_curly_quotes_are_mended_around_a_body_and_kept_inside_one():
+    assert scenario(fenced("curl localhost/a -d ‘x=1’")).request.body == "x=1"
+    assert scenario(fenced("curl localhost/a -d 'x=“1”'")).request.body == "x=“1”"

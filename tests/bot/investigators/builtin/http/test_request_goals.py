@@ -40,6 +40,8 @@ def understood(body):
             plan.BodyHas(("n",), 4),
         ),
         ("`GET /items` is slow.", None),
+        ("`POST /items` with no name returns 201 instead of 400.", None),
+        ('`GET /sum` gives `{"n": 0}`, expected `{"n": 4}`', None),
         ("`GET /items` returns 200.", None),
     ],
 )
@@ -58,7 +60,8 @@ def test_what_is_asserted(body, expectation):
         (CRASH, (302, "/accounts/login/?next=/items"), True),
         (CRASH, (400, "", "The CSRF token is missing."), True),
         (SIGNED_IN, (403,), True),
-        ("`GET /items` returns 403 instead of 200.", (403,), False),
+        ("`GET /items` returns 403 instead of 200.", (403,), True),
+        ("`GET /items` returns 200 instead of 403.", (403,), False),
         (CRASH, (500,), False),
     ],
 )
@@ -74,6 +77,7 @@ def test_a_request_that_is_not_let_in(body, answer, is_turned_away):
         *((CRASH, status, "does not mention") for status in (302, 400, 404, 422)),
         (CRASH, 200, "reporter's data"),
         ("`GET /items?limit=-1` returns 200 instead of 400.", 400, None),
+        ("`curl localhost/a -d owner=7` returns 201 instead of 400.", 400, "reporter's data"),
     ],
 )
 def test_few_passes_speak_against_the_report(body, status, doubt):
