@@ -121,7 +121,7 @@ def _tools(
         *HistoryTools(brief.bench.run).tools,
         *WritingTools(brief.bench, notebook, issue).tools,
         *RunningTools(brief, notebook, issue).tools,
-        *BrowsingTools(brief.bench, notebook, held).tools,
+        *BrowsingTools(brief.bench, notebook, issue, held).tools,
     ]
 
 

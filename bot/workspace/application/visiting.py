@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.05
 class PageStep(BaseModel):
     action: Literal[
         "open", "click", "hover", "type", "select", "press", "wait",
-        "read", "viewport", "color_scheme", "sign_in",
+        "read", "viewport", "color_scheme", "sign_in", "shell",
     ]  # fmt: skip
     target: str = Field(
         "",
@@ -39,7 +39,8 @@ class PageStep(BaseModel):
     value: str = Field(
         "",
         description="The text to type, the option, the key (`Control+a`), the viewport "
-        "(`390x844`), `dark` or `light`, or for read a JavaScript expression to evaluate.",
+        "(`390x844`), `dark` or `light`, for read a JavaScript expression to evaluate, or "
+        "for shell a command of your own that makes data, run at the root beside the application.",
     )
 
 

@@ -91,6 +91,7 @@ def triaged(module_folder):
         {"action": "color_scheme", "value": "dark"},
         {"action": "viewport", "value": "390x600"},
         {"action": "read", "value": "[isSecureContext, innerWidth, fetch('/lost') && 0]"},
+        {"action": "shell", "value": "ls *.db"},
         {"action": "wait", "target": "text=guests"},
     ]
     cause = [{"path": "book.js", "start_line": 3, "end_line": 3, "reason": "It is always plural."}]
@@ -125,6 +126,7 @@ def test_the_model_reads_the_page_and_is_shown_pictures_until_it_refuses_one(tri
     assert "Started afresh with `python server.py`, at http://localhost:8000" in seen
     assert '- button "Sign"\n- status: 1 guests' in seen
     assert "Step 5, read: [false,390,0]" in seen
+    assert "Step 6, shell: exit 0\nguests.db" in seen
     assert "/lost gave 404" in seen
     assert "data:image/png;base64," in json.dumps(model.requests[1])
     assert "data:image" not in json.dumps(model.requests[2:])

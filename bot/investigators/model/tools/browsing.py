@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from bot.investigators.model.notebook import Notebook, NotebookEntry
+from bot.investigators.model.quoting import IssueText
 from bot.investigators.model.tools.results import (
     ToolError,
     ToolResult,
     with_picture,
     without_middle,
 )
+from bot.investigators.model.tools.running import refuse_if_quoted
 from bot.workspace.application.programs import StartError
 from bot.workspace.application.suite import origin_of
 from bot.workspace.application.visiting import PageStep, PageView, PageVisit, visit
@@ -23,10 +25,11 @@ _MAX_EVENTS = 12
 
 
 class BrowsingTools:
-    def __init__(self, bench: Bench, notebook: Notebook, held: ExitStack) -> None:
+    def __init__(self, bench: Bench, notebook: Notebook, issue: IssueText, held: ExitStack) -> None:
         """The browser stays open until `held` ends."""
         self._bench = bench
         self._notebook = notebook
+        self._issue = issue
         self._open = held.enter_context(ExitStack())
         self._visit: PageVisit | None = None
         self.tools = (self.browse,) if bench.app.likeliest else ()
@@ -43,6 +46,8 @@ class BrowsingTools:
         """
         if len(steps) > _MAX_STEPS:
             raise ToolError(f"Give at most {_MAX_STEPS} steps at once.")
+        for step in (step for step in steps if step.action == "shell"):
+            refuse_if_quoted(self._issue, step.value)
         opening = []
         try:
             if not self._visit:

@@ -33,6 +33,11 @@ class Edit(BaseModel):
     new: str
 
 
+def refuse_if_quoted(issue: IssueText, command: str) -> None:
+    if issue.holds_command(command) or issue.is_pasted(command):
+        raise ToolError("Not run: that is the issue's own command. Write your own experiment.")
+
+
 class RunningTools:
     def __init__(self, brief: Brief, notebook: Notebook, issue_text: IssueText) -> None:
         self._brief = brief
@@ -99,8 +104,7 @@ class RunningTools:
             command: The command.
             near: A source file of another project, to have that project's tools and packages.
         """
-        if self._issue_text.holds_command(command) or self._issue_text.is_pasted(command):
-            raise ToolError("Not run: that is the issue's own command. Write your own experiment.")
+        refuse_if_quoted(self._issue_text, command)
         bench = self._bench.for_path(tidy(near))
         done = bench.run(["sh", "-c", command], self._notebook.files)
         ending = (

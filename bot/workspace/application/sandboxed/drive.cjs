@@ -1,6 +1,7 @@
 // Keeps a page of the application open, and takes the steps that the host sends, in numbered files.
 "use strict";
 
+const { spawnSync } = require("node:child_process");
 const { existsSync, renameSync, writeFileSync } = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { stripVTControlCharacters: plain } = require("node:util");
@@ -27,6 +28,10 @@ const ACTIONS = {
   read: async (page, { target, value }) => {
     if (!value) return page.locator(target).first().ariaSnapshot();
     return JSON.stringify(await page.evaluate(value));
+  },
+  shell: (_page, { value }) => {
+    const done = spawnSync("sh", ["-c", `exec 2>&1\n${value}`], { timeout: 60_000 });
+    return `exit ${done.status}\n${done.stdout}`;
   },
   sign_in: (page) => new AsyncFunction("page", plan.sign_in)(page),
 };
