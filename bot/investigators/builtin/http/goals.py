@@ -14,7 +14,6 @@ from bot.investigators.builtin.http.request import CREATED_ID, json_in
 from bot.investigators.builtin.http.scenario import SIGN_IN, HttpScenario
 from bot.investigators.builtin.http.trial import RequestTrial, SeenAnswer
 from bot.investigators.builtin.wording import code
-from bot.issue.reading import Reading
 from bot.verify.candidate import Check, Symptom
 from bot.verify.signature import production_frames
 from bot.workspace.results import Failure
@@ -33,12 +32,12 @@ class RequestGoal:
     is_crash: bool = False
 
 
-def goal_of(scenario: HttpScenario, reading: Reading) -> RequestGoal | None:
+def goal_of(scenario: HttpScenario) -> RequestGoal | None:
     """None if the report does not say enough of what is wrong."""
     reported, sent = scenario.reported, code(scenario.request.line)
     status, wanted = reported.status, reported.wanted_status
-    if (status or 0) >= 500 or (status is None and reading.errors):
-        error = next(iter(reading.errors), None)
+    if (status or 0) >= 500 or (status is None and scenario.errors):
+        error = next(iter(scenario.errors), None)
         raises = error and matching.raises(error.kind, error.message)
         symptom = Symptom(raises.kind, raises.text) if raises else _UNNAMED
         expected = "No server error: the request is served, or refused with a 4xx status."
@@ -104,20 +103,20 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def as_reported(
-    goal: RequestGoal, failure: Failure, reading: Reading, trial: RequestTrial
+    goal: RequestGoal, failure: Failure, scenario: HttpScenario, trial: RequestTrial
 ) -> Check | str:
     """The check for a crash that is the reported one, or else a clause on why it is not."""
     headline = code(failure.headline)
     if not (failure.in_request and production_frames(failure)):
         return "it gave a server error, but no traceback reaches the project's code"
-    if reading.errors:
-        if not any(matching.is_reported(error, failure) for error in reading.errors):
+    if scenario.errors:
+        if not any(matching.is_reported(error, failure) for error in scenario.errors):
             return f"it crashed with {headline}, which is not what the report shows"
     elif not _comes_of_the_input(failure, trial):
         return f"it crashed with {headline}, which may not be the reporter's error"
     raises = matching.raises(failure.kind, failure.message)
     claim = f"{goal.check.claim.removesuffix('.')}, from {code(failure.kind)}."
-    symptom = Symptom(raises.kind, raises.text, assumed=not reading.errors)
+    symptom = Symptom(raises.kind, raises.text, assumed=not scenario.errors)
     return replace(goal.check, claim=claim, symptom=symptom)
 
 

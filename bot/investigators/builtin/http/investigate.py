@@ -46,9 +46,9 @@ def investigate_requests(brief: Brief) -> Investigation:
     reading, bench = brief.reading, brief.bench
     names = [*bench.declared.modules, *(brief.issue.repository or "").split("/")[1:]]
     scenario = read_scenario(reading, names)
-    if not scenario or (scenario.has_unknown_host and not reading.errors):
+    if not scenario or (scenario.has_unknown_host and not scenario.errors):
         return Investigation()
-    goal = goals.goal_of(scenario, reading)
+    goal = goals.goal_of(scenario)
     if not goal or not (bench.app.likeliest or any(map(has_python_app, _benches(bench, "python")))):
         return Investigation()
     if unsent := next((step for step in scenario.steps if step.omission), None):
@@ -73,7 +73,7 @@ def _try_clients(brief: Brief, scenario: HttpScenario, goal: RequestGoal) -> Inv
             continue
         if isinstance(found, Candidate):
             return Investigation(candidates=(found,), ran_quoted_code=True)
-        asks = goal.is_crash and not brief.reading.errors
+        asks = goal.is_crash and not scenario.errors
         question = "Could you paste the error from the server's log, with its stack trace?"
         note = f"{sent} was sent to the application, and {found}."
         return Investigation(tried=(note,), questions=(question,) * asks)
@@ -122,7 +122,7 @@ def _with_client(
     if run.problem or not case or case.outcome not in ("passed", "failed"):
         raise _UnfitClientError(run.problem or "the test did not run")
     if case.failure:
-        check = _failing_check(brief, client, scenario, goal, trial, case.failure)
+        check = _failing_check(client, scenario, goal, trial, case.failure)
         if isinstance(check, str):
             return check
         return replace(candidate, checks=(replace(check, test=case.name),))
@@ -133,7 +133,6 @@ def _with_client(
 
 
 def _failing_check(
-    brief: Brief,
     client: HttpClient,
     scenario: HttpScenario,
     goal: RequestGoal,
@@ -147,9 +146,9 @@ def _failing_check(
             return "the test's own user was let in, who may have other rights than the reporter's"
         is_shown = shows(failure, goal.check.symptom) and not scenario.has_unknown_host
         return goal.check if is_shown else f"it did not do as reported ({code(failure.headline)})"
-    if scenario.is_signed_in and not (client.is_signed_in or brief.reading.errors):
+    if scenario.is_signed_in and not (client.is_signed_in or scenario.errors):
         return f"it crashed with {code(failure.headline)}, perhaps since nobody was signed in"
-    return goals.as_reported(goal, failure, brief.reading, trial)
+    return goals.as_reported(goal, failure, scenario, trial)
 
 
 def _candidate(

@@ -11,7 +11,7 @@ from bot.investigators.builtin.http.client_calls import read_client_calls
 from bot.investigators.builtin.http.command_lines import read_command_lines
 from bot.investigators.builtin.http.request import CREATED_ID, Quotation, QuotedRequest
 from bot.investigators.builtin.http.request_lines import read_request_lines
-from bot.issue.reading import Reading, Role, straighten
+from bot.issue.reading import Reading, ReportedError, Role, straighten
 from bot.issue.reading.cues import role_of
 
 SIGN_IN = re.compile(r"(?i)log[-_]?in|sign[-_]?in|/(?:access-)?tokens?/?$|/auth(?:enticate)?/?$")
@@ -22,6 +22,11 @@ _OWN_HOST = re.compile(
     r"|(?:.*\.)?(?:example|(?:my|your)?-?(?:domain|host|server|site|instance|app))\.\w+"
 )
 _MAKES_AN_APP = re.compile(r"= *(?:Flask|FastAPI|Starlette|express|web\.Application)\(")
+# What a client or a log makes of a 500. It says nothing of the error behind that.
+_ECHOES_THE_STATUS = re.compile(
+    r"\w*Error: .{0,40}(?:Server Error|Server error|status (?:code |is )?500)"
+    r"|(?:InternalServer)?Error: (?:/|500|$)"
+)
 # A line of a server's log that is no server error.
 _OTHER_TRAFFIC = re.compile(
     r'(?m)^.{0,200}?\b[A-Z]{3,7} /\S*+ (?:HTTP/[\d.]+" [1-4]\d\d\b|[1-4]\d\d (?:in )?[\d.]+ ?ms).*'
@@ -37,6 +42,7 @@ class HttpScenario:
     set_up: tuple[QuotedRequest, ...]
     request: QuotedRequest
     reported: ReportedAnswer
+    errors: tuple[ReportedError, ...]  # The server's, best attested first.
     working: tuple[QuotedRequest, ...] = ()  # Those that the report gives for comparison.
     is_signed_in: bool = False
     # Its host may be the reporter's own installation, or another's service.
@@ -85,10 +91,15 @@ def read_scenario(reading: Reading, names: Collection[str]) -> HttpScenario | No
         tuple(set_up[-_MAX_STEPS:]),
         last.request,
         reported,
+        tuple(error for error in reading.errors if not _ECHOES_THE_STATUS.match(_line(error))),
         tuple(working),
         is_signed_in=bool(signing) or last.request.had_credentials,
         has_unknown_host=not own,
     )
+
+
+def _line(error: ReportedError) -> str:
+    return f"{error.kind}: {error.message}"
 
 
 def _route(request: QuotedRequest) -> tuple[str, str]:

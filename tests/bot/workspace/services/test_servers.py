@@ -120,5 +120,5 @@ def test_a_failure_for_want_of_a_server_is_a_problem_of_the_run(history):
     deaf = "(mail := socket.socket()).bind(('127.0.0.1', 0))"
     mailed = run(history[0], deaf, "socket.create_connection(mail.getsockname())")
     assert "a service that Verdict can't start (`mailhog`)" in mailed.problem
-    wrong = run(history[0], "assert query('SELECT 1') == ['2']")
+    wrong = run(history[0], "assert query('SELECT 1') == ['FileNotFoundError']")
     assert wrong.tally == "1 failed"

@@ -1,18 +1,25 @@
-"""One real run for each kind of client, and one whole triage."""
+"""One real run for each client that needs no started application, and one whole triage."""
 
 import pytest
 
+from bot.config.options import RepositoryConfig
 from bot.config.settings import Settings
+from bot.investigators.builtin import BuiltinInvestigator
 from bot.investigators.builtin.http import plan
 from bot.investigators.builtin.http.javascript_tests import StartedAppClient, supertest_clients
 from bot.investigators.builtin.http.plan import RequestTest
 from bot.investigators.builtin.http.python_clients import direct_client, python_clients
 from bot.investigators.builtin.http.request import JSON, make_request
+from bot.investigators.builtin.javascript.syntax import parse
+from bot.investigators.protocol import Brief
 from bot.issue import file as issue_file
+from bot.issue.reading import read
+from bot.issue.snapshot import IssueSnapshot
 from bot.triage.pipeline import triage
 from bot.verify.failures import run_tests
 from bot.verify.signature import production_frames
 from bot.workspace.application.objects import AppObject
+from bot.workspace.application.suite import is_browser_test
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.origin import Origin
 from examples import stage, web_project
@@ -75,7 +82,6 @@ NODE = {
     "app.js": """
         const express = require("express");
         const app = (module.exports = express().use(express.json()));
-        app.get("/", (request, response) => response.send("Shop"));
         app.post("/items", (request, response) => response.json({ id: request.body.count }));
         app.get("/items/:id", function show(request, response) {
           response.json({ share: Number(6n / BigInt(request.params.id)) });
@@ -86,7 +92,7 @@ NODE = {
         const { test } = require("node:test");
         const request = require("supertest");
         const app = require("../app");
-        test("home", () => request(app).get("/").expect(200));
+        test("an item", () => request(app).get("/items/1").expect(200));
     """,
 }
 
@@ -141,12 +147,32 @@ def test_a_client_with_no_fixture(python_bench, framework, name):
     check_client(python_bench, direct_client(python_bench, app), app.path, "ZeroDivisionError")
 
 
+@pytest.mark.parametrize(
+    ("host", "quoted_calls"), [("localhost", False), ("api.payments.net", True)]
+)
+def test_a_request_that_may_not_be_used_is_not_sent(node_bench, host, quoted_calls):
+    issue = IssueSnapshot(title="A 500", body=f"`curl http://{host}/items/0` returns 500.")
+    brief = Brief(issue, read(issue), node_bench, RepositoryConfig(quoted_calls=quoted_calls))
+
+    found = BuiltinInvestigator().investigate(brief)
+
+    assert not found.candidates
+    assert not any("/items/0" in note for note in found.tried)
+
+
 def test_supertest(node_bench):
     check_client(node_bench, next(supertest_clients(node_bench)), "app.js", "RangeError")
 
 
-def test_the_started_application(node_bench):
-    check_client(node_bench, StartedAppClient(node_bench), "app.js", "RangeError")
+def test_the_started_application_gets_a_playwright_test(node_bench):
+    tests = [RequestTest("crash", steps(0), plan.StatusBelow(500))]
+
+    written = StartedAppClient(node_bench).write("items", tests)
+
+    assert is_browser_test(written.path, written.text)
+    assert not parse(written.text).has_error
+    assert "await request.fetch(`/items/${id}`, {" in written.text
+    assert "expect(status < 500, answer).toBe(true)" in written.text
 
 
 @pytest.mark.usefixtures("each_run_once")

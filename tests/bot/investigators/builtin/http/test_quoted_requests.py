@@ -205,3 +205,18 @@ def test_other_traffic_in_a_log_is_not_part_of_the_scenario():
 def test_curly_quotes_are_mended_around_a_body_and_kept_inside_one():
     assert scenario(fenced("curl localhost/a -d ‘x=1’")).request.body == "x=1"
     assert scenario(fenced("curl localhost/a -d 'x=“1”'")).request.body == "x=“1”"
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        "Error: Internal Server Error",
+        "Internal Server Error: /items",
+        "requests.exceptions.HTTPError: 500 Server Error: for url: http://localhost/items",
+        "AxiosError: Request failed with status code 500",
+    ],
+)
+def test_a_clients_word_for_a_500_is_not_the_servers_error(echo):
+    found = scenario(fenced("curl localhost/items") + fenced(f"{echo}\nKeyError: 'a'"))
+
+    assert [error.kind for error in found.errors] == ["KeyError"]

@@ -27,7 +27,7 @@ PLAIN = QuotedRequest("GET", "/items")
 def understood(body):
     reading = read(IssueSnapshot(title="A bug", body=body))
     scenario = read_scenario(reading, [])
-    return reading, scenario, goals.goal_of(scenario, reading)
+    return scenario, goals.goal_of(scenario)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def understood(body):
     ],
 )
 def test_what_is_asserted(body, expectation):
-    goal = understood(body)[2]
+    goal = understood(body)[1]
 
     assert (goal and goal.expectation) == expectation
 
@@ -66,7 +66,7 @@ def test_what_is_asserted(body, expectation):
     ],
 )
 def test_a_request_that_is_not_let_in(body, answer, is_turned_away):
-    scenario = understood(body)[1]
+    scenario = understood(body)[0]
 
     assert bool(goals.turned_away(scenario, SeenAnswer(PLAIN, *answer))) == is_turned_away
 
@@ -81,7 +81,7 @@ def test_a_request_that_is_not_let_in(body, answer, is_turned_away):
     ],
 )
 def test_few_passes_speak_against_the_report(body, status, doubt):
-    _, scenario, goal = understood(body)
+    scenario, goal = understood(body)
 
     found = goals.doubt_about_a_pass(scenario, goal, SeenAnswer(PLAIN, status))
 
@@ -96,7 +96,7 @@ def test_few_passes_speak_against_the_report(body, status, doubt):
     ],
 )
 def test_the_reported_status_for_another_reason_shows_nothing(body, answer):
-    assert goals.coincidence(understood(body)[1], SeenAnswer(PLAIN, *answer))
+    assert goals.coincidence(understood(body)[0], SeenAnswer(PLAIN, *answer))
 
 
 @pytest.mark.parametrize(
@@ -111,10 +111,10 @@ def test_the_reported_status_for_another_reason_shows_nothing(body, answer):
     ],
 )
 def test_which_crash_is_the_reported_one(body, error, near_status, counts):
-    reading, scenario, goal = understood(body)
+    scenario, goal = understood(body)
     trial = RequestTrial(SeenAnswer(scenario.request, 500), (SeenAnswer(PLAIN, near_status),))
 
-    found = goals.as_reported(goal, Failure(*error, in_request=True), reading, trial)
+    found = goals.as_reported(goal, Failure(*error, in_request=True), scenario, trial)
 
     assert isinstance(found, Check) == counts
 
