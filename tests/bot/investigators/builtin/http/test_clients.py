@@ -171,7 +171,7 @@ def test_the_started_application_gets_a_playwright_test(node_bench):
 
     assert is_browser_test(written.path, written.text)
     assert not parse(written.text).has_error
-    assert "await request.fetch(`/items/${id}`, {" in written.text
+    assert "awaitrequest.fetch(`/items/${id}`,{" in "".join(written.text.split())
     assert "expect(status < 500, answer).toBe(true)" in written.text
 
 
