@@ -268,7 +268,7 @@ def test_a_maintainers_last_plain_word_counts(repo, role, said, is_ground, is_ob
 @pytest.mark.parametrize(("kind", "expected"), [("PadError", "refusal"), ("OtherError", None)])
 def test_an_error_class_of_the_projects_own_is_a_refusal_even_with_no_stack(repo, kind, expected):
     run = TestRun((), (CaseResult("it", "failed", Failure(kind, "No.")),), "", 0)
-    bench = SimpleNamespace(tree=repo.tree, run_tests=lambda request: run)
+    bench = SimpleNamespace(tree=repo.tree, overlay=None, run_tests=lambda request: run)
     assert run_tests(bench, TestRequest("it.js")).cases[0].failure.origin == expected
 
 

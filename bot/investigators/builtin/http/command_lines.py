@@ -24,13 +24,14 @@ from bot.investigators.builtin.javascript.syntax import unescaped
 _MAX_COMMANDS = 30
 _PROGRAM = re.compile(r"(?<![\w./-])(curl|https?|xh)(?:\.exe)?(?= )")
 # A line goes on after the mark of any shell, and before an option that has lost its mark.
-_GAP = re.compile(r"(?:[ \t]|(?:[\\^]|(?<= )`) *\n(?:> )?|\n(?=[ \t]*--?[A-Za-z]))++")
+_GAP = re.compile(r"(?>(?:[ \t]|(?:[\\^]|(?<= )`) *\n(?:> )?|\n(?=[ \t]*--?[A-Za-z]))+)")
 _PIECE = re.compile(
-    r"\$'(?P<escaped>(?:\\.|[^'\\])*+)'|'(?P<single>[^']*+)'|\"(?P<double>(?:\\.|[^\"\\])*+)\""
+    r"\$'(?P<escaped>(?>(?:\\.|[^'\\])*))'|'(?P<single>[^']*+)'"
+    r"|\"(?P<double>(?>(?:\\.|[^\"\\])*))\""
     r"|\\(?P<one>[^\n])|(?P<plain><[\w -]+>|(?!&&|\^ *\n|2>)[^\s'\"\\`|;<>])",
     re.DOTALL,
 )
-_CARET_WORD = re.compile(r'\^"(?:\^\\\^"|\^\n\n|\^[^"]|[^^])*+\^"')
+_CARET_WORD = re.compile(r'\^"(?>(?:\^\\\^"|\^\n\n|\^[^"]|[^^])*)\^"')
 _LOOKS_LIKE_URL = re.compile(r"https?://|[\w.:@$<>{}\[\]-]*/|localhost\b")
 _FROM_THE_SHELL = re.compile(r"\$[({]|\$[A-Z_]{2}")
 _FROM_A_FILE = "its body comes from a file, which Verdict does not read"

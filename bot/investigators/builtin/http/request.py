@@ -31,7 +31,7 @@ _CREDENTIAL = re.compile(
 )
 _PASSWORD = re.compile(r"(?i)pass(?:word|wd|phrase)")
 _BOUNDARY = "boundary"
-_SAFE_IN_URL = "/%:@!$&()*+,;=?[]"
+_SAFE_IN_URL = "/%:@!$&(),*+;=?[]"
 
 Pairs = Iterable[tuple[str, str]]
 
@@ -160,7 +160,7 @@ def _without_secrets(body: str, content_type: str) -> str:
     if content_type.startswith(FORM) and not body.lstrip().startswith(("{", "[")):
         return _form_without_secrets(body)
     body = re.sub(r'(; name="([\w-]{1,60})"\r?\n\r?\n)([^\r\n]*)', part, body)
-    return re.sub(r'("([\w-]{1,60})"\s*:\s*)"((?:\\.|[^"\\])*+)"', member, body)
+    return re.sub(r'("([\w-]{1,60})"\s*:\s*)"((?>(?:\\.|[^"\\])*))"', member, body)
 
 
 def _form_without_secrets(text: str) -> str:

@@ -21,12 +21,12 @@ _LINE = re.compile(
     rf"(?<![\w-])(?P<method>{'|'.join(METHODS)})`?(?: request)?(?: (?:to|on))? +`?"
     r"(?P<url>(?:https?://|/)[^\s`\"]{0,2000})(?: HTTP/[\d.]+)?`?"
 )
-_HEADERS = re.compile(r"(?: *\n(?:> )?(?!(?i:response|result|status)\b)[A-Za-z-]{2,40}: .*)++")
-_RAW_BODY = re.compile(r" *\n\n(?!HTTP/|```|~~~)((?:(?!```|~~~).+\n?)++)")
+_HEADERS = re.compile(r"(?>(?: *\n(?:> )?(?!(?i:response|result|status)\b)[A-Za-z-]{2,40}: .*)+)")
+_RAW_BODY = re.compile(r" *\n\n(?!HTTP/|```|~~~)((?>(?:(?!```|~~~).+\n?)+))")
 # The words between a request and its body. A word such as "returns" would lead to the response.
 _BEFORE_BODY = re.compile(
-    r"(?:[\s`:,]|\b(?:with|using|and|sending|the|this|a|following|request|json|body|payload|data"
-    r"|of)\b){1,40}+(?=[{\[])",
+    r"(?>(?:[\s`:,]|\b(?:with|using|and|sending|the|this|a|following|request|json|body|payload|data"
+    r"|of)\b){1,40})(?=[{\[])",
     re.IGNORECASE,
 )
 
