@@ -24,6 +24,7 @@ from bot.store.inbox import Inbox
 from bot.store.job_state import UNFINISHED
 
 _PATIENCE_SECONDS = 180
+_METRICS_TOKEN = "for-scrapers"
 
 
 def leaked(secrets, folder):
@@ -58,6 +59,7 @@ class Deployment:
             "VERDICT_GITHUB_GIT_URL": self.git_dir.as_uri(),
             "VERDICT_HOST": "127.0.0.1",
             "PORT": "0",
+            "VERDICT_METRICS_TOKEN": _METRICS_TOKEN,
             "no_proxy": f"127.0.0.1,{getproxies().get('no', '')}",
             **environment,
         }
@@ -80,7 +82,7 @@ class Deployment:
     def get(self, path):
         """The text that the latest web process serves at `path`, or None unless it answers 200."""
         with closing(HTTPConnection(urlsplit(self.webhook_url).netloc)) as connection:
-            connection.request("GET", path)
+            connection.request("GET", path, headers={"Authorization": f"Bearer {_METRICS_TOKEN}"})
             answer = connection.getresponse()
             return answer.read().decode() if answer.status == 200 else None
 

@@ -2,6 +2,7 @@ import io
 import json
 
 import pytest
+from pydantic import SecretStr
 
 from bot.server import monitoring
 from bot.server.routes import create_app
@@ -33,6 +34,7 @@ def start_web(aiohttp_client, settings, monkeypatch):  # noqa: F811
     metrics.take()
 
     async def start(engine, **changes):
+        changes.setdefault("metrics_token", SecretStr("for-scrapers"))
         client = await aiohttp_client(
             create_app(SECRET, settings.model_copy(update=changes), engine)
         )
@@ -43,7 +45,7 @@ def start_web(aiohttp_client, settings, monkeypatch):  # noqa: F811
             data = _pieces(body) if chunked else io.BytesIO(body)
             return (await client.post("/webhook", data=data, headers=headers)).status
 
-        client.send = send
+        client.send, client.as_scraper = send, {"Authorization": "Bearer for-scrapers"}
         return client
 
     return start

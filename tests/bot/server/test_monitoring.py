@@ -1,15 +1,12 @@
 import time
 
-import aiohttp
 import pytest
-from aiohttp.test_utils import make_mocked_request
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
 from bot.queue.jobs import JobQueue
 from bot.queue.runs import JobRuns
-from bot.server.metrics_access import MetricsAccess
 from bot.store.inbox import Inbox, inbox
 from bot.store.metrics import Totals, counters
 from bot.support import metrics
@@ -26,7 +23,7 @@ def report(seconds):
 
 
 async def scrape(web):
-    text = await (await web.get("/metrics")).text()
+    text = await (await web.get("/metrics", headers=web.as_scraper)).text()
     assert "acme" not in text
     families = text_string_to_metric_families(text)
     return {
@@ -96,31 +93,11 @@ async def status(web, headers=None):
     return (await web.get("/metrics", headers=headers)).status
 
 
-async def test_without_a_token_only_a_direct_local_request_is_answered(start_web, sqlite, settings):
-    web = await start_web(sqlite)
-    assert await status(web) == await status(web, {"Host": "localhost:8080"}) == 200
-    for name in ("Host", "X-Forwarded-For", "Forwarded", "Via", "X-Real-IP"):
-        assert await status(web, {name: "verdict.example"}) == 401, name
-    async with aiohttp.request(
-        "GET", web.make_url("/metrics"), version=aiohttp.HttpVersion10
-    ) as answer:
-        assert (answer.status, "VERDICT_METRICS_TOKEN" in await answer.text()) == (401, True)
-    local = make_mocked_request("GET", "/metrics", {"Host": "localhost"})
-    assert (
-        await MetricsAccess(settings).guard(local.clone(remote="192.0.2.1"), None)
-    ).status == 401
-
-
-async def test_a_proxy_that_leaves_no_mark_is_known_by_githubs_deliveries(
-    start_web, sqlite, opened
-):
-    web = await start_web(sqlite, github_api_url="https://github.example/api/v3")
-    agent = {"User-Agent": "GitHub-Hookshot/1"}
-    await web.send(opened, agent | {"X-Hub-Signature-256": None})
-    await web.send(opened, agent | {"X-Forwarded-For": "192.0.2.1"})
-    assert await status(web) == 200
-    await web.send(opened, agent)
-    assert await status(web) == 401
+@pytest.mark.parametrize("token", [None, SecretStr(" ")])
+async def test_without_a_token_not_even_loopback_is_answered(start_web, sqlite, token):
+    web = await start_web(sqlite, metrics_token=token)
+    assert await status(web) == await status(web, {"Authorization": "Bearer "}) == 401
+    assert "VERDICT_METRICS_TOKEN" in await (await web.get("/metrics")).text()
 
 
 async def test_a_token_is_needed_from_everywhere_once_it_is_set(start_web, sqlite):

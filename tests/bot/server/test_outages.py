@@ -11,7 +11,7 @@ from bot.store.inbox import Inbox
 
 
 async def statuses(web, *paths):
-    return [(await web.get(path)).status for path in paths]
+    return [(await web.get(path, headers=web.as_scraper)).status for path in paths]
 
 
 async def test_a_full_database(start_web, sqlite, opened):
