@@ -33,6 +33,13 @@ def _engine_and_image(value: str) -> str:
     return value
 
 
+def _pairs_of_repositories(value: str) -> str:
+    pairs = value.replace(",", " ").split()
+    if not all(re.fullmatch(r"[\w*-]+/[\w.*-]+:[\w*-]+/[\w.*-]+", pair) for pair in pairs):
+        raise ValueError("it must list REPOSITORY:SUBMODULE pairs, such as acme/app:acme/lib")
+    return value
+
+
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "verdict"
 
@@ -65,7 +72,7 @@ class Settings(BaseSettings):
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     public_url: Annotated[str, _url("https", "http")] | None = None
     private_pages: bool = False  # Export the reports of private repositories too.
-    metrics_token: SecretStr | None = None  # None: /metrics answers only on loopback.
+    metrics_token: SecretStr | None = None  # None: /metrics answers nobody.
 
     jobs_at_once: int = Field(2, ge=1)  # For each worker.
     job_memory: ByteSize = DEFAULT_JOB_MEMORY
@@ -73,6 +80,7 @@ class Settings(BaseSettings):
     retention_days: int = Field(30, ge=1)  # For finished jobs and logs.
 
     allowed_accounts: str = ""  # Separated by commas. Empty: every installation is served.
+    private_submodules: Annotated[str, AfterValidator(_pairs_of_repositories)] = ""
     daily_runs_per_repository: int = Field(200, ge=0)
     daily_runs_per_author: int = Field(10, ge=0)
     daily_usd_per_repository: float = Field(20.0, ge=0)

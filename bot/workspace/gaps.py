@@ -51,7 +51,8 @@ def in_linked(linked: LinkedContent, tree: Tree) -> list[Gap]:
         note = (
             f"The submodule `{path}` could not be fetched, so no test that needs it counts. "
             "Verdict takes a submodule from the same GitHub or from a local clone's own, and a "
-            "private one only for a private repository, where the App is installed on both."
+            "private one only for a private repository, where the App is installed on both and "
+            "its operator has listed the pair in `VERDICT_PRIVATE_SUBMODULES`."
         )
         may_be_imported = is_production(f"{path}/") or is_test(f"{path}/")
         as_path = re.escape(path) + r"(?!\w)"

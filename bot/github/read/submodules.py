@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cache
 from urllib.parse import urlsplit
 
@@ -22,11 +23,15 @@ def hosting_of(repository: Repository, settings: Settings, token_for: TokenSourc
     addresses = (site_url(settings), settings.github_git_url or "")
     hosts = frozenset(host for url in addresses if (host := urlsplit(url).hostname))
     hosts |= {f"{prefix}.{host}" for host in hosts for prefix in ("www", "ssh")}
+    allowed = settings.private_submodules.lower().replace(",", " ").split()
 
     @cache
     def neighbour(name: str) -> Origin | None:
         owners = {each.partition("/")[0].lower() for each in (name, repository.full_name)}
-        token = token_for(name) if repository.private and len(owners) == 1 else None
+        # The App can read more than the people who can push to this repository.
+        pair = f"{repository.full_name}:{name}".lower()
+        is_allowed = len(owners) == 1 and any(fnmatchcase(pair, each) for each in allowed)
+        token = token_for(name) if repository.private and is_allowed else None
         # GitHub refuses a private repository to a fetch with no token, but a mirror of it may not.
         if settings.github_git_url and not token and not asyncio.run(_is_public(settings, name)):
             return None

@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
+from bot.config.settings import Settings
 from bot.github.api.models import Repository
 from bot.github.read.thread import origin_of
+from bot.support.errors import VerdictError
 from bot.workspace.origin import Hosting
 from bot.workspace.workspace import open_workspace
 from tests.support.repos import Repo
@@ -42,7 +44,8 @@ def fetched(github, settings, app, tmp_path):
     github.add_repository("acme/lib", code=lib.path, private=True)
     github.add_repository("other/inner", code=inner.path)
 
-    async def fetched(*, private, settings=settings):
+    async def fetched(*, private, settings=settings, allowed="acme/web:acme/*, Acme/app:acme/l*"):
+        settings = settings.model_copy(update={"private_submodules": allowed})
         loop, own = asyncio.get_running_loop(), github.repositories[0]
         own.private = private
         repository = Repository.model_validate(github.documents.repository(own))
@@ -71,6 +74,17 @@ async def test_a_private_submodule_is_fetched_only_while_its_parent_is_private(g
     grants = [(grant.repository_ids, grant.permissions) for grant in github.tokens.values()]
     assert grants == [([each.id], {"contents": "read"}) for each in github.repositories[:2]]
     assert await fetched(private=False) == []
+
+
+async def test_a_private_submodule_needs_the_operators_word_in_each_job(github, fetched):
+    assert await fetched(private=True, allowed="") == []
+    assert [grant.repository_ids for grant in github.tokens.values()] == [
+        [github.repositories[0].id]
+    ]
+    assert await fetched(private=True) == ["pinned", "private"]
+    assert await fetched(private=True, allowed="acme/web:acme/lib acme/lib:acme/app") == []
+    with pytest.raises(VerdictError, match="VERDICT_PRIVATE_SUBMODULES is not valid"):
+        Settings.load(private_submodules="acme/lib")
 
 
 async def test_a_submodule_outside_the_installation_is_left_out(github, fetched):
