@@ -30,7 +30,7 @@ from bot.workspace import outages, room
 from bot.workspace.downloads import Downloads
 from bot.workspace.faults import run_soundly
 from bot.workspace.mirror import Mirror
-from bot.workspace.registries import with_network
+from bot.workspace.registries import trusting_the_proxy, with_network
 from bot.workspace.sandbox.caps import JobCaps
 from bot.workspace.sandbox.protocol import GIB, Completed, Limits, Mount, Sandbox, SandboxCommand
 from bot.workspace.traces import TAGS, ReadWatch, listing, outermost, shows_reads
@@ -290,10 +290,13 @@ class Checkout(InstallRecord):
         command = SandboxCommand(argv, cwd or self.cwd, env or {}, mounts, limits=_SETUP_LIMITS)
         if network:
             command = with_network(command, self._resources.install_hosts)
+            command = trusting_the_proxy(command, self._resources.folder)
         done = self._run(command)
         self.log.append(f"$ {shlex.join(argv)}\n{done.output}")
         if command.network and (outage := outages.during_step(done, command.network)):
             self.go_on_despite(outage)
+        elif done.outages:
+            self.is_provisional = True
         return done
 
     def _run(self, command: SandboxCommand) -> Completed:
@@ -349,7 +352,7 @@ class Scratch:
 
     def shared_folder(self, target: str) -> Mount:
         """An empty one, which the host may write to while a command runs."""
-        (folder := self._written.with_name("shared")).mkdir()
+        folder = Path(tempfile.mkdtemp(prefix="shared-", dir=self._written.parent))
         self._checkout._resources.sandbox.adopt(folder)
         return Mount(folder, target, writable=True)
 

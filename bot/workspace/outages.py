@@ -1,7 +1,7 @@
 """Tells a registry's outage from a project that asks for what does not exist.
 
-Only the default and configured registries count. A host that only the project names may be gone for
-good, so its silence is the project's own failure.
+Only the configured registries count, and the default ones that have no mirror. Any other host may
+be gone or blocked for good, so its silence is the project's own failure.
 """
 
 import ssl
@@ -14,6 +14,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 from yarl import URL
 
 from bot.support.errors import MachineError, MachineFault
+from bot.workspace.registries import is_configured
 from bot.workspace.sandbox.network.connections import operators_proxy
 from bot.workspace.sandbox.network.rules import Endpoint, NetworkRules
 from bot.workspace.sandbox.protocol import Completed
@@ -34,13 +35,16 @@ _CHANNEL_REMEDY = (
 
 def during_step(done: Completed, rules: NetworkRules) -> MachineError | None:
     """The proxy can't see an error inside TLS, so after a failure those registries are asked."""
-    failed = {outage.partition(" ")[0] for outage in done.outages}
-    asked = [url for url in rules.registries.values() if str(Endpoint.of(url)) in failed]
-    asked += [] if done.ok else map(URL, done.tunnelled)
+    failed = {outage.partition(" ")[0]: outage for outage in done.outages}
+    missed = [url for url in rules.registries.values() if str(Endpoint.of(url)) in failed]
+    if done.ok:
+        # A tool may only have touched a default registry, which this site may block for good.
+        missed = [url for url in missed if is_configured(url) or str(url) in done.tunnelled]
+    asked = missed if done.ok else [*missed, *map(URL, done.tunnelled)]
     if trouble := next(filter(None, map(_trouble_at, asked)), None):
         return _outage(trouble, _REMEDY, lasts=True)
     # It answers us, so it has come back, or it fails only for what this project asks of it.
-    return _outage(done.outages[0], _REMEDY, lasts=False) if done.outages else None
+    return _outage(failed[str(Endpoint.of(missed[0]))], _REMEDY, lasts=False) if missed else None
 
 
 def of_channel(channel: str) -> MachineError | None:

@@ -1,21 +1,33 @@
 """The proxy of an install. Every connection here goes to a listener that the test has opened."""
 
 import os
+import re
 import socket
+import ssl
 from base64 import b64encode
 from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from dataclasses import replace
+from functools import partial
+from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from bot.config.settings import Settings
 from bot.support.errors import VerdictError
-from bot.workspace.registries import install_hosts, registry_setting, with_network
+from bot.workspace.outages import during_step
+from bot.workspace.registries import (
+    install_hosts,
+    registry_setting,
+    trusting_the_proxy,
+    with_network,
+)
 from bot.workspace.sandbox import probe
 from bot.workspace.sandbox.network import connections
 from bot.workspace.sandbox.network.proxy import InstallProxy
 from bot.workspace.sandbox.network.rules import Endpoint, is_public
-from bot.workspace.sandbox.protocol import Completed, SandboxCommand
+from bot.workspace.sandbox.protocol import Completed, Mount, SandboxCommand
 from tests.support.web_server import web_server
 
 LOGIN = f"Basic {b64encode(b'me:p@ss').decode()}"
@@ -51,8 +63,9 @@ class ProxyUser:
     def __init__(self, proxy, address):
         self._proxy, self.address = proxy, address
 
-    def ask(self, target, method="GET", body=None, tunnel=None):
-        with closing(HTTPConnection(*self.address)) as client:
+    def ask(self, target, method="GET", body=None, tunnel=None, tls=None):
+        connect = partial(HTTPSConnection, context=tls) if tls else HTTPConnection
+        with closing(connect(*self.address)) as client:
             if tunnel:
                 client.set_tunnel(tunnel)
             client.request(method, target, body)
@@ -65,8 +78,8 @@ class ProxyUser:
 
 
 @contextmanager
-def proxied(*hosts):
-    proxy = InstallProxy(with_network(SandboxCommand([]), hosts).network)
+def proxied(*hosts, rules=None):
+    proxy = InstallProxy(rules or with_network(SandboxCommand([]), hosts).network)
     with socket.create_server(("127.0.0.1", 0)) as listener, proxy.serving(listener):
         yield ProxyUser(proxy, listener.getsockname())
 
@@ -125,6 +138,44 @@ def test_a_plain_registrys_password_is_added_outside_and_only_to_read(
         user.ask(f"http://{other.host}/")
     seen = [(line, sent["Authorization"]) for line, sent in server.requests + other.requests]
     assert seen == [("GET /a%2fb?c", LOGIN), ("PUT /a%2fb?c", None), ("GET /", None)]
+
+
+def test_the_password_of_a_registry_behind_tls_is_added_outside_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+    large = b"x" * 3_000_000
+    with web_server({"/npm/a": large}, tmp_path / "certificate.pem") as server:
+        monkeypatch.setenv("PIP_INDEX_URL", f"https://me:p%40ss@{server.host}/pypi/simple")
+        monkeypatch.setenv("npm_config_registry", f"https://:other@{server.host}/npm")
+        command = trusting_the_proxy(with_network(SandboxCommand([])), tmp_path)
+        assert not re.search("p%40ss|other@", repr(command))
+        trust = ssl.create_default_context(cafile=command.mounts[-1].source)
+        trust.verify_flags |= ssl.VERIFY_X509_STRICT
+        with proxied(rules=command.network) as user:
+            asked = [("/pypi/files/a", "GET"), ("/npm/a", "GET"), ("/npm/b", "PUT")]
+            answers = [user.ask(*each, tunnel=server.host, tls=trust) for each in asked]
+        assert answers == [(200, b""), (200, large), (200, b"")]
+
+        monkeypatch.delenv("SSL_CERT_FILE")  # No password goes to a server that is not trusted.
+        command = trusting_the_proxy(with_network(SandboxCommand([])), tmp_path)
+        trust = ssl.create_default_context(cafile=command.mounts[-1].source)
+        with proxied(rules=command.network) as user:
+            assert user.ask("/npm/a", tunnel=server.host, tls=trust)[0] == 502
+    other = f"Basic {b64encode(b':other').decode()}"
+    assert [sent["Authorization"] for _, sent in server.requests] == [LOGIN, other, None]
+
+
+def test_a_default_registry_that_a_site_blocks_holds_up_no_step_that_passed(names, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "https://mirror.test/simple")
+    rules = with_network(SandboxCommand([])).network
+
+    def waits(host, status):
+        with proxied(rules=rules) as user:
+            assert user.ask(f"{host}:443", "CONNECT")[0] == 502
+        return bool(during_step(replace(user.result, exit_code=status), rules))
+
+    hosts = ("mirror.test", "pypi.org", "rubygems.org")
+    assert [waits(host, 0) for host in hosts] == [True, False, False]
+    assert [waits(host, 1) for host in hosts] == [True, False, True]
 
 
 def test_the_operators_proxy_is_used_and_its_password_stays_outside(server, names, monkeypatch):
@@ -190,6 +241,24 @@ def test_git_reaches_a_listed_host_over_https_from_the_sandbox(tmp_path, monkeyp
         command = with_network(SandboxCommand(["sh", "-c", script]), [server.host])
         done = probe(tmp_path / "data").run(command)
     assert done.output.split() == ["1" * 40, "refs/heads/main"]
+
+
+@pytest.mark.slow
+def test_installers_trust_the_proxy_and_never_see_the_password(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate.pem"))
+    with web_server(certificate=tmp_path / "certificate.pem") as server:
+        for name in ("UV_DEFAULT_INDEX", "npm_config_registry"):
+            monkeypatch.setenv(name, f"https://me:p%40ss@{server.host}/{name}")
+        script = "env; echo tool | /uv pip compile --no-cache --python /usr/bin/python3 -"
+        script += "; curl $npm_config_registry"
+        uv = Mount(Path(find_uv_bin()), "/uv")
+        command = with_network(SandboxCommand(["sh", "-c", script], mounts=[uv]))
+        done = probe(tmp_path / "data").run(trusting_the_proxy(command, tmp_path))
+    assert "p%40ss" not in done.output
+    assert {line: sent["Authorization"] for line, sent in server.requests} == {
+        "GET /UV_DEFAULT_INDEX/tool/": LOGIN,
+        "GET /npm_config_registry": LOGIN,
+    }, done.output
 
 
 @pytest.mark.slow

@@ -3,8 +3,9 @@
 import asyncio
 import base64
 import socket
+import ssl
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from urllib.request import getproxies, proxy_bypass
 
 import h11
@@ -37,6 +38,30 @@ class HttpPeer:
         self._http = h11.Connection(role)
         self._reader = reader
         self._writer = writer
+
+    @classmethod
+    async def accepted(cls, connection: socket.socket, tls: ssl.SSLContext | None) -> "HttpPeer":
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+        protocol = asyncio.StreamReaderProtocol(reader)
+        transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection, ssl=tls)
+        return cls(h11.SERVER, reader, asyncio.StreamWriter(transport, protocol, reader, loop))
+
+    def detach(self) -> socket.socket:
+        """Give up the connection, before anything more is read from it."""
+        connection: socket.socket = self._writer.get_extra_info("socket").dup()
+        self.close()
+        return connection
+
+    async def start_tls(self, context: ssl.SSLContext, host: str) -> None:
+        await self._writer.start_tls(context, server_hostname=host)
+        self._http = h11.Connection(h11.CLIENT)
+
+    async def ask_for_tunnel(self, target: Endpoint, proxy: URL) -> None:
+        headers = [(b"host", str(target).encode()), *login(b"proxy-authorization", proxy)]
+        request = h11.Request(method="CONNECT", target=str(target), headers=headers)
+        await self.send(request, h11.EndOfMessage())
+        if (status := (await self.response()).status_code) >= 300:
+            raise ConnectionError(f"the worker's proxy answered {status}")
 
     async def receive(self) -> object:
         while (event := self._http.next_event()) is h11.NEED_DATA:
@@ -73,6 +98,14 @@ class HttpPeer:
 
     def close(self) -> None:
         self._writer.close()
+
+    def drop(self) -> None:
+        """Close at once. The exchange that ends TLS could outlast the proxy's loop."""
+        self._writer.transport.abort()
+
+    async def wait_for_hang_up(self) -> None:
+        while await self._reader.read(_CHUNK_BYTES):
+            pass
 
 
 def operators_proxy(endpoint: Endpoint, scheme: str) -> URL | None:
@@ -122,8 +155,11 @@ class Connector:
         except OSError:
             self._look_ups.pop((endpoint, only_public), None)  # The installer may try again.
             raise
-        with closing(HttpPeer(h11.CLIENT, *streams)) as peer:
+        peer = HttpPeer(h11.CLIENT, *streams)
+        try:
             yield peer
+        finally:
+            peer.drop()
 
     async def _addresses(self, endpoint: Endpoint, only_public: bool) -> Sequence[AddrInfoType]:
         if not (look_up := self._look_ups.get((endpoint, only_public))):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import socket
+import ssl
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -85,12 +86,29 @@ class InstallProxy:
     async def _answer(self, accepted: socket.socket) -> None:
         with suppress(NotPublicError, *_BROKEN):
             asked = shortcuts.destination(accepted)
-            streams = await asyncio.open_connection(sock=accepted)
-            with closing(HttpPeer(h11.SERVER, *streams)) as client:
+            if asked and self._opens_tls(asked):
+                await self._answer_in_tls(accepted, asked)
+                return
+            with closing(await HttpPeer.accepted(accepted, None)) as client:
                 if asked and asked.port == shortcuts.TLS_PORT:
                     await self._tunnel(client, asked, speaks_http=False)
                 else:
                     await self._route(client, asked)
+
+    def _opens_tls(self, asked: Endpoint) -> bool:
+        """Only to add a password."""
+        registry = self._rules.registries.get(asked)
+        return bool(registry and registry.scheme == "https" and self._rules.login_for(registry))
+
+    async def _answer_in_tls(self, connection: socket.socket, asked: Endpoint) -> None:
+        assert self._rules.authority
+        client = await HttpPeer.accepted(connection, self._rules.authority.inward)
+        try:
+            await self._route(client, asked)
+            client.close()
+            await client.wait_for_hang_up()
+        finally:
+            client.drop()
 
     async def _route(self, client: HttpPeer, within: Endpoint | None = None) -> None:
         """`within` is where the request goes, if its connection says so already."""
@@ -111,6 +129,9 @@ class InstallProxy:
                 await _open_tunnel(client)
                 client.start_anew()
                 await self._route(client, asked)
+            elif self._opens_tls(asked):
+                await _open_tunnel(client)
+                await self._answer_in_tls(client.detach(), asked)
             else:
                 await self._tunnel(client, asked, speaks_http=True)
         except NotPublicError:
@@ -127,12 +148,7 @@ class InstallProxy:
         try:
             async with self._connect(asked, target, proxy) as server:
                 if proxy:
-                    headers = [(b"host", str(target).encode())]
-                    headers += login(b"proxy-authorization", proxy)
-                    request = h11.Request(method="CONNECT", target=str(target), headers=headers)
-                    await server.send(request, h11.EndOfMessage())
-                    if (status := (await server.response()).status_code) >= 300:
-                        raise ConnectionError(f"the worker's proxy answered {status}")
+                    await server.ask_for_tunnel(target, proxy)
                 is_open = True
                 self._outages.pop(str(asked), None)
                 self._tunnelled |= {str(registry.with_user(None))} if registry else set()
@@ -150,16 +166,22 @@ class InstallProxy:
     ) -> None:
         asked = Endpoint.of(url)
         target = Endpoint.of(registry) if registry else asked
-        proxy, is_answered = operators_proxy(target, "http"), False
-        authority = str(target).removesuffix(":80")
-        headers = [(b"host", authority.encode()), *_passed_on(request.headers)]
-        headers += login(b"proxy-authorization", proxy)
-        is_lent = registry and registry.scheme == "http" and request.method in _READS
-        if is_lent and b"authorization" not in dict(headers):
-            headers += login(b"authorization", registry)
-        path = f"http://{authority}{url.raw_path_qs}" if proxy else url.raw_path_qs
+        tls = self._rules.authority if self._opens_tls(asked) else None
+        proxy, is_answered = operators_proxy(target, "https" if tls else "http"), False
+        host = str(target).removesuffix(":443" if tls else ":80")
+        headers, path = [(b"host", host.encode()), *_passed_on(request.headers)], url.raw_path_qs
+        if proxy and not tls:
+            headers += login(b"proxy-authorization", proxy)
+            path = f"http://{host}{path}"
+        is_lent = request.method in _READS and b"authorization" not in dict(headers)
+        if registry and is_lent and (tls or registry.scheme == "http"):
+            headers += login(b"authorization", self._rules.login_for(registry, url.raw_path))
         try:
             async with self._connect(asked, target, proxy) as server:
+                if proxy and tls:
+                    await server.ask_for_tunnel(target, proxy)
+                if tls:
+                    await server.start_tls(tls.onward, target.host)
                 await server.send(h11.Request(method=request.method, target=path, headers=headers))
                 await client.pass_body(server)
                 answer = await server.response()
@@ -224,6 +246,8 @@ def _reason(error: Exception) -> str:
         return "it did not answer in time"
     if isinstance(error, socket.gaierror):
         return "its name could not be resolved"
+    if isinstance(error, ssl.SSLError):
+        return "its certificate is not trusted, or TLS failed"
     if not isinstance(error, OSError):
         return "its answer was not HTTP"
     if error.errno:

@@ -4,8 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from os.path import commonpath
 
 from yarl import URL
+
+from bot.workspace.sandbox.network.certificates import StepAuthority
 
 # On the sandbox's own loopback, and above the ports that the kernel hands out.
 PROXY_PORT = 61_080
@@ -36,9 +39,17 @@ class Endpoint:
 class NetworkRules:
     """Public addresses are allowed, and these wherever they resolve."""
 
-    # By what an install asks for. Each URL is as the operator gave it, with any password.
+    # By what an install asks for. Each URL is as the operator gave it, less any password.
     registries: Mapping[Endpoint, URL] = field(default_factory=dict, repr=False)
     hosts: Sequence[str] = ()  # Each is HOST or HOST:PORT, where `*` stands for any text.
+    logins: Sequence[URL] = field(default=(), repr=False)  # The registries' URLs that have one.
+    authority: StepAuthority | None = None  # If any of those is an https:// one.
+
+    def login_for(self, registry: URL, path: str = "/") -> URL | None:
+        """One host may serve several registries, so the URL nearest to the path gives it."""
+        own = (url for url in self.logins if Endpoint.of(url) == Endpoint.of(registry))
+        path = f"/{path.lstrip('/')}"
+        return max(own, key=lambda url: len(commonpath([url.raw_path, path])), default=None)
 
     def names(self, endpoint: Endpoint) -> bool:
         patterns = (host.lower().replace("[", "[[]") for host in self.hosts)
