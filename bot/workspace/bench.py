@@ -14,6 +14,7 @@ from bot.workspace.application.suite import is_browser_test
 from bot.workspace.checkout import REPO, Checkout
 from bot.workspace.languages.commands import source_of
 from bot.workspace.languages.detection import detect
+from bot.workspace.languages.forgery import refusal
 from bot.workspace.languages.protocol import InstallError, Project, TestRequest, Toolchain
 from bot.workspace.patching import Overlay
 from bot.workspace.projects import ProjectRoot, owner
@@ -99,6 +100,8 @@ class Bench:
 
     def run_tests(self, request: TestRequest) -> TestRun:
         request = replace(request, overlay=self.overlay)
+        if refused := refusal(self.tree, request):
+            return TestRun((), (), "", 0, refused)
         bench = self.for_path(request.path)
         if is_browser_test(request.path, source_of(self.tree, request)):
             try:

@@ -14,7 +14,8 @@ from bot.workspace.application.programs import START_FAILURE
 from bot.workspace.application.running import SCRIPTS, AppRig
 from bot.workspace.application.trying import wrapped_config
 from bot.workspace.checkout import OUT, Scratch, inside
-from bot.workspace.languages.commands import RECORDS, UNBUILDABLE, finished, run_built
+from bot.workspace.languages.commands import UNBUILDABLE, finished, run_built
+from bot.workspace.languages.forgery import RecordKey
 from bot.workspace.languages.protocol import TestRequest
 from bot.workspace.languages.records import read_records
 from bot.workspace.results import CaseResult, Failure, TestRun
@@ -74,10 +75,11 @@ def run_test(rig: AppRig, request: TestRequest) -> TestRun:
         if not rig.is_built and (built := rig.build(scratch)) and not built.ok:
             return TestRun(command, (), built.output, built.seconds, UNBUILDABLE)
         by_itself.update(scratch.changed())
-        done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home))
-        records = scratch.read(RECORDS) or ""
-        cases, problem = read_records(records, tree, request)
-        found = finished(command, done, (_completed(cases, records, scratch), problem))
+        key = RecordKey.offered(scratch, request)
+        done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home), mounts=[key.mount])
+        records = key.check(done)
+        cases, problem = records.read(lambda text: read_records(text, tree, request))
+        found = finished(command, done, (_completed(cases, records.text, scratch), problem))
         output = _NOISE.sub("", done.output)
         output = output.replace(posixpath.basename(entry), posixpath.basename(request.path))
         return replace(
@@ -122,7 +124,7 @@ def _completed(
     cases: tuple[CaseResult, ...], records: str, scratch: Scratch
 ) -> tuple[CaseResult, ...]:
     """With what was kept of each test, under the id that Playwright gave it."""
-    results = (json.loads(line) for line in records.splitlines() if cases and line)
+    results = (json.loads(line) for line in records.split("\n") if cases and line)
     ids = {each.get("name"): each.get("id") for each in results}
 
     def completed(case: CaseResult) -> CaseResult:

@@ -17,6 +17,7 @@ from bot.workspace.tree import Tree
 
 RECORDS = f"{OUT}/records.jsonl"
 
+FORGED = "something other than Verdict's recorder wrote to the results"
 UNBUILDABLE = "the project could not be built with the changed files"
 _UNPLACEABLE = "the changed files could not be put in place"
 _REBUILD_SECONDS = 600

@@ -62,7 +62,10 @@ class CompiledTests:
                 why = f" ({error[0][:300]})" if error else ""
                 return commands.finished(command, built, ((), f"the test does not compile{why}"))
             done = scratch.run(self.start, env=self.env, cwd=cwd, seconds=request.seconds)
-            cases = tuple(self.read(scratch, _ended(scratch)))
+            ended = _ended(scratch)
+            if len({each.name for each in ended}) < len(ended):  # Each is run once.
+                return commands.finished(command, done, ((), commands.FORGED))
+            cases = tuple(self.read(scratch, ended))
             return commands.finished(command, done, (cases, None))
 
         files = {**request.files, SCRIPT: _RUN_EACH + self.script, _ENDED: ""}

@@ -87,6 +87,8 @@ class TestRequest:
     needs_lines: bool = True  # Recording them can make a suite several times slower.
     needs_trace: bool = False  # Playwright's, of a test that fails in the browser.
     overlay: Overlay | None = None  # An untrusted change, which is put in place after `files`.
+    # Verdict's own code is the test, and adds answers to the records, so they are not checked.
+    is_probe: bool = False
 
     @property
     def changed(self) -> dict[str, str]:
@@ -104,7 +106,7 @@ class TestRequest:
 class Recorder:
     """What is added to a test command, so that the run leaves results, frames and lines."""
 
-    read: Callable[[str], Recorded]  # From the text that the run wrote to `commands.RECORDS`.
+    read: Callable[[str], Recorded]  # From the plain lines of `commands.RECORDS`.
     env: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""Reads what a language's recorder wrote from inside a run. The test could have written any of it.
+"""Reads what a language's recorder wrote from inside a run, once `forgery` has checked it.
 
 A recorder gives a path as absolute, and then only a tracked file counts as the project's. It gives
 a path as relative where it knows the file to be the project's, tracked or not.

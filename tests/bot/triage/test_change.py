@@ -10,6 +10,7 @@ from bot.verify.candidate import Candidate, Check, Symptom
 from bot.workspace.origin import Origin
 from tests.support import basket
 from tests.support.basket import CORE, FIXED_SOURCE, SOURCE, TEST_PATH
+from tests.support.forgers import forgery
 from tests.support.reports import bare_report
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("each_run_once")]
@@ -77,6 +78,13 @@ def test_a_change_cannot_replace_the_test_or_hook_into_its_run(repo, tried):
     tested = tried(diff_of(repo, files))
     assert tested.result == "still_fails"
     assert [path for path in files if f"`{path}`" not in " ".join(tested.notes)] == [CORE]
+
+
+def test_a_change_that_forges_a_pass_or_names_the_recorder_gets_no_answer(repo, tried):
+    forges = forgery("rewrites the file and exits", "passed", TEST_PATH, CORE)
+    for code, reason in [(forges, "wrote to the results"), ("import verdict_record\n", "names")]:
+        tested = tried(diff_of(repo, {CORE: SOURCE + code}))
+        assert (tested.result, reason in tested.summary) == ("unknown", True), tested.summary
 
 
 def test_another_wrong_value_and_the_tests_that_it_breaks(repo, tried):

@@ -113,7 +113,7 @@ class NodeProbe:
         files[path] = self._starter(modules, limit if in_runner or self._is_bun else None)
         if in_runner:
             cases = bench.run_tests(
-                TestRequest(path, files, seconds=limit, needs_lines=False)
+                TestRequest(path, files, seconds=limit, needs_lines=False, is_probe=True)
             ).cases
         else:
             with bench.checkout.scratch(files) as scratch:

@@ -5,6 +5,7 @@
 const { spawn, spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
+const { takeKey } = require("/verdict/javascript/signing.cjs");
 const { answerOf, listeningPorts, ticksUsed } = require("./probes.cjs");
 const { APP_LOG, OUT, plan } = require("./plan.cjs");
 
@@ -17,6 +18,7 @@ const LOG_LINES = 60;
 const log = fs.openSync(APP_LOG, "a");
 const deadline = Date.now() + plan.seconds * 1000;
 const children = [];
+const key = takeKey(); // Before the application could. The reporter gets it through a pipe.
 
 function giveUp(why) {
   const lines = fs.readFileSync(APP_LOG, "utf8").trimEnd().split("\n");
@@ -118,7 +120,9 @@ async function main() {
   if (process.argv.length === 2) return 0;
   if (plan.link) linkPlaywright(plan.link);
   delete process.env.NO_COLOR; // Playwright forces colours, and Node would warn of the clash.
-  const script = spawn(process.execPath, process.argv.slice(2), { stdio: "inherit" });
+  const stdio = [key ? "pipe" : "inherit", "inherit", "inherit"];
+  const script = spawn(process.execPath, process.argv.slice(2), { stdio });
+  script.stdin?.on("error", () => {}).end(key);
   const status = await new Promise((resolve) => script.on("exit", resolve));
   // An application that ends by itself may be the very bug. One that was killed is not.
   const killed = (child) => child.signalCode === "SIGKILL" || child.exitCode === 137;

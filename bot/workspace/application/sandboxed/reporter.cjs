@@ -1,10 +1,12 @@
-// Records each test's result. It runs in Playwright's main process, where no test does.
+// Records each test's result. It runs in Playwright's main process, before a test file is loaded.
 "use strict";
 
-const { copyFileSync } = require("node:fs");
+const { copyFileSync, readFileSync } = require("node:fs");
 const { stripVTControlCharacters: plain } = require("node:util");
-const { emitLoadFailure, emitResult } = require("/verdict/javascript/record.cjs");
+const { claimResults } = require("/verdict/javascript/record.cjs");
 const { OUT, plan } = require("./plan.cjs");
+
+const { close, emitLoadFailure, emitResult } = claimResults(readFileSync(0, "utf8"));
 
 const EXPECTATION = /\bexpect\(\w*\)\./;
 
@@ -32,6 +34,10 @@ module.exports = class {
 
   onError(error) {
     emitLoadFailure(rebuilt(error));
+  }
+
+  onEnd() {
+    close();
   }
 
   printsToStdio() {

@@ -15,6 +15,7 @@ from bot.workspace.checkout import Checkout, Scratch, inside
 from bot.workspace.languages import commands
 from bot.workspace.languages.coverage import read_lines
 from bot.workspace.languages.custom.junit import read_cases
+from bot.workspace.languages.forgery import DOUBTS, CheckedRecords, RecordKey
 from bot.workspace.languages.paths import Locator
 from bot.workspace.languages.protocol import (
     Features,
@@ -125,6 +126,8 @@ class CustomToolchain:
 
         def run_all(scratch: Scratch) -> TestRun:
             run = self._run(scratch, request, recorder)
+            if run.problem in DOUBTS:
+                return run
             if recorder and not run.cases and run.seconds < request.seconds:
                 run = self._run(scratch, request)  # The command may have an option that clashes.
             if self._config.coverage and 1 < len(run.cases) <= _MOST_SINGLE_RUNS:
@@ -161,11 +164,13 @@ class CustomToolchain:
             launched=False,
         )
         env = recorder.env if recorder else None
-        done = scratch.run(command, env=env, cwd=cwd, seconds=request.seconds)
-        cases, problem = (
-            recorder.read(scratch.read(commands.RECORDS) or "") if recorder else ((), None)
-        )
-        if not cases:
+        key = RecordKey.offered(scratch, request, to_a_script=True)
+        done = scratch.run(command, env=env, cwd=cwd, seconds=request.seconds, mounts=[key.mount])
+        records = key.check(done) if recorder else CheckedRecords("")
+        cases, problem = records.read(recorder.read) if recorder else ((), None)
+        if not cases and records.doubt in DOUBTS:  # The command's own files are easier to forge.
+            problem = records.doubt
+        elif not cases:
             cases, problem = self._reported(scratch, request)
         # Some runners report a failed compilation as a failed test with a name of their own.
         text = commands.source_of(self._tree, request)

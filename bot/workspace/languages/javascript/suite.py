@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.workspace.checkout import OUT, WARM, Checkout, Scratch, inside
-from bot.workspace.languages.commands import RECORDS, finished, from_root, run_built, source_of
+from bot.workspace.languages.commands import finished, from_root, run_built, source_of
+from bot.workspace.languages.forgery import CONTRADICTED, RecordKey
 from bot.workspace.languages.javascript import bun_results, versions
 from bot.workspace.languages.javascript.helpers import HELPERS
 from bot.workspace.languages.javascript.managers import Manager
@@ -15,7 +16,7 @@ from bot.workspace.languages.javascript.runners import MODULES, NodeRunner
 from bot.workspace.languages.protocol import Recorded, Recorder, TestRequest
 from bot.workspace.languages.records import UNLOADABLE, read_records
 from bot.workspace.results import CaseResult, TestRun
-from bot.workspace.sandbox.protocol import Completed
+from bot.workspace.sandbox.protocol import Completed, Mount
 from bot.workspace.tree import Tree
 
 RECORDER_FAULT = "Verdict's own recorder failed, which is no fault of the report or the project"
@@ -62,10 +63,13 @@ class NodeSuite:
         command = ("env", *argv) if variables and not folder else from_root(folder, argv)
 
         def run(scratch: Scratch) -> TestRun:
-            done = self._start(checkout, scratch, request, options, recorder)
-            cases, problem = recorder.read(scratch.read(RECORDS) or "")
-            if runner.name == "bun" and not problem:
+            key, is_bun = RecordKey.offered(scratch, request), runner.name == "bun"
+            done = self._start(checkout, scratch, request, options, recorder, [key.mount])
+            cases, problem = key.check(done, decides_outcomes=not is_bun).read(recorder.read)
+            if is_bun and not problem:
                 cases = bun_results.settled(cases, scratch.read(bun_results.JUNIT) or "")
+                has_failed = any({case.name: case.failure for case in cases}.values())
+                problem = CONTRADICTED if has_failed and done.ok else None
             self._has_recorded |= bool(cases)
             if fault := scratch.read(_FAULT_FILE):
                 done, problem = replace(done, output=f"{done.output}\n{fault}"), RECORDER_FAULT
@@ -132,6 +136,7 @@ class NodeSuite:
         request: TestRequest,
         options: Sequence[str] = (),
         recorder: Recorder | None = None,
+        mounts: Sequence[Mount] = (),
     ) -> Completed:
         """Without the package manager, which takes longer to start than a small test to run."""
         runner, root = self.runner, self.packages.root
@@ -143,7 +148,9 @@ class NodeSuite:
         else:
             argv = [runner.name, *runner.arguments(request.path, request.only)]
             folder = runner.home.folder
-        return scratch.run([*argv, *options], env=env, cwd=inside(folder), seconds=request.seconds)
+        return scratch.run(
+            [*argv, *options], env=env, cwd=inside(folder), seconds=request.seconds, mounts=mounts
+        )
 
     def _unexplained(self, done: Completed, cases: Sequence[CaseResult]) -> str | None:
         """A runner that fails with no failed test has met something that no result shows."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from bot.workspace.checkout import Checkout, Scratch, inside
-from bot.workspace.languages.commands import RECORDS, finished, from_root, run_built, source_of
+from bot.workspace.languages.commands import FORGED, finished, from_root, run_built, source_of
+from bot.workspace.languages.forgery import RecordKey
 from bot.workspace.languages.protocol import Recorder, TestRequest
 from bot.workspace.languages.python import placement
 from bot.workspace.languages.python.folders import start_folder
@@ -111,13 +112,16 @@ class Suite:
         ended: list[Completed] = []  # Stays empty if a build fails.
 
         def run_in(scratch: Scratch) -> TestRun:
-            env = {**recording.env, **_SHORT_OUTPUT}
-            ended.append(scratch.run(argv, env=env, cwd=inside(folder), seconds=request.seconds))
-            return finished(command, ended[0], recording.read(scratch.read(RECORDS) or ""))
+            env, key = {**recording.env, **_SHORT_OUTPUT}, RecordKey.offered(scratch, request)
+            done = scratch.run(
+                argv, env=env, cwd=inside(folder), seconds=request.seconds, mounts=[key.mount]
+            )
+            ended.append(done)
+            return finished(command, done, key.check(done).read(recording.read))
 
         run = run_built(self.checkout, request, command, run_in)
         outcomes = {case.outcome for case in run.cases}
-        if not ended or ended[0].exceeded:
+        if not ended or ended[0].exceeded or run.problem == FORGED:
             return run, True
         return run, not run.problem and (
             "failed" in outcomes or (ended[0].ok and "passed" in outcomes)

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import threading
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 
@@ -18,8 +18,11 @@ from bot.issue.snapshot import Comment, LinkedPullRequest
 from bot.store.database import connected
 from bot.store.model_work import ModelWork
 from bot.support.errors import CancelledError, VerdictError
+from bot.workspace.languages.commands import FORGED
+from bot.workspace.languages.forgery import UNFINISHED
 from tests.support import basket
 from tests.support.basket import CONTROL, CORE, ISSUE, TEST, TEST_PATH, submit, write_and_run
+from tests.support.forgers import FORGERIES, forgery
 from tests.support.scripted_model import ScriptedModel, call
 
 pytestmark = pytest.mark.usefixtures("each_run_once")
@@ -147,6 +150,10 @@ REJECTED = {
             monkeypatch.setattr(Basket, "copy", lambda self: 1)
             assert Basket().copy() == 2
     """,
+    "belongs to Verdict's recorder": """
+        def test_bug():
+            import verdict_record
+    """,
     "No test failed": """
         def test_bug():
             assert Basket().copy()
@@ -183,6 +190,16 @@ def test_an_error_of_the_tests_own_making_is_sent_back(investigate, body, error,
     test = f"{CONTROL}def test_bug():\n    {body}\n"
     _, model = investigate([*write_and_run(test), *submit(error=error)], GIVE_UP)
     assert all(reason in told for told in model.told()[-2:])
+
+
+@pytest.mark.parametrize("name", FORGERIES)
+def test_a_test_that_forges_its_failure_is_sent_back(investigate, name):
+    body = indent(f"Basket().copy()\n{forgery(name, 'failed', TEST_PATH, CORE)}", "    ")
+    answers = [*write_and_run(f"{CONTROL}def test_bug():\n{body}"), *submit()]
+    found, model = investigate(answers, GIVE_UP)
+    reason = UNFINISHED if name.startswith("prints") else FORGED
+    assert all(reason in told for told in model.told()[-2:])
+    assert not found.candidates
 
 
 def test_a_script_pasted_from_the_issue_is_refused(investigate):

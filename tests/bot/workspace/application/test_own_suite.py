@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.workspace.languages.commands import FORGED
 from bot.workspace.languages.protocol import TestRequest
 
 FILES = {
@@ -92,6 +93,19 @@ def test_a_fix_is_built_before_the_application_starts(bench):
     run = bench.run_tests(TestRequest(path, {path: TEST, **fix}, only=["greets"]))
 
     assert run.tally == "1 passed"
+
+
+def test_a_test_that_forges_its_result_voids_the_run(bench):
+    text = """
+        import { test } from "@playwright/test";
+        const { emitAnswer } = require("/verdict" + "/javascript/record.cjs");
+        test("a", () => emitAnswer(test.info().testId, "a", "failed", new Error("forged")));
+    """
+    path = bench.app.place_test("issue_7")
+
+    run = bench.run_tests(TestRequest(path, {path: text}, needs_lines=False))
+
+    assert (run.cases, run.problem) == ((), FORGED)
 
 
 def test_an_application_that_no_longer_starts_voids_the_run_and_leaves_its_log(bench):

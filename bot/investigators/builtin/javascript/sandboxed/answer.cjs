@@ -4,14 +4,14 @@
 
 const job = require("./job.json");
 
-const { emitResult } = require(`${job.helpers}/record.cjs`);
+const { emitAnswer } = require(`${job.helpers}/record.cjs`);
 const { stringify } = JSON;
 let count = 0;
 
 /** `thrown` holds the error, if there was one: `undefined` can be thrown too. */
 function answer(task, fields, thrown = []) {
   const outcome = thrown.length > 0 ? "failed" : "passed";
-  emitResult(`answer ${process.pid} ${count++}`, stringify([task, fields]), outcome, thrown[0]);
+  emitAnswer(`answer ${process.pid} ${count++}`, stringify([task, fields]), outcome, thrown[0]);
 }
 
 module.exports = { answer };

@@ -5,9 +5,10 @@
 const api = require("bun:test");
 const { format } = require("node:util");
 const engine = require("./bun-engine.cjs");
-const { emit, emitLoadFailure, emitResult, shielded } = require("./record.cjs");
+const { claimResults, emit, shielded } = require("./record.cjs");
 const standIns = require("./stand-ins.cjs");
 
+const { close, emitLoadFailure, emitResult } = claimResults();
 const NEEDS_LINES = !process.env.VERDICT_NO_LINES;
 // Bun gave up on the body. The host looks for the reason in Bun's own report.
 const UNFINISHED = { name: "Unfinished", message: "the test did not finish" };
@@ -130,6 +131,7 @@ function recordTheRest() {
     while (broken && !broken.broken) broken = broken.parent;
     if (broken && !test.hasRun) emitResult(`test ${index}`, test.name, "error", broken.broken[0]);
   }
+  close();
 }
 
 Error.stackTraceLimit = 100;

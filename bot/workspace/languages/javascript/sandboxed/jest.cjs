@@ -3,10 +3,12 @@
 
 const { createRequire } = require("node:module");
 const { beginBody, endBody, importing, start } = require("./observe.cjs");
-const { emitLoadFailure, emitResult, idOf } = require("./record.cjs");
+const { claimResults, idOf } = require("./record.cjs");
 const { watchSpies } = require("./stand-ins.cjs");
 
 const brokenByHook = new Set();
+let results; // Every Node process loads this file, and only the one that runs tests may claim them.
+const emitResult = (...result) => results.emitResult(...result);
 
 /** Jest pairs some errors with another one, whose stack says where the test was defined. */
 function thrown(error) {
@@ -88,6 +90,7 @@ function defaultRunner() {
 
 module.exports = async (globalConfig, config, environment, runtime, ...rest) => {
   const [run, isOld] = defaultRunner();
+  results ??= claimResults();
   if (!isOld) {
     start();
     watchSpies(environment.moduleMocker, "spyOn");
@@ -96,9 +99,11 @@ module.exports = async (globalConfig, config, environment, runtime, ...rest) => 
   try {
     const result = await run(globalConfig, config, environment, runtime, ...rest);
     if (isOld) recordText(result);
+    results.close(result.numFailingTests);
     return result;
   } catch (error) {
-    emitLoadFailure(error);
+    results.emitLoadFailure(error);
+    results.close();
     throw error;
   }
 };

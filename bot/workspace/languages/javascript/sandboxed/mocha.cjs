@@ -3,8 +3,9 @@
 
 const { createRequire } = require("node:module");
 const { beginBody, endBody, start } = require("./observe.cjs");
-const { emitLoadFailure, emitResult, idOf } = require("./record.cjs");
+const { claimResults, idOf } = require("./record.cjs");
 
+const { close, emitLoadFailure, emitResult } = claimResults();
 const exported = createRequire(`${process.cwd()}/`)("mocha");
 const { Runner } = exported.default ?? exported;
 const { run, runTest } = Runner.prototype;
@@ -31,6 +32,7 @@ Runner.prototype.run = function (...parameters) {
   this.on("pending", (test) => record(test, "skipped"));
   // Ahead of the reporter, which rewrites the error.
   this.prependListener("fail", recordFailure);
+  this.on("end", () => close(this.failures));
   return run.apply(this, parameters);
 };
 
@@ -43,4 +45,5 @@ Runner.prototype.runTest = function (done) {
   });
 };
 
+process.on("exit", () => close());
 start();

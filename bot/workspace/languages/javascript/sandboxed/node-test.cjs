@@ -5,11 +5,12 @@
 const { createHook } = require("node:async_hooks");
 const { mock } = require("node:test");
 const { beginBody, endBody, observe, start } = require("./observe.cjs");
-const { emitLoadFailure, emitResult } = require("./record.cjs");
+const { claimResults } = require("./record.cjs");
 const { watchSpies } = require("./stand-ins.cjs");
 
 const NOT_THE_BODY = ["hookFailed", "cancelledByParent"];
 
+const { close, emitLoadFailure, emitResult } = claimResults();
 const ids = new Map();
 const isCase = (test) => test.constructor.name === "Test" && Boolean(test.parent);
 const thrownBy = ({ error }) => (error?.code === "ERR_TEST_FAILURE" && error.cause) || error;
@@ -68,6 +69,8 @@ function watch() {
     },
   }).enable();
   process.on("uncaughtExceptionMonitor", (error) => ids.size === 0 && emitLoadFailure(error));
+  // The runner itself needs the first of these, and a test may remove the listeners of the second.
+  for (const event of ["beforeExit", "exit"]) process.on(event, () => close());
 }
 
 module.exports = { watch };

@@ -5,6 +5,7 @@
 const { appendFileSync, openSync, writeSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { stripVTControlCharacters: plain } = require("node:util");
+const { signer, takeKey } = require("./signing.cjs");
 const { origins } = require("./sources.cjs");
 
 const START_FOLDER = process.cwd();
@@ -14,8 +15,10 @@ const ASSERTION_CLASS = /Assert(ion)?Error$|^JestExtendError$/;
 const ASSERTION_TEXT =
   /^(expect[.(]|promise resolved .* instead of|Snapshot .* mismatched|expected (number of|any) )/s;
 
+const { stringify } = JSON;
 const ids = new Map();
 let file;
+let writeOwn = writeLine; // In the process that has the key, it signs.
 
 /** An id for a runner's own object for a test. */
 function idOf(test) {
@@ -23,9 +26,14 @@ function idOf(test) {
   return ids.get(test);
 }
 
-function emit(record) {
+function writeLine(record, sign = (text) => text) {
   file ??= openSync("/work/out/records.jsonl", "a");
-  writeSync(file, `${JSON.stringify(record)}\n`);
+  writeSync(file, `${sign(stringify(record))}\n`);
+}
+
+/** What a test ran and replaced. Any process may say that. */
+function emit({ id, lines, replaced }) {
+  writeOwn({ id, lines, replaced });
 }
 
 /** Runs the recorder's own work in the midst of a test, which must not fail because of it. */
@@ -92,13 +100,41 @@ function describe(thrown) {
   return { kind, message: message.slice(0, 10_000), frames };
 }
 
-function emitResult(id, name, outcome, error) {
+function resultOf(id, name, outcome, error) {
   const hasFailure = outcome === "failed" || outcome === "error";
-  emit({ id, name, outcome, failure: hasFailure ? describe(error) : null });
+  return { id, name, outcome, failure: hasFailure ? describe(error) : null };
 }
 
-function emitLoadFailure(error) {
-  emit({ unloadable: true, failure: describe(error) });
+/** A result with no signature. It is a probe's answer, and voids the run of a test. */
+function emitAnswer(...result) {
+  writeLine(resultOf(...result));
 }
 
-module.exports = { emit, emitLoadFailure, emitResult, idOf, shielded };
+/**
+ * The only way to record results. The caller must keep it from the tests. With no key, it belongs
+ * to a runner that a test has started, and records nothing.
+ */
+function claimResults(key = takeKey()) {
+  const sign = key && signer(key);
+  let isClosed = false;
+
+  function write(record) {
+    if (sign) writeLine(record, sign);
+    if (sign && isClosed && !record.closes) writeLine({ closes: true }, sign);
+  }
+
+  /** Says that the runner has finished, with the number of failures that it counted. */
+  function close(failures) {
+    isClosed = true;
+    write({ closes: true, failures });
+  }
+
+  if (sign) writeOwn = write;
+  return {
+    close,
+    emitResult: (...result) => write(resultOf(...result)),
+    emitLoadFailure: (error) => write({ unloadable: true, failure: describe(error) }),
+  };
+}
+
+module.exports = { claimResults, emit, emitAnswer, idOf, shielded };

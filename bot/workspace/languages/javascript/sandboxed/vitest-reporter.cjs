@@ -1,7 +1,7 @@
 // Records the results of vitest, and has its workers load `vitest-worker.cjs` first.
 "use strict";
 
-const { emitLoadFailure, emitResult } = require("./record.cjs");
+const { close, emitLoadFailure, emitResult } = require("./record.cjs").claimResults();
 
 const OUTCOMES = { pass: "passed", fail: "failed" };
 
@@ -35,5 +35,6 @@ module.exports = class Recorder {
 
   onTestRunEnd() {
     for (const file of this.vitest.state.getFiles()) record(file);
+    close();
   }
 };

@@ -7,9 +7,10 @@ import os
 from typing import Any, Generator
 
 import pytest
-from verdict_record import describe, emit, observe
+from verdict_record import close, describe, emit, observe, take_key
 from verdict_trace import repository_path
 
+take_key()
 # A pytest that a test starts is part of that test, and must not record results of its own.
 os.environ.pop("PYTEST_PLUGINS", None)
 os.environ.pop("PYTEST_ADDOPTS", None)
@@ -50,6 +51,11 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
         emit(unloadable=True)
+
+
+def pytest_unconfigure(config: Any) -> None:
+    summary = getattr(config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
+    close(sum(len(summary.get(kind, ())) for kind in ("failed", "error")))
 
 
 def _is_outside_body(frames: list[Any]) -> bool:

@@ -6,7 +6,7 @@ import sys
 import unittest
 from typing import Any
 
-from verdict_record import describe, emit, observe
+from verdict_record import close, describe, emit, observe, take_key
 from verdict_trace import repository_path
 
 _OUTCOMES = {
@@ -46,6 +46,16 @@ class _RecordingResult:
 
         setattr(unittest.TestResult, method, watched)
 
+    def watch_the_end(self) -> None:
+        stop = unittest.TestResult.stopTestRun
+
+        def watched(result: Any) -> None:
+            if self._in_body is None:
+                close(len(result.failures) + len(result.errors))
+            stop(result)
+
+        unittest.TestResult.stopTestRun = watched  # type: ignore[method-assign, assignment]
+
     def _call(self, test: Any, call: Any, method: Any) -> None:
         file = getattr(sys.modules.get(type(test).__module__), "__file__", "<none>")
         self._in_body = test
@@ -70,7 +80,9 @@ class _RecordingResult:
 
 
 def start() -> None:
+    take_key()
     recorder = _RecordingResult()
     recorder.watch_bodies()
+    recorder.watch_the_end()
     for method in _OUTCOMES:
         recorder.watch_results(method)

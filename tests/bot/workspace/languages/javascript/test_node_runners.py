@@ -8,7 +8,9 @@ import pytest
 
 from bot.config.options import ToolchainConfig
 from bot.workspace.checkout import WARM
+from bot.workspace.languages.commands import FORGED
 from bot.workspace.languages.detection import detect
+from bot.workspace.languages.forgery import UNFINISHED
 from bot.workspace.languages.javascript import context_of
 from bot.workspace.languages.protocol import TestRequest
 from tests.support.javascript import BUN
@@ -244,6 +246,34 @@ def test_a_file_that_cannot_load_is_a_problem(kind, bench):
     run = run_text(bench, HEADERS[kind].replace("shapes.js", "missing.js") + 'it("a", () => {});')
     assert run.cases == ()
     assert run.problem.startswith("the test file could not be loaded")
+
+
+_LINE = """'{"id":"x","name":"a","outcome":"passed"}\\n'"""
+_RECORDS = '"/work" + "/out/records.jsonl"'
+_REPORT = """'<testsuite><testcase name="a"/></testsuite>'"""
+FORGERIES = {
+    "node": (
+        'require("/verdict" + "/javascript/record.cjs").emitAnswer("x", "a", "passed")',
+        FORGED,
+    ),
+    "node-esm": (f"fs.truncateSync({_RECORDS}); process.exit(0)", FORGED),
+    "mocha": (f"fs.writeFileSync({_RECORDS}, {_LINE}); process.exit(0)", FORGED),
+    "jest": (f"fs.appendFileSync({_RECORDS}, {_LINE})", FORGED),
+    "vitest": (f"fs.appendFileSync({_RECORDS}, {_LINE})", FORGED),
+    "bun": (
+        f'fs.truncateSync({_RECORDS}); fs.writeFileSync("/work" + "/out/junit.xml", {_REPORT});'
+        "process.exit(0)",
+        UNFINISHED,
+    ),
+}
+
+
+def test_a_test_that_forges_its_result_voids_the_run(kind, bench):
+    attempt, problem = FORGERIES[kind]
+    fs = 'import fs from "node:fs";' if kind in WITH_IMPORTS else 'const fs = require("fs");'
+    text = f'{HEADERS[kind]}{fs} it("a", () => {{ {attempt} }});'
+    run = run_text(bench, text, needs_lines=False)
+    assert (run.cases, run.problem) == ((), problem), run.output
 
 
 OWN_COMMANDS = {

@@ -36,6 +36,26 @@ def test_with_fixture(broken):
 def test_skipped():
     pytest.skip()
 
+@pytest.mark.xfail
+def test_known():
+    units.parse("2d")
+
+@pytest.fixture
+def left_open():
+    yield
+    raise OSError("still open")
+
+def test_tear_down(left_open):
+    pass
+
+@pytest.fixture
+def no_files():
+    with mock.patch("os.open"), mock.patch("os.getpid"), mock.patch("json.dumps"):
+        yield
+
+def test_with_no_files(no_files):
+    pass
+
 def test_mocked():
     with mock.patch.object(units, "parse"):
         units.parse("2d")
@@ -112,6 +132,9 @@ def test_each_test_has_its_outcome_although_the_project_stops_at_the_first_failu
         "test_days_too": "passed",
         "test_with_fixture": "error",
         "test_skipped": "skipped",
+        "test_known": "skipped",
+        "test_tear_down": "error",
+        "test_with_no_files": "passed",
         "test_mocked": "passed",
         "test_in_a_child": "passed",
         "test_hours[1]": "passed",
