@@ -118,8 +118,8 @@ class Submission(BaseModel):
     )
     reproduction: SubmittedTest | None = Field(
         None,
-        description="A test of what the reporter wants. Optional for intended, and not for "
-        "inconclusive. Needed for the rest.",
+        description="A test of what the reporter wants. Not for inconclusive. For intended, leave "
+        "it out only if no test can be written.",
     )
     ground: GroundGiven | None = Field(None, description="Needed for reproduced.")
     claims: list[OtherClaim] = Field(

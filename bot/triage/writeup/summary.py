@@ -159,7 +159,7 @@ def next_step(issue: IssueSnapshot, found: Examined) -> str:
         case Verdict.NOT_REPRODUCED:
             return "Compare the test with the failing set-up: the cause is in whatever differs."
         case _ if conclusion.objection:
-            return "Change the call to fit, unless a maintainer wants the project to change."
+            return "Do as the project says, unless a maintainer wants the project to change."
         case Verdict.AS_DESCRIBED:
             return _towards_a_decision(issue)
     return _towards_an_answer(conclusion)
