@@ -49,7 +49,7 @@ class ReadingTools:
                 f"[{rest.total()} more, in {len(rest)} files, most in: {counts}. "
                 "To see them, narrow `path` or `pattern`.]"
             )
-        return "\n".join(rows) or "No match."
+        return "\n".join(filter(None, rows)) or "No match."
 
     def read(self, path: str, start: int = 1, end: int | None = None) -> str:
         """Read a file with line numbers, about 400 lines at once, or list a folder ("": root)."""
@@ -67,9 +67,12 @@ class ReadingTools:
 
     def _matches(self, found: Sequence[Match], context: int) -> Iterator[str]:
         texts = self._tree.read_many({match.path for match in found}) if context > 0 else {}
+        shown: dict[str, int] = {}  # The last line so far, of each file.
         for match in found:
             if len(match.text) <= _LINE_LENGTH and (text := texts.get(match.path)):
-                yield page(match.path, text, match.line - context, match.line + context)
+                start = max(match.line - context, shown.get(match.path, 0) + 1)
+                end = shown[match.path] = min(match.line + context, len(text.splitlines()))
+                yield page(match.path, text, start, end) if start <= end else ""
             else:
                 yield f"{match.path}:{match.line}: {_shortened(match.text.strip(), _LINE_LENGTH)}"
 

@@ -109,6 +109,12 @@ def test_the_reading_tools_answer_from_the_trusted_commit(investigate):
     assert "characters left out. Ask for less" in long
 
 
+def test_matches_that_lie_close_together_share_their_context(investigate):
+    _, model = investigate([call("search", pattern="other", path=CORE, context=20)], GIVE_UP)
+
+    assert model.told()[2].count("other = Basket()") == 1
+
+
 REJECTED = {
     "any of the project's code": """
         def test_bug():
