@@ -1,6 +1,7 @@
 """Runs a script in a fresh tree, beside the started application."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ SCRIPTS = "/verdict/application"
 MOUNTS = (Mount(Path(__file__).with_name("sandboxed"), SCRIPTS), helpers.MOUNT)
 START_SECONDS = 180
 _BUILD_SECONDS = 600
+_MOST_PATIENCE = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class AppRig:
         whole = {
             "programs": [*map(self._planned, self.programs)],
             "url": origin_of(self.programs) if self.programs else None,
-            "seconds": START_SECONDS,
+            "seconds": START_SECONDS * patience(),
+            "patience": patience(),
             "chromium": self.chromium,
             "playwright": self.playwright.folder,
             **plan,
@@ -79,7 +82,8 @@ class AppRig:
         """Start the application, and run a Node script, which has `seconds`."""
         argv = [self.playwright.node, f"{SCRIPTS}/launch.cjs", *script]
         env = {"UV_NO_SYNC": "1", "PYTHONUNBUFFERED": "1", "BROWSER": "none"}
-        return scratch.run(argv, env=env, cwd=cwd, seconds=START_SECONDS + seconds, mounts=mounts)
+        limit = (START_SECONDS + seconds) * patience()
+        return scratch.run(argv, env=env, cwd=cwd, seconds=limit, mounts=mounts)
 
     def _builds(self, program: AppProgram) -> list[SetupCommand]:
         migrate = () if self.checkout.launcher else program.migrate
@@ -96,6 +100,11 @@ class AppRig:
             "is_found": program.is_found,
             "ports": program.ports,
         }
+
+
+def patience() -> int:
+    """How many times longer to wait for a page, since other work shares the machine's cores."""
+    return min(1 + int(os.getloadavg()[0] / (os.cpu_count() or 1) / 2), _MOST_PATIENCE)
 
 
 def _with_programs(line: str) -> str:

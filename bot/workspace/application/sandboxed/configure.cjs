@@ -5,8 +5,9 @@ const { writeFileSync } = require("node:fs");
 const { basename, dirname } = require("node:path");
 const { OUT, plan, withChromium } = require("./plan.cjs");
 
-const TEST_MILLISECONDS = 90_000;
-const WAIT_MILLISECONDS = 15_000; // A slow machine must not pass for a missing element.
+const TEST_MILLISECONDS = 90_000 * plan.patience;
+// A slow machine must not pass for a missing element.
+const WAIT_MILLISECONDS = 15_000 * plan.patience;
 
 function mainProject(config) {
   const projects = config.projects ?? [];

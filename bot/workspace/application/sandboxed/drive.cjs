@@ -85,8 +85,8 @@ async function main() {
   const browser = await chromium.launch(withChromium());
   const permissions = ["clipboard-read", "clipboard-write"];
   const page = await (await browser.newContext({ baseURL: plan.url, permissions })).newPage();
-  page.setDefaultTimeout(10_000);
-  page.setDefaultNavigationTimeout(90_000);
+  page.setDefaultTimeout(10_000 * plan.patience);
+  page.setDefaultNavigationTimeout(90_000 * plan.patience);
   listen(page);
   logged = read(APP_LOG).length;
   for (let number = 1; ; number += 1) {
