@@ -91,7 +91,8 @@ class RecordKey:
         if not (found := verified(written, self._value, has_answers=self._is_for_a_probe)):
             return CheckedRecords("", FORGED)
         text, signed = found
-        if self._is_for_a_probe:
+        # A script's first process may take the key and then become another, as `poetry run` does.
+        if self._is_for_a_probe or (self._is_for_a_script and not written):
             return CheckedRecords(text)
         was_taken = signed or not os.path.lexists(self.mount.source / "key")
         if was_taken and not (signed and signed[-1].closes):
@@ -132,9 +133,9 @@ def _claims_a_result(line: str) -> bool:
 
 def _differ(signed: Sequence[_SignedRecord], succeeded: bool) -> bool:
     """A bad exit status alone shows nothing, since a missed coverage threshold gives one too."""
-    results = [(each.id, each.outcome in ("failed", "error")) for each in signed if each.outcome]
+    results = [(each.id, each.outcome) for each in signed if each.outcome]
     runner_saw_one = any(each.failures for each in signed)
-    if results and not any(failed for _, failed in results):
+    if results and not any(outcome in ("failed", "error") for _, outcome in results):
         return runner_saw_one
     # A test that is tried again counts by its last result.
-    return any(dict(results).values()) and succeeded and not runner_saw_one
+    return "failed" in dict(results).values() and succeeded and not runner_saw_one

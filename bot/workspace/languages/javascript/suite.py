@@ -68,7 +68,7 @@ class NodeSuite:
             cases, problem = key.check(done, decides_outcomes=not is_bun).read(recorder.read)
             if is_bun and not problem:
                 cases = bun_results.settled(cases, scratch.read(bun_results.JUNIT) or "")
-                has_failed = any({case.name: case.failure for case in cases}.values())
+                has_failed = "failed" in {case.name: case.outcome for case in cases}.values()
                 problem = CONTRADICTED if has_failed and done.ok else None
             self._has_recorded |= bool(cases)
             if fault := scratch.read(_FAULT_FILE):

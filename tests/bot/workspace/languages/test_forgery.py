@@ -56,5 +56,7 @@ def test_the_results_must_agree_with_the_exit_status_and_the_runners_count(doubt
         "a failed subtest": doubt(FAILED, PASSED, END | {"failures": 1}, status=1),
         "a runner that is told to exit with 0": doubt(FAILED, END | {"failures": 1}),
         "a script that drops the status": doubt(FAILED, END, to_a_script=True),
+        "a script that starts no recorded runner": doubt(to_a_script=True),
+        "a test that its hook skips": doubt({"id": "a", "outcome": "error"}, END),
     }
     assert honest == dict.fromkeys(honest)

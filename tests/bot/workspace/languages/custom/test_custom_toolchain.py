@@ -121,7 +121,9 @@ def test_a_python_project_stays_one_under_its_own_test_command(make_bench, comma
             "pyproject.toml": pyproject("shop", 'scripts = {shop = "shop:total"}'),
             "src/shop/__init__.py": "def total():\n    return {}['sum']\n",
             "tests/unit/test_old.py": "",
-            "check.sh": 'venv/bin/pytest "$TEST_FILE" --junitxml=out.xml',
+            # The second runner needs the recorder's key too.
+            "check.sh": "venv/bin/pytest tests/unit/test_old.py; "
+            'venv/bin/pytest "$TEST_FILE" --junitxml=out.xml',
         }
     )
     found = bench.project
