@@ -15,7 +15,8 @@ _CODES = "|".join(str(status.value) for status in HTTPStatus if status >= HTTPSt
 _PHRASES = "|".join(re.escape(status.phrase) for status in HTTPStatus)
 _STATUS = re.compile(
     r"(?:\b(?:HTTP(?:/[\d.]+)?|status(?:[ _]?code)?|code|response|error|returns?|returned|gives?"
-    r"|gets?|got|answers?|throws?|with|an?|be|of|not|than|expect\w*|actual|behaviou?r|result)"
+    r"|gets?|got|answers?|throws?|with|an?|be|of|not|rather than|expect\w*|actual"
+    r"|behaviou?r|result)"
     rf"|[-=]>|→|^)[\s:=`*\"(\[]{{0,6}}(?P<led>{_CODES})(?![\w/%-]|\.\d"
     r"| (?:items|rows|records|results|entries|characters|bytes|ms|users)\b)"
     rf"|(?<![\w=./-])(?P<named>{_CODES})[ `*:(-]{{1,3}}(?:{_PHRASES}|unprocessable|error|status)\b"
@@ -25,6 +26,8 @@ _STATUS = re.compile(
 _OPENING = re.compile(r"(?m)(?:^ *|`|: )(?=[{\[])")
 _IN_PLACE_OF = re.compile(r"(?:instead of|rather than|\bnot)(?: an?| HTTP)?\W*$", re.IGNORECASE)
 _DENIED = re.compile(r"(?:should|must)(?:n't| not)(?: \w+){0,3}\W*$", re.IGNORECASE)
+_FORMER = re.compile(r"\b(?:used to|previously|formerly)(?: \w+){0,3}\W*$", re.IGNORECASE)
+_DEMANDED = re.compile(r"\b(?:should|must) \w+(?: (?:with|an?|HTTP|status))*\W*$", re.IGNORECASE)
 _WINDOW = 120
 _MAX_FOUND = 50
 
@@ -42,11 +45,16 @@ class ReportedAnswer:
 def read_answer(text: str) -> ReportedAnswer:
     """The first of each that the text gives."""
     statuses: dict[bool, int] = {}
-    after = 0
+    after, was_demanded = 0, False
     for found in islice(_STATUS.finditer(text), _MAX_FOUND):
         status = int(found["led"] or found["named"] or 500)
         before = text[after : max(found.start("led"), found.start())]
-        statuses.setdefault(status < 500 and _is_wish(before), status)
+        # "It should be 400, not 200" turns "it is 200, not 400" around.
+        is_turned = was_demanded and _IN_PLACE_OF.search(before[-_WINDOW:])
+        is_wish = status < 500 and not is_turned and _is_wish(before)
+        was_demanded = is_wish and bool(_DEMANDED.search(before[-_WINDOW:]))
+        if not _FORMER.search(before[-_WINDOW:]):
+            statuses.setdefault(is_wish, status)
         after = found.end()
     bodies: dict[bool, Any] = {}
     after = 0

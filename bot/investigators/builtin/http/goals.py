@@ -19,6 +19,7 @@ from bot.verify.signature import production_frames
 from bot.workspace.results import Failure
 
 _INVALID = (400, 422)  # Frameworks differ on which of these they give to bad input.
+_HANGS_ON_HISTORY = (409, 410, 412, 423, 429)
 _NO_ROW = re.compile(r"DoesNotExist|NoResult|NotFound|NoneType|\b(?:null|undefined)\b")
 _UNNAMED = Symptom("ServerError", assumed=True)
 
@@ -65,6 +66,29 @@ def goal_of(scenario: HttpScenario) -> RequestGoal | None:
             check = Check(claim, "", symptom, f"{place}: {wish}", f"{place}: {seen}")
             expected = f"{code(place)} is {code(wish)}."
             return RequestGoal("gives the right value", plan.BodyHas(keys, right), check, expected)
+    return None
+
+
+def missing_cause(scenario: HttpScenario, goal: RequestGoal) -> str | None:
+    """Why a sound application too would fail the test, as a clause.
+
+    It serves any ordinary request, so a test that wants a refusal must hold what is to be refused.
+    """
+    request, wanted = scenario.request, scenario.reported.wanted_status or 0
+    if goal.is_crash:
+        return None
+    if header := next((step.lost_header for step in scenario.steps if step.lost_header), None):
+        return f"the answer may hang on its {code(header)} header, which Verdict does not send"
+    if wanted < 400 or (scenario.reported.status or 0) >= 400:
+        return None
+    if wanted in (401, 403):
+        return "the refusal hangs on the reporter's credentials" if scenario.is_signed_in else None
+    if wanted in _HANGS_ON_HISTORY and not (scenario.set_up and wanted != 429):
+        return f"a {wanted} hangs on earlier requests that the report does not quote"
+    ends_in_a_value = not re.fullmatch(r"[A-Za-z_-]*", request.path.rstrip("/").rpartition("/")[2])
+    has_input = request.query or request.body is not None or request.headers or ends_in_a_value
+    if wanted not in (404, 405) and not (has_input or scenario.set_up):
+        return f"nothing in it, as it is quoted, calls for a {wanted}"
     return None
 
 
@@ -141,7 +165,8 @@ def doubt_about_a_pass(scenario: HttpScenario, goal: RequestGoal, answer: SeenAn
     # A request that writes may be refused for naming a row that is not here.
     refuses_the_query = status in _INVALID and scenario.request.is_safe and not goal.is_crash
     has_its_data = scenario.set_up and status < 300
-    is_whole = not (scenario.is_signed_in or any(step.may_lack_body for step in scenario.steps))
+    is_cut = any(step.may_lack_body or step.lost_header for step in scenario.steps)
+    is_whole = not (scenario.is_signed_in or is_cut)
     if not (is_whole and (has_its_data or refuses_the_query)):
         return (
             f"the application answers {status} here, but it has neither the reporter's data "

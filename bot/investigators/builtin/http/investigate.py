@@ -57,6 +57,8 @@ def investigate_requests(brief: Brief) -> Investigation:
         return Investigation(
             tried=(note,), questions=() if scenario.has_unknown_host else (question,)
         )
+    if why := goals.missing_cause(scenario, goal):
+        return Investigation(tried=(f"{code(scenario.request.line)} was not sent, since {why}.",))
     return _try_clients(brief, scenario, goal)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote_plus, urlencode
+from urllib.parse import quote, urlencode
+
+from bot.investigators.builtin.http.masking import CREDENTIAL, masked, without_credentials
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 JSON = "application/json"
@@ -25,11 +27,11 @@ _PLACEHOLDER = re.compile(r"(?<=/)(?:\$?\{+[\w.-]+\}+|<[\w :-]+>|[:$][A-Za-z_]\w
 _HARMLESS_HEADER = re.compile(
     r"accept(-language)?|content-(type|language)|range|if-[a-z-]+|prefer|x-requested-with|hx-request"
 )
-_CREDENTIAL = re.compile(
-    r"(?i)authorization|cookie|csrf|xsrf|secret|signature|api[-_]?key|session[-_]?id"
-    r"|(?:^|access|auth|api|refresh|private|x)[-_]?token$|^(?:auth|jwt)$"
+# Clients send these unasked, so they are seldom what a report is about.
+_ROUTINE_HEADER = re.compile(
+    r"host|user-agent|referer|accept-encoding|connection|content-length|cache-control|pragma"
+    r"|priority|dnt|te|upgrade-insecure-requests|postman-token|sec-.*"
 )
-_PASSWORD = re.compile(r"(?i)pass(?:word|wd|phrase)")
 _BOUNDARY = "boundary"
 _SAFE_IN_URL = "/%:@!$&(),*+;=?[]"
 
@@ -47,6 +49,7 @@ class QuotedRequest:
     had_credentials: bool = False
     omission: str = ""  # Why it can't be sent as the reporter sent it: a clause.
     may_lack_body: bool = False  # Words name a request that writes, and give no body for it.
+    lost_header: str = ""  # The name of one that was dropped, though the answer may hang on it.
 
     @property
     def target(self) -> str:
@@ -106,19 +109,33 @@ def make_request(
     asked = "&".join(filter(None, [found["query"], query]))
     if body is not None:
         kept |= {"Content-Type": content_type} if content_type else {}
-        body = _without_secrets(body.encode(errors="replace").decode(), content_type)
-    pieces = _PLACEHOLDER.split("/" + (found["path"] or "").lstrip("/"))
+        body = body.encode(errors="replace").decode()
+        is_form = content_type.startswith(FORM) and not body.lstrip().startswith(("{", "["))
+        body = masked(without_credentials(body) if is_form else body)
+    pieces = _PLACEHOLDER.split("/" + masked(found["path"] or "").lstrip("/"))
     names = [*given, *(pair.partition("=")[0] for pair in asked.split("&"))]
     return QuotedRequest(
         method.upper(),
         CREATED_ID.join(map(_encoded, pieces)),
-        _encoded(_form_without_secrets(asked)),
+        _encoded(masked(without_credentials(asked))),
         tuple(kept.items()),
         body,
         host=re.sub(r":\d*$", "", found["host"] or given.get("host", "")).lower(),
-        had_credentials=signs_in or bool(found["user"]) or any(map(_CREDENTIAL.search, names)),
+        had_credentials=signs_in or bool(found["user"]) or any(map(CREDENTIAL.search, names)),
         omission=omission,
+        lost_header=_lost_header(given),
     )
+
+
+def _lost_header(given: Mapping[str, str]) -> str:
+    is_from_browser = "user-agent" in given or "referer" in given
+    lost = (
+        name
+        for name in given
+        if not (_HARMLESS_HEADER.fullmatch(name) or _ROUTINE_HEADER.fullmatch(name))
+        if not (CREDENTIAL.search(name) or (name == "origin" and is_from_browser))
+    )
+    return next((name.title() for name in lost if re.fullmatch(r"[\w-]{1,60}", name)), "")
 
 
 def form(fields: Mapping[str, Any]) -> str:
@@ -130,9 +147,9 @@ def multipart(fields: Pairs) -> tuple[str, str]:
     """The body and its content type."""
     parts = (
         f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="{quote(name, "[]")}"\r\n\r\n'
-        f"{_masked(name, value)}\r\n"
+        f"{value}\r\n"
         for name, value in fields
-        if not _CREDENTIAL.search(name)
+        if not CREDENTIAL.search(name)
     )
     return f"{''.join(parts)}--{_BOUNDARY}--\r\n", f"multipart/form-data; boundary={_BOUNDARY}"
 
@@ -148,37 +165,3 @@ def json_in(text: str) -> dict[str, Any] | list[Any] | None:
 
 def _encoded(text: str) -> str:
     return quote(text, _SAFE_IN_URL, errors="replace")
-
-
-def _without_secrets(body: str, content_type: str) -> str:
-    def member(found: re.Match[str]) -> str:
-        return f'{found[1]}"{_masked(found[2], found[3])}"'
-
-    def part(found: re.Match[str]) -> str:
-        return found[1] + _masked(found[2], found[3])
-
-    if content_type.startswith(FORM) and not body.lstrip().startswith(("{", "[")):
-        return _form_without_secrets(body)
-    body = re.sub(r'(; name="([\w-]{1,60})"\r?\n\r?\n)([^\r\n]*)', part, body)
-    return re.sub(r'("([\w-]{1,60})"\s*:\s*)"((?>(?:\\.|[^"\\])*))"', member, body)
-
-
-def _form_without_secrets(text: str) -> str:
-    pairs = (pair.partition("=") for pair in text.split("&"))
-    return "&".join(
-        name + sign + _masked(name, value)
-        for name, sign, value in pairs
-        if not _CREDENTIAL.search(unquote_plus(name))
-    )
-
-
-def _masked(name: str, value: str) -> str:
-    """A secret keeps its length and its kinds of character, since the bug may lie in those."""
-
-    def stand_in(found: re.Match[str]) -> str:
-        letter = found[0]
-        return found[1] or ("1" if letter.isdigit() else "X" if letter.isupper() else "x")
-
-    is_secret = _PASSWORD.search(name) or _CREDENTIAL.search(name)
-    escape = r"\\u\w{4}|\\.|%[\dA-Fa-f]{2}"
-    return re.sub(rf"({escape})|[A-Za-z0-9]", stand_in, value) if is_secret else value

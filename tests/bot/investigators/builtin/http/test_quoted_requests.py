@@ -220,3 +220,48 @@ def test_a_clients_word_for_a_500_is_not_the_servers_error(echo):
     found = scenario(fenced("curl localhost/items") + fenced(f"{echo}\nKeyError: 'a'"))
 
     assert [error.kind for error in found.errors] == ["KeyError"]
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        "curl 'localhost/a?key=4hunter5678901234567&invite_token=hunter&pwd=hunter'",
+        "curl localhost/verify/eyJhbGciOiJ9.eyJhunter.hunter -d 'user%5Btoken%5D=hunter'",
+        "POST /a HTTP/1.1\nHost: localhost\n\nuser=me&password=hunter",
+        "requests.post('http://localhost/a', data='<a><password>hunter</password></a>')",
+        """curl localhost/a --json "{'password': 'hunter', pass: hunter}" """,
+        """curl localhost/a --json '{"db": "pg://me:hunter@db/x", "api_keys": ["hunter"]}'""",
+        """curl localhost/a --json '{"aws_access_key": "hunter", "hook": "/a?token=hunter"}'""",
+        "curl localhost/a -F 'user[password]=hunter'",
+    ],
+)
+def test_a_secret_is_masked_in_any_syntax(quoted):
+    assert "hunter" not in repr(scenario(fenced(quoted)).request)
+
+
+def test_what_only_sounds_secret_is_kept():
+    body = '{"key": "name", "max_tokens": 4096, "pass": true, "secretary": "Ann", "auth": null}'
+
+    assert scenario(fenced(f"curl localhost/a --json '{body}'")).request.body == body
+
+
+def test_secrets_that_differ_still_differ():
+    found = scenario(fenced("curl localhost/a -d 'password=ab1&password2=ab2&old_password=ab1'"))
+
+    assert found.request.body == "password=xx1&password2=yy2&old_password=xx1"
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "wanted"),
+    [
+        ("should return 422 instead of 200", 200, 422),
+        ("should be 400, not 200", 200, 400),
+        (" to return 404 instead of 200", 404, 200),
+        ("used to return 200, and now it returns 400", 400, None),
+        ("is slow with more than 500 products", None, None),
+    ],
+)
+def test_a_status_is_read_in_its_sentence(words, status, wanted):
+    found = read_answer(words)
+
+    assert (found.status, found.wanted_status) == (status, wanted)

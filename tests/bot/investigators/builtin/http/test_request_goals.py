@@ -157,3 +157,23 @@ def test_fixtures_that_fit_are_used_and_the_least_privileged_first(tmp_path):
         (("client", "db", "normal_user_token_headers"), True),
         (("client", "db", "admin_token_headers"), True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("request_text", "wanted", "cause"),
+    [
+        ("curl localhost/items?a=1 -H 'X-Api-Version: 9'", 400, "`X-Api-Version` header"),
+        ("curl localhost/items -H 'Origin: http://other.test'", 403, "`Origin` header"),
+        ("curl localhost/items -H 'Authorization: Bearer old'", 401, "credentials"),
+        ("curl localhost/items -d name=tea", 409, "earlier requests"),
+        ("GET /items?page=1", 429, "earlier requests"),
+        ("GET /api/items", 400, "nothing in it"),
+        ("GET /admin", 401, None),
+        ("GET /items/-1", 400, None),
+        ("curl localhost/a -d n=-1 -u me:pw -H 'Origin: a' -H 'User-Agent: b'", 400, None),
+    ],
+)
+def test_a_test_that_wants_a_refusal_must_hold_its_cause(request_text, wanted, cause):
+    found = goals.missing_cause(*understood(f"`{request_text}` returns 200 instead of {wanted}."))
+
+    assert cause in found if cause else found is None
