@@ -16,6 +16,7 @@ from bot.workspace.checkout import Checkout
 from bot.workspace.languages.protocol import InstallError, Project
 from bot.workspace.projects import ProjectRoot
 from bot.workspace.services.instructions import typed
+from bot.workspace.services.model import SetupCommand
 from bot.workspace.tree import Tree
 
 Installer = Callable[[ProjectRoot], tuple[Checkout, Project]]
@@ -106,7 +107,8 @@ class Application:
         trials = StartTrials(bare, bare.checkout.learnt)
         settings = read_suite(bare, bare.suite.config) if bare.suite else None
         if self.config:
-            trials.add_first_working([ways.configured(self.config)])
+            programs = ways.configured(self.config)
+            trials.add_first_working([[ways.with_packages(self._tree, p) for p in programs]])
         else:
             self._detect(trials, [*installed], settings or SuiteSettings())
         if not (rig := trials.rig).programs:
@@ -160,6 +162,8 @@ class Application:
         """What the suite's configuration does not do by itself."""
         assert rig.suite
         yield "npx playwright install chromium"
+        if not settings.base_url:  # The test names its pages by their paths alone.
+            yield f"export PLAYWRIGHT_TEST_BASE_URL={suite.origin_of(rig.programs)}"
         config, (*backends, front) = rig.suite.config, rig.programs
         yield from (f"{each.line} &" for each in backends if each.source != config)
         if not settings.servers:
@@ -168,3 +172,5 @@ class Application:
             yield from (typed(step) for each in rig.programs for step in each.build)
         elif build := ways.asset_build(self._tree, rig.suite.root):
             yield typed(build)
+        if settings.servers:
+            yield from (typed(SetupCommand(step, front.folder, front.env)) for step in front.seed)

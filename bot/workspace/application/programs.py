@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.workspace.services.instructions import typed
 from bot.workspace.services.model import SetupCommand
 
 # What `launch.cjs` prints last if it gives up.
 START_FAILURE = re.compile(r"(?m)^Verdict: (the application [^\n]*)\.$")
+PACKAGES_ON_PATH = 'export PATH="$PWD/node_modules/.bin:$PATH"'
 
 
 class StartError(Exception):
@@ -36,14 +37,24 @@ class AppProgram:
     seed: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     url: str | None = None
-    is_found: bool = False  # Nobody gave the URL, so it may be that of no page.
+    is_found: bool = False  # Nobody gave a page of it, so a 404 at the URL is an answer too.
     ports: tuple[int, ...] = ()  # Those that a trial saw it open. Empty before the trial.
     rewrites: tuple[str, ...] = ()  # The tracked files that it wrote to in that trial.
+    calls_packages: bool = False  # Its commands may name a program in `node_modules` outright.
 
     @property
     def line(self) -> str:
         """All that a maintainer types at the repository's root, to start it."""
-        own = SetupCommand(
-            " && ".join([*self.migrate, *self.seed, self.start]), self.folder, self.env
-        )
-        return " && ".join(map(typed, (*self.build, own)))
+        steps = " && ".join([*map(_apart, (*self.migrate, *self.seed)), self.start])
+        commands = [replace(step, text=_apart(step.text)) for step in self.build]
+        commands.append(SetupCommand(steps, self.folder, self.env))
+        if self.calls_packages:
+            commands = [replace(c, text=f"{PACKAGES_ON_PATH} && {c.text}") for c in commands]
+        return " && ".join(map(typed, commands))
+
+
+def _apart(step: str) -> str:
+    """In the sandbox each step has its own shell, so a `cd` or a comment touches no later one."""
+    if re.search(r"[\n#]", step):
+        return f"({step}\n)"
+    return f"({step})" if re.search(r"\bcd |[;|]", step) else step

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.workspace.application.browser import Playwright
-from bot.workspace.application.programs import AppProgram
+from bot.workspace.application.programs import PACKAGES_ON_PATH, AppProgram
 from bot.workspace.application.suite import OwnSuite, origin_of
 from bot.workspace.checkout import OUT, REPO, Checkout, Scratch, inside
 from bot.workspace.languages.commands import shell
@@ -108,4 +108,4 @@ def patience() -> int:
 
 
 def _with_programs(line: str) -> str:
-    return f'(export PATH="$PWD/node_modules/.bin:$PATH"\n{line}\n)'
+    return f"({PACKAGES_ON_PATH}\n{line}\n)"

@@ -13,6 +13,8 @@ def sign_in_code(form: SignIn) -> str:
         others = json.dumps(f"input[name={said}], input[placeholder={said}]")
         field = f'page.getByLabel({said}).and(page.locator("input")).or(page.locator({others}))'
         lines.append(f"await {field}.first().fill({json.dumps(text)});")
+    lines.append("const signInForm = new URL(page.url());")  # A redirect may have led to it.
     lines.append('await page.keyboard.press("Enter");')
-    lines.append(f"await page.waitForURL((url) => url.pathname !== {json.dumps(form.path)});")
+    has_left = "url.pathname !== signInForm.pathname || url.hash !== signInForm.hash"
+    lines.append(f"await page.waitForURL((url) => {has_left});")
     return "\n".join(lines)

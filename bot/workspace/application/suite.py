@@ -23,6 +23,7 @@ _CONFIG_FILE = re.compile(r"(^|/)playwright\.config\.[cm]?[jt]s$")
 _IN_A_BROWSER = re.compile(
     r"""\b(from|require\()\s*["']@?playwright/test["']|\btest\(.*async \(\{\s*page\b"""
 )
+_A_TEST = re.compile(r"(?<![\w.])test\(")
 _ENDING = re.compile(r"(\.(e2e|spec|test))*\.[cm]?[jt]s$")
 _OWN_CONFIG = """\
 import {{ existsSync }} from "node:fs";
@@ -76,7 +77,7 @@ class OwnSuite:
 def own_suite(tree: Tree, projects: Sequence[ProjectRoot]) -> OwnSuite | None:
     configs = sorted(filter(_CONFIG_FILE.search, tree.paths), key=len)
     using = [match.path for match in tree.search(MODULE)] if configs else []
-    tests = [path for path, text in tree.read_many(using).items() if re.search(r"\btest\(", text)]
+    tests = [path for path, text in tree.read_many(using).items() if _A_TEST.search(text)]
     for config in configs:
         if not (root := owner(projects, config)) or root.language != "javascript":
             continue
@@ -88,11 +89,16 @@ def own_suite(tree: Tree, projects: Sequence[ProjectRoot]) -> OwnSuite | None:
             is_apart = any(config.startswith(f"{other}/") for other in packages.others)
             if own and is_installed and not is_apart:
                 program = manager_choice.choose(tree, packages).run_program(package, "playwright")
-                example = min(own, key=lambda path: (path.count("/"), ".setup." in path))
+                example = min(own, key=_oddness)
                 return OwnSuite(
                     root, config, package.folder, from_root(root.folder, program), example
                 )
     return None
+
+
+def _oddness(test: str) -> tuple[bool, int]:
+    """A set-up file or a helper may lie outside the folder in which Playwright looks for tests."""
+    return not re.search(r"\.(e2e|spec|test)\.\w+$", test), test.count("/")
 
 
 def place_alone(tree: Tree, stem: str) -> str:

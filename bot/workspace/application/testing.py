@@ -5,7 +5,10 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+
+from pydantic import BaseModel, ValidationError
 
 from bot.workspace import layout
 from bot.workspace.application import browser, meddling, suite
@@ -13,7 +16,7 @@ from bot.workspace.application.captures import as_picture, read_trace
 from bot.workspace.application.programs import START_FAILURE
 from bot.workspace.application.running import SCRIPTS, AppRig
 from bot.workspace.application.trying import wrapped_config
-from bot.workspace.checkout import OUT, Scratch, inside
+from bot.workspace.checkout import OUT, REPO, Scratch, inside
 from bot.workspace.languages.commands import UNBUILDABLE, finished, run_built
 from bot.workspace.languages.forgery import RecordKey
 from bot.workspace.languages.protocol import TestRequest
@@ -35,7 +38,17 @@ _NOISE = re.compile(
     r"\x1b\[\d+m|(?m:^ +Error Context: .*\n\n)|(?ms:^ +attachment #.*?^ +─{20,}\n\n?)"
 )
 _NO_BROWSER = re.compile(r"browserType\.launch: ")
-_NOT_FOUND = re.compile(r"(?m)^(Error|Received|Received string): +<?element\(s\) not found")
+# The ways in which Playwright says that a selector matches nothing, or more than it should.
+_NOT_FOUND = re.compile(
+    r"(?m)^(Error|Received|Received string): +<?element\(s\) not found|strict mode violation: "
+    r"|(?s:\btoHaveCount\(.*^Received: +0$)|(?<!not)\.to(Have|Contain)Text\((?s:.*)to 0 elements"
+    r"|Call log:\n +- waiting for (locator|getBy\w+)\(.*\s*\Z"
+)
+
+
+class _SetUpFailure(BaseModel):
+    path: str
+    headline: str
 
 
 def files_beside(rig: AppRig, path: str) -> dict[str, str]:
@@ -150,4 +163,8 @@ def _obstacle(rig: AppRig, run: TestRun, scratch: Scratch) -> str | None:
     if any(case.failure and _NO_BROWSER.match(case.failure.message) for case in run.cases):
         missing = f"this worker has no Chromium. {browser.INSTALL_ADVICE}".removesuffix(".")
         return "Chromium did not start" if rig.chromium else missing
+    with suppress(ValidationError):
+        set_up = _SetUpFailure.model_validate_json(scratch.read(f"{OUT}/set-up.json") or "")
+        path, said = set_up.path.removeprefix(f"{REPO}/"), set_up.headline.partition("\n")[0]
+        return f"the project's own set-up in `{path}` failed ({said[:200]})"
     return meddling.objection(scratch.read(f"{OUT}/scripts.jsonl") or "")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bot.config.application import local_url
 from bot.config.options import PATH
@@ -42,6 +42,7 @@ class SuiteSettings(BaseModel):
 
     servers: list[_WebServer] = []
     project: str | None = None
+    base_url: str | None = Field(None, alias="baseURL")
 
     def programs(self, config: str) -> list[AppProgram]:
         def program(server: _WebServer) -> AppProgram:
@@ -112,7 +113,8 @@ class StartTrials:
         with suppress(ValidationError):
             address = _Address.model_validate_json(found or "")
             if (url := local_url(address.url)) and address.ports:
-                known = replace(program, url=url, is_found=not program.url, ports=address.ports)
+                is_found = program.is_found or not program.url
+                known = replace(program, url=url, is_found=is_found, ports=address.ports)
                 rig = replace(rig, programs=(*rig.programs[:-1], known))
                 learnt.write_bytes(_PROGRAMS.dump_json(rig.programs))
                 return rig

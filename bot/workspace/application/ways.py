@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from bot.config.application import AppConfig, ProgramConfig
 from bot.config.options import PATH
@@ -37,9 +38,18 @@ def configured(config: AppConfig) -> list[AppProgram]:
     def program(one: ProgramConfig) -> AppProgram:
         env = {name: value for name, value in one.env.items() if value is not None}
         build = tuple(SetupCommand(text, one.path, env) for text in one.build)
-        return AppProgram(one.start, one.path, PATH, build, seed=(*one.seed,), env=env, url=one.url)
+        given = AppProgram(one.start, one.path, PATH, build, seed=(*one.seed,), env=env)
+        return replace(given, url=one.url, is_found=urlsplit(one.url or "").path in ("", "/"))
 
     return [*map(program, config.backends), program(config)]
+
+
+def with_packages(tree: Tree, program: AppProgram) -> AppProgram:
+    """The sandbox finds `vite` by that name, and a maintainer's shell must be told where it is."""
+    lines = (program.start, *program.seed, *(step.text for step in program.build))
+    is_bare = not all(re.match(r"(npm|npx|pnpm|yarn|bun|node|python3?) ", line) for line in lines)
+    has_packages = posixpath.join(program.folder, "package.json") in tree
+    return replace(program, calls_packages=is_bare and has_packages)
 
 
 def ways_to_start(tree: Tree, root: ProjectRoot) -> list[AppProgram]:

@@ -16,6 +16,17 @@ function mainProject(config) {
   return projects.find((each) => engine(each) === "chromium" && !helpers.includes(each.name)) ?? {};
 }
 
+/** The projects that sign in or seed for this one, and those that do so for them. */
+function helpersOf(main, projects = []) {
+  const names = new Set(main.dependencies);
+  for (const name of names) {
+    for (const other of projects.find((each) => each.name === name)?.dependencies ?? []) {
+      names.add(other);
+    }
+  }
+  return projects.filter((each) => names.has(each.name));
+}
+
 module.exports = (config) => {
   const main = mainProject(config);
   const servers = [config.webServer ?? []].flat();
@@ -30,7 +41,6 @@ module.exports = (config) => {
     video: "off",
     trace: plan.traces ? { mode: "on", sources: false } : "off",
   });
-  const others = (config.projects ?? []).filter((each) => each !== main);
   const only = { testDir: dirname(plan.entry), testMatch: basename(plan.entry), testIgnore: [] };
   return {
     ...config,
@@ -45,14 +55,15 @@ module.exports = (config) => {
     use: use(config.use),
     projects: [
       { ...main, ...only, name: main.name ?? "chromium", use: use(main.use) },
-      // Those that sign in or seed. They get the worker's Chromium from `launchOptions`.
-      ...others
-        .filter((each) => main.dependencies?.includes(each.name))
-        .map((each) => ({ ...each, teardown: undefined, use: forHelper(use(each.use)) })),
-    ],
+      ...helpersOf(main, config.projects).map((each) => ({
+        ...each,
+        use: forHelper(use({ launchOptions: config.use?.launchOptions, ...each.use })),
+      })),
+    ].map((each) => ({ ...each, teardown: undefined })),
   };
 };
 
+/** A helper's tests are not watched, so they get the worker's Chromium from `launchOptions`. */
 function forHelper(use) {
   return { ...use, channel: undefined, launchOptions: withChromium(use.launchOptions) };
 }

@@ -8,10 +8,12 @@ const RUN_SCRIPTS = ["evaluate", "evaluateAll", "evaluateHandle", "waitForFuncti
 const AFTER_SELECTOR = ["$eval", "$$eval"];
 const REPLACE = ["setContent", "addScriptTag", "addStyleTag", "routeFromHAR", "routeWebSocket"];
 const OTHERS = ["addInitScript", "newCDPSession", "goto", "fulfill", "continue", "fallback"];
+const PARTS_OF_A_PAGE = ["stylesheet", "script", "font"];
 const GIVE_HANDLES = ["$", "$$", "waitForSelector", "evaluateHandle", "waitForFunction"];
 const ON_THIS_MACHINE = /^\w+:\/\/(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/]/;
 
 const patched = new WeakSet();
+const wrappers = new WeakMap(); // Of the handlers of routes, which `unroute` knows by identity.
 
 /** Playwright calls its own methods too, and the project's own helpers are trusted. */
 function isCalledByTest() {
@@ -31,15 +33,21 @@ function describe(owner, method, [first, second]) {
     const url = owner.request().url();
     return ON_THIS_MACHINE.test(url) || owner.request().isNavigationRequest() ? {} : null;
   }
+  // A user's connection can fail, but any page looks broken without its own styles or scripts.
+  if (method === "abort") {
+    const request = owner.request();
+    const isPart = PARTS_OF_A_PAGE.includes(request.resourceType());
+    return isPart && ON_THIS_MACHINE.test(request.url()) ? {} : null;
+  }
   return {};
 }
 
 /** Playwright exports no classes, so each is reached through the first of its objects. */
-function patch(object, report) {
+function watchScripts(object, report) {
   for (let type = object; (type = Object.getPrototypeOf(type)) !== Object.prototype; ) {
     if (patched.has(type)) return;
     patched.add(type);
-    for (const method of [...RUN_SCRIPTS, ...AFTER_SELECTOR, ...REPLACE, ...OTHERS]) {
+    for (const method of [...RUN_SCRIPTS, ...AFTER_SELECTOR, ...REPLACE, ...OTHERS, "abort"]) {
       const own = Object.hasOwn(type, method) && type[method];
       if (!own) continue;
       type[method] = function (...parameters) {
@@ -55,7 +63,7 @@ function patch(object, report) {
 /** Handles and routes are only met as a result, or as the argument of a handler. */
 function patchResults(type, report) {
   const met = (found) => {
-    for (const each of [found].flat()) if (each) patch(each, report);
+    for (const each of [found].flat()) if (each) watchScripts(each, report);
     return found;
   };
   for (const method of GIVE_HANDLES) {
@@ -67,15 +75,15 @@ function patchResults(type, report) {
   }
   const route = Object.hasOwn(type, "route") && type.route;
   if (!route) return;
+  const { unroute } = type;
   type.route = function (url, handler, options) {
-    return route.call(this, url, (found, request) => handler(met(found), request), options);
+    const wrapper = wrappers.get(handler) ?? ((found, request) => handler(met(found), request));
+    wrappers.set(handler, wrapper);
+    return route.call(this, url, wrapper, options);
   };
-}
-
-function watchScripts(page, report) {
-  for (const each of [page, page.mainFrame(), page.context(), page.locator("html")]) {
-    patch(each, report);
-  }
+  type.unroute = function (url, handler) {
+    return unroute.call(this, url, wrappers.get(handler) ?? handler);
+  };
 }
 
 module.exports = { watchScripts };

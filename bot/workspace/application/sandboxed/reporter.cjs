@@ -1,7 +1,8 @@
 // Records each test's result. It runs in Playwright's main process, before a test file is loaded.
 "use strict";
 
-const { copyFileSync, readFileSync } = require("node:fs");
+const { copyFileSync, readFileSync, writeFileSync } = require("node:fs");
+const { basename } = require("node:path");
 const { stripVTControlCharacters: plain } = require("node:util");
 const { claimResults } = require("/verdict/javascript/record.cjs");
 const { OUT, plan } = require("./plan.cjs");
@@ -26,6 +27,13 @@ function outcomeOf(test, result) {
 
 module.exports = class {
   onTestEnd(test, result) {
+    // Any other project is one that the suite runs first, to sign in or to seed.
+    const isSetUp = !test.titlePath().some((title) => title.endsWith(basename(plan.entry)));
+    if (isSetUp && !test.ok()) {
+      const error = rebuilt(result.errors[0] ?? {});
+      const found = { path: test.location.file, headline: `${error.name}: ${error.message}` };
+      writeFileSync(`${OUT}/set-up.json`, JSON.stringify(found));
+    }
     if (test.location.file !== plan.test) return;
     emitResult(test.id, test.title, outcomeOf(test, result), rebuilt(result.errors[0] ?? {}));
     const trace = result.attachments.find(({ name }) => name === "trace");

@@ -15,6 +15,8 @@ const SCREENSHOT_MILLISECONDS = 15_000;
 const pages = new Set();
 let [testId, lastPage, logged, pageErrors, counts, documents] = ["", null, 0, [], [], []];
 
+const report = (record) => appendFileSync(`${OUT}/scripts.jsonl`, `${record}\n`);
+
 /** Replaces a method with `wrapper`, which is given the call that it stands in for. */
 function around(owner, name, wrapper) {
   const own = owner[name].bind(owner);
@@ -26,7 +28,7 @@ async function takeCounts(page) {
 }
 
 async function adopt(page) {
-  watchScripts(page, (record) => appendFileSync(`${OUT}/scripts.jsonl`, `${record}\n`));
+  for (const each of [page, page.mainFrame(), page.locator("html")]) watchScripts(each, report);
   page.on("pageerror", (error) => pageErrors.push(`[page] ${error.stack ?? error}`));
   page.on("console", (m) => m.type() === "error" && pageErrors.push(`[console] ${m.text()}`));
   page.on("response", (response) => {
@@ -40,6 +42,7 @@ async function adopt(page) {
 }
 
 function adoptContext(context) {
+  watchScripts(context, report); // A test can add a script or a route before it has a page.
   around(context, "newPage", (newPage) => newPage().then(adopt));
   around(context, "close", async (close, options) => {
     if (context.pages().includes(lastPage)) await takeScreenshot();

@@ -19,6 +19,11 @@ from bot.workspace.application.meddling import changes_in, objection
         "() => { let sum = 0; const wide = (it) => it.offsetWidth; sum += wide(document.body); }",
         "() => new Promise((done) => requestAnimationFrame(() => done(scrollY)))",
         "document.title",
+        "() => document.querySelector('.console').textContent",
+        "(it) => { while (it.parentElement) it = it.parentElement; return it.id; }",
+        "() => { const all = []; const by = {}; all.push(1); by[all[0]] = [...all].sort(); }",
+        "(it) => { const range = document.createRange(); range.selectNodeContents(it); }",
+        "() => { localStorage.clear(); document.cookie = 'theme=dark'; }",
     ],
 )
 def test_a_script_may_read_the_page(script):
@@ -39,6 +44,11 @@ def test_a_script_may_read_the_page(script):
         "() => ['Broken'].forEach(console.error)",
         "() => setTimeout('document.body.remove()')",
         "(it) => { const { remove } = it; remove(); }",
+        "() => window.store.items.push({ name: null })",
+        "() => { const rows = window.store.rows; rows.sort(); }",
+        "(it) => getSelection().getRangeAt(0).selectNodeContents(it)",
+        "() => setTimeout(() => { throw 'Broken'; })",
+        "(it) => { const all = [it]; all[0].hidden = true; }",
         "(it) => { [it.hidden] = [true]; }",
     ],
 )

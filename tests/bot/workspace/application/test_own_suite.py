@@ -49,11 +49,20 @@ FILES = {
 TEST = """
 import { expect, test } from "@playwright/test";
 test("greets", async ({ page }) => {
+  const block = (route) => route.abort();
+  await page.route("**/page.js", block);
+  await page.unroute("**/page.js", block);
   await page.goto("/");
   expect(await page.locator("p").textContent()).toBe("Hello, reader");
 });
 test("has a menu", async ({ page }) => {
   await expect(page.locator("nav")).toBeVisible({ timeout: 1 });
+});
+test("has two links", async ({ page }) => {
+  await expect(page.locator("a")).toHaveCount(2, { timeout: 500 });
+});
+test("plants before it has a page", async ({ context }) => {
+  await context.addInitScript(() => { window.onload = null; });
 });
 test.describe("later", () => {
   test.beforeEach(() => expect(1).toBe(2));
@@ -73,8 +82,10 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     run = bench.run_tests(TestRequest(path, {path: TEST}))
 
     assert run.command == ("npx", "playwright", "test", "--project=chrome", "e2e/issue-7.spec.ts")
-    assert (run.problem, run.changed, run.setup[-1]) == (None, (), "npm run build")
-    greets, menu, later = run.cases
+    assert (run.changed, run.setup[-1]) == ((), "npm run build")
+    assert "export PLAYWRIGHT_TEST_BASE_URL=http://localhost:4100" in run.setup
+    assert run.problem.startswith("the test's script has `window.onload = null`")
+    greets, menu, links, _, later = run.cases
     assert greets.failure.kind == "AssertionError"
     assert greets.failure.frames[-1].path == path
     assert 2 in greets.lines["src/page.ts"]
@@ -83,6 +94,7 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     assert "asked for /page.js" in greets.app_log
     assert greets.screenshot.startswith(b"\x89PNG")
     assert (menu.lines, menu.failure.origin, menu.screenshot) == ({}, "selector", None)
+    assert links.failure.origin == "selector"
     assert later.outcome == "error"
 
 
@@ -92,7 +104,7 @@ def test_a_fix_is_built_before_the_application_starts(bench):
 
     run = bench.run_tests(TestRequest(path, {path: TEST, **fix}, only=["greets"]))
 
-    assert run.tally == "1 passed"
+    assert (run.problem, run.tally) == (None, "1 passed")
 
 
 def test_a_test_that_forges_its_result_voids_the_run(bench):
@@ -106,6 +118,32 @@ def test_a_test_that_forges_its_result_voids_the_run(bench):
     run = bench.run_tests(TestRequest(path, {path: text}, needs_lines=False))
 
     assert (run.cases, run.problem) == ((), FORGED)
+
+
+def test_the_suites_own_set_up_is_found_by_relative_paths_and_its_failure_is_named(bench):
+    files = {
+        "playwright.config.ts": """
+            export default {
+              globalSetup: "./e2e/support/start.ts",
+              projects: [
+                { name: "seed", testDir: "./e2e/support", testMatch: "seed.setup.ts" },
+                { name: "sign-in", testMatch: "none.setup.ts", dependencies: ["seed"] },
+                { name: "chrome", dependencies: ["sign-in"] },
+              ],
+            };
+        """,
+        "e2e/support/start.ts": "export default () => { process.env.SHELF = 'top'; };",
+        "e2e/support/seed.setup.ts": """
+            import { test as setup } from "@playwright/test";
+            setup("seeds", () => { throw new Error(`No ${process.env.SHELF} shelf`); });
+        """,
+    }
+
+    run = bench.run_tests(TestRequest("e2e/home.spec.ts", files, needs_lines=False))
+
+    assert run.problem == (
+        "the project's own set-up in `e2e/support/seed.setup.ts` failed (Error: No top shelf)"
+    )
 
 
 def test_an_application_that_no_longer_starts_voids_the_run_and_leaves_its_log(bench):

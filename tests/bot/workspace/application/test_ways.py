@@ -1,9 +1,11 @@
 import json
+import subprocess
 
 import pytest
 
 from bot.config.options import ConfigError, RepositoryConfig
-from bot.workspace.application.ways import configured, ways_to_start
+from bot.workspace.application.suite import own_suite
+from bot.workspace.application.ways import configured, ways_to_start, with_packages
 from bot.workspace.projects import find_projects
 from tests.support.repos import Repo, tree_of
 
@@ -82,3 +84,39 @@ def test_the_options_give_the_programs_in_the_order_of_their_start():
 def test_an_address_on_another_machine_is_a_mistake():
     with pytest.raises(ConfigError, match="http://localhost:3000"):
         RepositoryConfig.parse("app: {start: vite, url: 'https://example.com'}")
+
+
+@pytest.mark.parametrize(("path", "may_be_missing"), [("", True), ("/", True), ("/health", False)])
+def test_an_address_with_no_path_need_not_be_that_of_a_page(path, may_be_missing):
+    options = RepositoryConfig.parse(f"app: {{start: ./api, url: 'localhost:8000{path}'}}")
+
+    assert configured(options.app)[0].is_found == may_be_missing
+
+
+def test_a_new_test_goes_beside_a_test_and_not_beside_a_helper(tmp_path):
+    imports = 'import { test } from "@playwright/test";\n'
+    files = package({}, devDependencies={"@playwright/test": "1"}) | {
+        "playwright.config.ts": f"{imports}/^1/.test(process.env.CI);",
+        "e2e/sign-in.ts": f"{imports}test('signs in', () => {{}});",
+        "e2e/specs/home.spec.ts": f"{imports}test('opens', () => {{}});",
+    }
+    tree = tree_of(Repo(tmp_path / "repo"), files)
+
+    suite = own_suite(tree, find_projects(tree, RepositoryConfig()))
+
+    assert suite.place(tree, "new") == "e2e/specs/new.spec.ts"
+
+
+def test_the_published_line_does_what_the_sandbox_does(tmp_path):
+    tree = tree_of(Repo(tmp_path / "repo"), {"web/package.json": "{}", "web/data/rows": ""})
+    program = tmp_path / "repo/web/node_modules/.bin/serve-shop"
+    program.parent.mkdir(parents=True)
+    program.write_text("#!/bin/sh\ncat data/rows\n")
+    program.chmod(0o755)
+    options = RepositoryConfig.parse(
+        "app: {path: web, start: serve-shop, seed: ['cd data && echo tea > rows', 'true # Soon']}"
+    )
+
+    line = with_packages(tree, configured(options.app)[0]).line
+
+    assert subprocess.check_output(["sh", "-c", line], cwd=tmp_path / "repo") == b"tea\n"
