@@ -11,9 +11,22 @@ from handlers.requests import Action
 
 _COMMAND = re.compile(r"[ \t]*/triage(\s|$)", re.IGNORECASE | re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_AFTER_WORD = re.compile(r"[\s:,.!]+")
 _UNSTORABLE = re.compile(r"[\ud800-\udfff]")
-_NUMBERED_TEST = re.compile(r"test:?\s+(?:#|(?=\d+$))([1-9]\d{0,8})\b", re.IGNORECASE | re.ASCII)
+_FIRST_WORD = re.compile(
+    r"(?:please,? +)?(?P<word>\w+)(?P<pause>\s*(?:[:;,.!?—–]+|-+(?!\w))(?:\s+|$)|[:,—–]|\s+|$)",
+    re.IGNORECASE,
+)
+# Words that people add to a command, and that change nothing of what it asks for.
+_COURTESY = re.compile(
+    r"(?:(?:please|pls|thanks|thank you|again|now|it|this|that|the|pr|pull request)\b\W*+)*+",
+    re.IGNORECASE,
+)
+_NUMBERED_TEST = re.compile(
+    r"(?:please,? +)?test\b:?\s*(?:(?:on|with|against|for|the)\s+)*[\[(<`]?"
+    r"(?:(?:pr|pull request|issue)\s*#?|#|gh-|(?=\d+\W*$)|(?P<home>[\w.-]+/[\w.-]+)#"
+    r"|https?://[^/\s]+/(?P<linked>[\w.-]+/[\w.-]+)/(?:pull|issues)/)(?P<number>[1-9]\d{0,8})\b",
+    re.IGNORECASE | re.ASCII,
+)
 _LONGEST_HINT = 1000
 
 
@@ -23,15 +36,18 @@ class Found(NamedTuple):
     number: int | None = None
 
 
-def find_command(comment: str) -> Found | None:
-    """What the first `/triage` asks for, of those that start a line outside quotes and code."""
+def find_command(comment: str, repository: str = "", *, on_pull: bool = False) -> Found | None:
+    """What the first `/triage` asks for, of those that start a line outside quotes and code.
+
+    A link gives a number only if it leads into `repository`. A pull request takes no hints.
+    """
     candidates = {n for n, line in enumerate(_LINE_BREAK.split(comment)) if _COMMAND.match(line)}
     if not candidates:
         return None
     # Anyone can write a comment, and inline parsing is the slow part: do it only where it matters.
     blocks = MarkdownIt().disable("inline").parse(comment)
     actions = (
-        _action(line[command.end() :])
+        _action(line[command.end() :], repository, on_pull=on_pull)
         for block in _unquoted_prose(blocks)
         if block.map and not candidates.isdisjoint(range(*block.map))
         for line in _lines(block.content)
@@ -40,16 +56,28 @@ def find_command(comment: str) -> Found | None:
     return next(actions, None)
 
 
-def _action(rest_of_line: str) -> Found:
+def _action(rest_of_line: str, repository: str, *, on_pull: bool) -> Found:
     line = _UNSTORABLE.sub("", rest_of_line.strip()[:_LONGEST_HINT])
     if numbered := _NUMBERED_TEST.match(line):
-        return Found(Action.TEST, number=int(numbered[1]))
-    word, *rest = _AFTER_WORD.split(line, maxsplit=1)
-    text = "".join(rest)
-    for action in Action:
-        if action == word.lower() and (action.takes_text or not text):
-            return Found(action, text)
-    return Found(Action.RUN, line)
+        is_here = (
+            numbered["home"] or numbered["linked"] or repository
+        ).lower() == repository.lower()
+        return Found(Action.TEST, number=int(numbered["number"]) if is_here else None)
+    if _COURTESY.fullmatch(line):
+        return Found(Action.RUN)
+    first = _FIRST_WORD.match(line)
+    if not (first and (action := next((it for it in Action if it == first["word"].lower()), None))):
+        return Found(Action.RUN, line)
+    text = line[first.end() :]
+    # What follows a mark is an aside. But "fix: merged" is too unclear to open a pull request for.
+    is_set_off = first["pause"].strip() and action is not Action.FIX
+    if _COURTESY.fullmatch(text):
+        return Found(action)
+    return (
+        Found(action, text)
+        if action.takes_text or is_set_off or on_pull
+        else Found(Action.RUN, line)
+    )
 
 
 def _unquoted_prose(blocks: list[Token]) -> Iterator[Token]:

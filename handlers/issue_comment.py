@@ -21,7 +21,8 @@ class CommentEvent(IssueEvent):
 
 def created(payload: dict[str, Any]) -> Request | None:
     event = CommentEvent.model_validate(payload)
-    if found := find_command(event.comment.body or ""):
+    on_pull = event.issue.pull_request is not None
+    if found := find_command(event.comment.body or "", event.repository.full_name, on_pull=on_pull):
         comment = event.comment
         command = SlashCommand(
             comment_id=comment.id, written_at=comment.created_at, **found._asdict()

@@ -41,7 +41,7 @@ async def _as_job(
 ) -> TriageRequest | None:
     request, named = context.request, command.number
     if request.on_pull:
-        return request.model_copy(update={"issue": named})
+        return request.model_copy(update={"issue": None if named == request.number else named})
     notice = notices.NAME_A_PULL
     if named:
         try:

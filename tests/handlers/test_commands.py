@@ -104,3 +104,31 @@ def test_a_lone_word_is_an_action_and_anything_else_a_hint(comment, found):
 def test_a_pull_request_is_named_by_its_number(comment, action, number):
     found = find_command(comment)
     assert (found.action, found.number) == (action, number)
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("test please", (Action.TEST, "", None)),
+        ("please test this PR again, thanks!", (Action.TEST, "", None)),
+        ("test PR #12", (Action.TEST, "", 12)),
+        ("test against pr 12", (Action.TEST, "", 12)),
+        ("test#12", (Action.TEST, "", 12)),
+        ("test 12.", (Action.TEST, "", 12)),
+        ("test Acme/shop#12", (Action.TEST, "", 12)),
+        ("test https://github.example/acme/shop/pull/12/files", (Action.TEST, "", 12)),
+        ("test https://github.example/acme/other/pull/12", (Action.TEST, "", None)),
+        ("test the example from #12", (Action.RUN, "test the example from #12", None)),
+        ("test.py has the example", (Action.RUN, "test.py has the example", None)),
+        ("cancel that, please", (Action.CANCEL, "", None)),
+        ("bug - the docs promise it", (Action.BUG, "the docs promise it", None)),
+        ("bug-prone parser", (Action.RUN, "bug-prone parser", None)),
+        ("intended — see the docs", (Action.INTENDED, "see the docs", None)),
+        ("wrong; the test is off", (Action.WRONG, "the test is off", None)),
+        ("fix: merged", (Action.RUN, "fix: merged", None)),
+        ("help?", (Action.HELP, "", None)),
+        ("again", (Action.RUN, "", None)),
+    ],
+)
+def test_a_command_as_people_type_it(line, found):
+    assert find_command(f"/triage {line}", "acme/shop") == found

@@ -83,6 +83,12 @@ async def test_one_comment_answers_both_commands_and_the_verdict_stays(
     assert (bot.said(issue), issue.labels, len(bot.runs)) == (report, labels, 1)
 
 
+async def test_on_a_pull_request_other_words_and_its_own_number_change_nothing(bot, pull, diffs):
+    for text in ("/triage test the new commit", "/triage test #2"):
+        assert await ask(bot, pull, text) == ["eyes"]
+    assert len(diffs) == 2
+
+
 async def test_only_write_access_runs_anything(bot, repository, issue, pull, diffs):
     repository.roles["helper"] = "triage"
     for thread, text in ((pull, "/triage test"), (issue, "/triage test #2")):
