@@ -7,7 +7,7 @@ import base64
 import posixpath
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from bot.workspace.checkout import OUT, REPO, Checkout, Scratch
@@ -30,8 +30,9 @@ for part in {_FOLDER}/part-*; do
 done
 git diff-index --cached --raw -z HEAD >{_FOLDER}/entries"""
 _EXTRACT = f"""export GIT_INDEX_FILE={_FOLDER}/index GIT_LITERAL_PATHSPECS=1
-git diff-index --cached --binary HEAD -- "$@" | base64 >{_FOLDER}/kept
 git ls-files -z -- "$@" | git checkout-index -z --stdin --prefix={_FOLDER}/files/"""
+_KEEP = f"""{_EXTRACT}
+git diff-index --cached --binary HEAD -- "$@" | base64 >{_FOLDER}/kept"""
 # Not `git apply` on the files themselves, since the install may have rewritten some.
 _PUT = f"""tree=$(export GIT_INDEX_FILE={_FOLDER}/index
     git read-tree HEAD && base64 -d {_FOLDER}/kept | git apply --cached --whitespace=nowarn &&
@@ -60,6 +61,8 @@ class Overlay:
 
     texts: Mapping[str, str | None]  # By path, for the host to read. None: the file is removed.
     diff: str  # Against the base, in Base64, so that modes and all bytes are kept.
+    # The edited manifests, by path. They are only to be read, and are never put in place.
+    manifests: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def files(self) -> dict[str, str]:
@@ -92,21 +95,27 @@ def merge(
             for is_binary in [_WITHOUT_CONTENT.search(part)]
             for path in re.findall(r"\t\S+\t([^\0]+)\0", layer.read(f"{name}.failed") or "")
         }
-        removed = {}
+        removed, edited = {}, []
         for old, new, status, path in _ENTRY.findall(layer.read(f"{_FOLDER}/entries") or ""):
             link = None if {old, new} <= _PLAIN_MODES else Omission.LINK
             if why := omitted.get(path) or screen(path) or link:
+                if why is Omission.INSTALL and status == "M" and not (link or path in omitted):
+                    edited.append(path)
                 omitted[path] = why
             else:
                 removed[path] = status == "D"
         if not removed:
             return Overlay({}, ""), omitted
-        _require(_shell(layer, _EXTRACT, *removed))
-        texts = {
-            path: None if is_removed else layer.read(posixpath.join(_FOLDER, "files", path)) or ""
-            for path, is_removed in removed.items()
-        }
-        return Overlay(texts, layer.read(f"{_FOLDER}/kept") or ""), omitted
+        _require(_shell(layer, _KEEP, *removed))
+        if edited:
+            _require(_shell(layer, _EXTRACT, *edited))
+
+        def read(path: str) -> str:
+            return layer.read(posixpath.join(_FOLDER, "files", path)) or ""
+
+        texts = {path: None if is_removed else read(path) for path, is_removed in removed.items()}
+        manifests = {path: read(path) for path in edited}
+        return Overlay(texts, layer.read(f"{_FOLDER}/kept") or "", manifests), omitted
 
 
 def _lacks_prefixes(diff: bytes, tree: Tree) -> bool:

@@ -3,14 +3,15 @@
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from bot.triage.change.manifests import is_idle_edit
 from bot.verify.candidate import Candidate
 from bot.workspace import layout
 from bot.workspace.bench import Bench
 from bot.workspace.languages.registry import registered
-from bot.workspace.patching import Omission
-from bot.workspace.tree import folders_from
+from bot.workspace.patching import Omission, Overlay
+from bot.workspace.tree import Tree, folders_from
 
 _RECORDERS = re.compile(r"(^|/)(\.verdict-|verdict_)[^/]*$|^\.github/verdict\.yml$")
 _PROSE = re.compile(
@@ -64,13 +65,32 @@ def is_code(path: str) -> bool:
     return layout.is_production(path) and path.endswith(suffixes)
 
 
-def may_hold_the_fix(omitted: Mapping[str, Omission]) -> list[str]:
-    """Those of the files that were left out on which the product's behaviour may depend."""
+def may_hold_the_fix(tree: Tree, overlay: Overlay, idle: Iterable[str]) -> list[str]:
+    """Of the changed files that may have had no effect, those on which the product may depend."""
+    product = [path for path in idle if _is_product(path)]
+    if not any(_is_product(path) and path not in product for path in overlay.texts):
+        return product  # The change has nothing else, so whatever it is meant to do is in these.
+    texts = {**overlay.manifests, **overlay.texts}
+    return [
+        path
+        for path in product
+        if not ((new := texts.get(path)) and is_idle_edit(path, tree.read(path) or "", new))
+    ]
+
+
+def left_out(bench: Bench, overlay: Overlay, omitted: Mapping[str, Omission]) -> list[str]:
+    """A runner's files count only if the product is built with them, or they are all the change."""
+    has_more = any(map(_is_product, overlay.texts))
     return [
         path
         for path, why in omitted.items()
-        if why is not Omission.RUNNER and layout.is_production(path) and not _PROSE.search(path)
+        if why is not Omission.RUNNER
+        or (path in bench.tree and (path in bench.checkout.build_reads or not has_more))
     ]
+
+
+def _is_product(path: str) -> bool:
+    return layout.is_production(path) and not _PROSE.search(path)
 
 
 def notes(omitted: Mapping[str, Omission]) -> Iterator[str]:

@@ -140,8 +140,9 @@ def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tri
         stages.begin("Running the test with the change")
         after = _trial(changed, candidate)
     effect = compare(candidate, before, after, overlay.texts)
+    unused = [*screening.left_out(base, overlay, omitted), *_needing_install(base, overlay, after)]
     if effect.result not in ("fixes", "unknown") and (
-        idle := [*screening.may_hold_the_fix(omitted), *_needing_install(base, overlay, after)]
+        idle := screening.may_hold_the_fix(base.tree, overlay, unused)
     ):
         reason = (
             f"the test fails, but the change to {screening.named(idle)} may not have taken effect"
@@ -166,9 +167,8 @@ def _trial(bench: Bench, candidate: Candidate) -> Trial:
 def _needing_install(base: Bench, overlay: Overlay, after: Trial) -> Iterator[str]:
     """Changed files that the install read, perhaps to compile them, and that no test ran."""
     ran = {path for run in after.runs for case in run.cases for path in case.lines or ()}
-    unseen = {path: Omission.INSTALL for path in overlay.texts if path not in ran}
-    for path in screening.may_hold_the_fix(unseen):
-        if would_read(base.checkout.install_reads, base.tree, [path]):
+    for path in overlay.texts:
+        if path not in ran and would_read(base.checkout.install_reads, base.tree, [path]):
             yield path
 
 
@@ -183,6 +183,8 @@ def _nearby(base: Bench, changed: Bench, overlay: Overlay, omitted: Mapping[str,
     which = f"`{path}`" + (", as the base has it" if path in omitted else "")
     if before.problem:
         return f"`{path}` gives no result even without the change: {before.problem}."
+    if after.problem:  # It may only have run out of time.
+        return f"{which} gives no result with the change: {after.problem}."
     passed = [{it.name for it in run.cases if it.outcome == "passed"} for run in (before, after)]
     if broken := sorted(passed[0] - passed[1]):
         return f"{which}: {after.tally}. The change breaks {screening.named(broken)}."

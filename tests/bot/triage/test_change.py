@@ -88,7 +88,11 @@ def test_a_change_that_forges_a_pass_or_names_the_recorder_gets_no_answer(repo, 
 
 
 def test_another_wrong_value_and_the_tests_that_it_breaks(repo, tried):
-    tested = tried(diff_of(repo, {CORE: SOURCE.replace("append(item)", "append(item.upper())")}))
+    described = basket.FILES["pyproject.toml"].replace(
+        "description", 'keywords = ["a"]\ndescription'
+    )
+    change = {CORE: SOURCE.replace("append(item)", "append(item.upper())")}
+    tested = tried(diff_of(repo, change | {"pyproject.toml": described}))
     assert (tested.result, "['TEA']" in tested.summary) == ("fails_differently", True)
     assert tested.nearby.endswith("1 failed. The change breaks `test_add`.")
 
