@@ -9,7 +9,7 @@ from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPException
 from urllib.error import HTTPError
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from yarl import URL
 
@@ -31,6 +31,13 @@ _REMEDY = "Wait for it, or set a mirror of it or HTTPS_PROXY on the worker"
 _CHANNEL_REMEDY = (
     "Wait for it, name a mirror in VERDICT_RUNTIME_CHANNEL, or set VERDICT_RUNTIME_DOWNLOADS=false"
 )
+
+
+class _Unfollowed(HTTPRedirectHandler):
+    """A registry's front page may lead to a website or a sign-in that the worker can't reach."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
 
 
 def during_step(done: Completed, rules: NetworkRules) -> MachineError | None:
@@ -64,7 +71,7 @@ def _trouble_at(url: URL) -> str | None:
     """A refusal shows that a registry is up, so no password is sent."""
     endpoint = Endpoint.of(url)
     proxy = operators_proxy(endpoint, url.scheme)
-    opener = build_opener(ProxyHandler({url.scheme: str(proxy)} if proxy else {}))
+    opener = build_opener(ProxyHandler({url.scheme: str(proxy)} if proxy else {}), _Unfollowed)
     try:
         with opener.open(Request(str(url.with_user(None)), method="HEAD"), timeout=_SECONDS):
             return None

@@ -15,6 +15,8 @@ class RecordingHandler(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
+        if self.server.location:
+            self.send_header("Location", self.server.location)
         self.end_headers()
         self.wfile.write(body)
 
@@ -42,6 +44,7 @@ def web_server(files=None, certificate=None):
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), RecordingHandler) as server:
         server.files, server.requests, server.status = files or {}, [], 200
+        server.location = None
         if certificate:
             server.socket = _tls(certificate).wrap_socket(server.socket, server_side=True)
         server.port = server.server_port

@@ -178,6 +178,16 @@ def test_a_default_registry_that_a_site_blocks_holds_up_no_step_that_passed(name
     assert [waits(host, 1) for host in hosts] == [True, False, True]
 
 
+def test_a_registry_that_redirects_or_takes_no_uploads_is_up(server, names, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", url := f"http://{server.host}/simple")
+    rules = with_network(SandboxCommand([])).network
+    server.status = 501
+    with proxied(rules=rules) as user:
+        assert user.ask(url, "PUT")[0] == 501
+    server.status, server.location = 302, "http://sign-in.test/"
+    assert during_step(replace(user.result, tunnelled=(url,)), rules) is None
+
+
 def test_the_operators_proxy_is_used_and_its_password_stays_outside(server, names, monkeypatch):
     for name in ("HTTP_PROXY", "HTTPS_PROXY"):
         monkeypatch.setenv(name, f"http://me:p%40ss@{server.host}")

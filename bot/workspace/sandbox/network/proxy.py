@@ -187,7 +187,7 @@ class InstallProxy:
                 answer = await server.response()
                 is_answered, status = True, answer.status_code
                 self._outages.pop(str(url), None)
-                if status >= 500:
+                if status >= 500 and request.method in _READS:  # A mirror may lack an audit's API.
                     self._failed(str(url), target, registry, OSError(f"it answered {status}"))
                 headers = _passed_on(answer.headers)
                 await client.send(
