@@ -1,5 +1,6 @@
 """What a change did to a report's test: a part of that report, or a pull request's comment."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,6 +31,8 @@ _HEADINGS: dict[ChangeResult, str] = {
     "unknown": "COULD NOT TELL",
 }
 _WITHHELD = "The details are withheld, because the issue may concern security."
+_UP_TO_HEADING = re.compile(r".*?^### [^\n]*", re.DOTALL | re.MULTILINE)
+_PROVENANCE = re.compile(r"^The pull request's code at `\w+` [\w ,`]+\.$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,15 @@ def outline(answers: Sequence[IssueAnswer]) -> Document:
             " again.",
         ],
     )
+
+
+def without_details(comment: str, url: str) -> str:
+    """A posted comment, cut down to its results and commits if it tells of the issue at `url`."""
+    leads = (line for line in comment.splitlines() if f"]({url}):" in line)
+    head = _UP_TO_HEADING.match(comment)
+    if not head or all(line.endswith(_WITHHELD) for line in leads):
+        return comment
+    return "\n\n".join([head[0], _WITHHELD, *_PROVENANCE.findall(comment)[:1]])
 
 
 def _findings(tested: TestedChange, lead: Line) -> list[Block]:

@@ -54,6 +54,13 @@ class _PullOrder(BaseModel):
     issues: list[_ReportedIssue]
 
 
+def _as_testable(report: Report) -> Report:
+    """A label that only disputes how much of the bug was shown takes nothing from its test."""
+    labelled = report.ruling.label_verdict if report.ruling else None
+    is_bug = labelled and labelled.confirms_bug
+    return report.model_copy(update={"verdict": report.own_verdict}) if is_bug else report
+
+
 class PullTesting:
     """`context` is the pull request's."""
 
@@ -105,7 +112,7 @@ class PullTesting:
         for number in numbers:
             context = self._context.for_issue(number)
             stored = await asyncio.to_thread(reports.get, self._request.repository_id, number)
-            report = stored.report if stored else None
+            report = _as_testable(stored.report) if stored else None
             if report and stored_candidate(report) and len(found) < _MOST_ISSUES:
                 with suppress(GoneError):
                     async with context.thread() as thread:

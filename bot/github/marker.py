@@ -28,6 +28,10 @@ def marked_update(body: str | None, topic: str) -> str | None:
     return match["value"] if match and match["topic"] == topic else None
 
 
+def update_topic(body: str | None) -> str:
+    return match["topic"] if (match := _UPDATE.match(body or "")) else ""
+
+
 def is_verdicts(body: str | None) -> bool:
     """Whether it is marked as any kind of comment that Verdict writes."""
     return is_marked(body) or _UPDATE.match(body or "") is not None

@@ -42,6 +42,9 @@ class IssueAccess(Protocol):
     def fix_client(self) -> AbstractAsyncContextManager[Client]:
         """A client that may push a branch."""
 
+    def pull_client(self) -> AbstractAsyncContextManager[Client]:
+        """A client that may comment on a pull request."""
+
     def turn(self) -> AbstractAsyncContextManager[None]:
         """Keeps other writers away from the comment."""
 
@@ -66,6 +69,9 @@ class TokenAccess:
             yield await find_thread(client, self.repository, self.number)
 
     def fix_client(self) -> AbstractAsyncContextManager[Client]:
+        return self.github.client()
+
+    def pull_client(self) -> AbstractAsyncContextManager[Client]:
         return self.github.client()
 
     def turn(self) -> AbstractAsyncContextManager[None]:

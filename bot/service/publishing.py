@@ -1,16 +1,19 @@
 """The one way in which a report reaches an issue."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from bot.config.options import Labels
+from bot.github.api.errors import RefusedError
 from bot.github.api.models import Issue
 from bot.github.read.thread import Thread
 from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.draft_pull import DraftPull, may_have_pull
 from bot.github.write.labels import set_verdict_label
 from bot.github.write.proposal import Proposal
+from bot.github.write.pull_answer import retract_pull_answers
 from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import IssueAccess, as_if_opened, read_situation
@@ -25,6 +28,8 @@ from bot.store.reports import Reports
 from report_formats.comment import render
 from report_formats.model import Report, Verdict
 from report_formats.screenshots import UNHOSTED
+
+log = logging.getLogger(__name__)
 
 # GitHub takes 65,536 characters. The rest is kept for the marker, the progress and a notice.
 _REPORT_LIMIT = 63_000
@@ -161,6 +166,10 @@ async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
         await write_own_comment(thread, login, lambda old: replace(old, report=old.report and text))
         if now.verdict is Verdict.INCONCLUSIVE and not now.mistake:
             await set_verdict_label(thread, login, report, now.config.labels, now.verdict)
+        try:
+            await retract_pull_answers(thread, login, access.pull_client)
+        except RefusedError as error:
+            log.warning("An answer on a pull request may still show the test's output. %s", error)
 
 
 def unasking(report: Report) -> Report:

@@ -4,6 +4,7 @@ import pytest
 
 from bot.triage.change.trying import ChangeOutcome
 from report_formats.model import TestedChange
+from tests.fake_github.state import Event
 from tests.support.pulls import open_pull, push
 from tests.support.repos import Repo
 from tests.support.stepwise import BrokenRunError
@@ -151,6 +152,30 @@ async def test_each_linked_issue_with_a_test_is_tried_and_a_secret_is_kept(
     (answer,) = bot.updates(pull)
     assert (answer.count("**STILL FAILS.**"), answer.count("secret")) == (2, 2)
     assert "/issues/3): **STILL FAILS.** The details are withheld" in answer
+
+
+@pytest.mark.parametrize("right", ["write", "read"])
+async def test_a_later_security_label_takes_the_output_out_of_the_answer(
+    bot, github, issue, pull, right
+):
+    github.permissions["pull_requests"] = right
+    await ask(bot, pull)
+    issue.events.append(Event("cross-referenced", source=pull))
+    where = pull if right == "write" else issue
+    assert "secret" in bot.updates(where)[0]
+    issue.label("security", "maintainer")
+    await bot.tell("labeled", issue, "maintainer")
+    (answer,) = bot.updates(where)
+    assert "secret" not in answer
+    assert "### STILL FAILS\n\nThe details are withheld" in answer
+    assert "` ran in a sandbox" in answer
+
+
+async def test_a_label_that_calls_it_a_bug_leaves_the_test_in_use(bot, issue, pull, diffs):
+    issue.label("partial-repro", "maintainer")
+    await bot.tell("labeled", issue, "maintainer")
+    await ask(bot, pull)
+    assert bot.updates(pull)[0].startswith("### STILL FAILS")
 
 
 async def test_each_refusal_says_why(bot, repository, code, issue, pull, diffs):
