@@ -18,8 +18,12 @@ _WORDING = re.compile(
 _TEMPLATE_LINE = re.compile(r"^ {0,8}[-*] \[[ xX]\].*|^.*\bfound \d+ vulnerabilit.*", re.MULTILINE)
 
 
+def is_security_label(name: str) -> bool:
+    return bool(_LABEL.search(name))
+
+
 def suspects_vulnerability(issue: IssueSnapshot) -> bool:
-    if any(_LABEL.search(label) for label in issue.labels):
+    if any(map(is_security_label, issue.labels)):
         return True
     body = _TEMPLATE_LINE.sub("", visible_text(issue.body))
     return bool(_LABEL.search(issue.title) or _WORDING.search(f"{issue.title}\n{body}"))

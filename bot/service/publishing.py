@@ -23,8 +23,8 @@ from bot.service.links import page_url
 from bot.service.policy import Silence, Situation, Trigger
 from bot.service.ratings import publish_ratings
 from bot.service.rulings import with_ruling
-from bot.service.withholding import guarded
-from bot.store.reports import Reports
+from bot.service.withholding import guarded, is_labelled_since
+from bot.store.reports import Reports, StoredRepository
 from report_formats.comment import render
 from report_formats.model import Report, Verdict
 from report_formats.screenshots import UNHOSTED
@@ -154,16 +154,26 @@ async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
     """
     # Within the turn, so that what a maintainer has just had published is not undone.
     async with access.thread() as thread, access.turn():
-        where = thread.repository.id, thread.issue.number
-        stored = await asyncio.to_thread(Reports(access.engine).get, *where, shadow=shadow)
-        if not (stored and stored.withheld) or thread.repository.private:
+        reports, found, number = Reports(access.engine), thread.repository, thread.issue.number
+        stored = await asyncio.to_thread(reports.get, found.id, number, shadow=shadow)
+        if found.private or not (stored and stored.report.suspected_vulnerability):
+            return
+        # A label is a later word than the command that had the report published.
+        if is_later := await is_labelled_since(thread, stored.report):
+            home = StoredRepository(found.id, None, found.full_name, found.private)
+            await asyncio.to_thread(
+                reports.save, home, number, stored.report, shadow=shadow, withheld=True
+            )
+        elif not stored.withheld:
             return
         now, login = await read_situation(access, thread), await access.login()
-        if now.shadow or now.disclosed or not now.has_report:
+        if now.shadow or (now.disclosed and not is_later) or not now.has_report:
             return
         report = unasking(stored.report).model_copy(update={"verdict": now.verdict})
         text = render(report, withhold=True).rstrip()
-        await write_own_comment(thread, login, lambda old: replace(old, report=old.report and text))
+        await write_own_comment(
+            thread, login, lambda old: replace(old, report=old.report and text, disclosed=False)
+        )
         if now.verdict is Verdict.INCONCLUSIVE and not now.mistake:
             await set_verdict_label(thread, login, report, now.config.labels, now.verdict)
         try:

@@ -3,7 +3,8 @@
 from sqlalchemy import Engine
 
 from bot.github.api.models import Issue
-from bot.issue.sensitivity import suspects_vulnerability
+from bot.github.read.thread import Thread
+from bot.issue.sensitivity import is_security_label, suspects_vulnerability
 from bot.issue.snapshot import IssueSnapshot
 from bot.store.issues import IssueIndex
 from bot.store.reports import Reports, StoredRepository
@@ -14,6 +15,16 @@ def is_marked_vulnerable(issue: Issue) -> bool:
     labels = tuple(label.name for label in issue.labels)
     return suspects_vulnerability(
         IssueSnapshot(title=issue.title, body=issue.body or "", labels=labels)
+    )
+
+
+async def is_labelled_since(thread: Thread, report: Report) -> bool:
+    """Whether the issue has a security label that is newer than the report."""
+    present = {label.name for label in thread.issue.labels if is_security_label(label.name)}
+    return any(
+        event.created_at and event.created_at > report.created_at
+        for event in (await thread.timeline() if present else [])
+        if event.event == "labeled" and event.label and event.label.name in present
     )
 
 

@@ -1,6 +1,7 @@
 """A security label or shadow mode that comes after a run has read its issue."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -79,11 +80,21 @@ async def test_what_a_maintainer_published_after_the_label_stays(bot, repository
     bot.finds, issue = SECRET, await bot.open(repository)
     await bot.work()
     await mark(bot, issue)
+    bot.finds = SECRET | {"created_at": datetime.now(UTC)}
     await bot.comment(issue, "maintainer", "/triage")
     await bot.work()
     await mark(bot, issue)
     assert "secret trick" in bot.said(issue).report
     assert bot.reports.counts() == {repository.id: 1}
+
+
+async def test_a_label_takes_back_what_a_maintainer_had_published_before_it(bot, repository):
+    bot.finds, issue = SECRET | {"suspected_vulnerability": True}, await bot.open(repository)
+    await bot.comment(issue, "maintainer", "/triage")
+    await bot.work()
+    assert "secret trick" in bot.said(issue).report
+    await mark(bot, issue)
+    assert ("secret trick" in bot.said(issue).report, bot.reports.counts()) == (False, {})
 
 
 @pytest.mark.parametrize("occasion", ["event", "start-up"])
