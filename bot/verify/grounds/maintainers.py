@@ -22,11 +22,17 @@ _HEDGE = re.compile(
 _IT_IS = r"\b(?:this|that|it)(?: is|'s|’s| was| looks like| seems(?: like| to be)?)"
 _SURELY = r"(?: (?:indeed|definitely|clearly|certainly|really|actually))?"
 _IS_MEANT = re.compile(
-    r"\b(?:not|isn't) (?:really )?a bug(?! in your)|(?<!not )\b(?:by design|on purpose)"
+    r"\b(?:not|isn't) (?:really )?a bug(?! in your| report)|\b(?:by design|on purpose)"
     r"|\bwork(?:s|ing) as (?:intended|designed|documented)"
     rf"|{_IT_IS}{_SURELY}(?: the)? (?:intended|intentional|deliberate|expected|documented)\b"
-    r"(?! to\b| that\b)",
+    r"(?! to\b| that\b| (?:incorrect|wrong|bad|poor)ly)",
     re.IGNORECASE,
+)
+_CLAUSE_BREAK = re.compile(r"[,;:(—–]| - |\b(?:and|so|because|since|as)\b", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(?:not|no longer|never|stopped)\b|n['’]t\b", re.IGNORECASE)
+# "It works as intended now" tells of a fix, and so of a fault.
+_MENDED = re.compile(
+    r"(?<!won't )(?<!won’t )(?<!to )(?<!not )\bfix(?:ed)?\b|(?<!for )\bnow\b", re.IGNORECASE
 )
 _IS_FAULT = re.compile(
     rf"(?:{_IT_IS}|^\W*(?:looks like|definitely|yes,?)){_SURELY} an? (?:real |genuine )?"
@@ -48,11 +54,17 @@ def said_outright(comment: str) -> Standing | None:
     sentences = _SENTENCE.findall(_NOT_THEIR_WORDS.sub("", visible_text(comment)))
     for sentence in (one.strip() for one in reversed(sentences) if not _HEDGE.search(one)):
         text = f"A maintainer wrote: “{sentence}”"
-        if _IS_MEANT.search(sentence):
+        if _asserts(_IS_MEANT, sentence) and not _MENDED.search(sentence):
             return Standing(objection=Statement(text=text))
-        if _IS_FAULT.search(sentence):
+        if _asserts(_IS_FAULT, sentence):
             return Standing(Ground(kind="maintainer", text=text))
     return None
+
+
+def _asserts(words: re.Pattern[str], sentence: str) -> bool:
+    """Whether it has those words, with no denial before them in their clause."""
+    leads = (_CLAUSE_BREAK.split(sentence[: it.start()])[-1] for it in words.finditer(sentence))
+    return any(not _DENIAL.search(lead) for lead in leads)
 
 
 def is_maintainers_example(issue: IssueSnapshot) -> bool:

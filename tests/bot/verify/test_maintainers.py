@@ -3,7 +3,7 @@
 import pytest
 
 from bot.issue.snapshot import Comment, IssueSnapshot
-from bot.verify.grounds.maintainers import is_maintainers_example, maintainers_word
+from bot.verify.grounds.maintainers import is_maintainers_example, maintainers_word, said_outright
 
 REPORT = "`slug('A b')` returns `'a-b'` instead of `'a_b'`."
 VAGUE = "Slugs come out wrong."
@@ -40,3 +40,20 @@ def test_an_example_is_theirs_only_if_the_reporter_gave_none():
     example = "```python\nslug('A b')\n```"
     assert is_maintainers_example(issue(VAGUE, example))
     assert not is_maintainers_example(issue(REPORT, example))
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_meant"),
+    [
+        ("Indeed, this is not working as intended.", False),
+        ("Right, it no longer works as documented.", False),
+        ("That wasn't on purpose.", False),
+        ("Fixed on main, where it works as intended.", False),
+        ("This is documented incorrectly.", False),
+        ("It's not a regression, it works as intended.", True),
+        ("We won't fix it, because this is by design.", True),
+    ],
+)
+def test_a_denial_or_a_fix_does_not_call_the_behaviour_intended(comment, is_meant):
+    word = said_outright(comment)
+    assert bool(word and word.objection) is is_meant
