@@ -18,7 +18,7 @@ _FIRST_WORD = re.compile(
 )
 # Words that people add to a command, and that change nothing of what it asks for.
 _COURTESY = re.compile(
-    r"(?:(?:please|pls|thanks|thank you|again|now|it|this|that|the|pr|pull request)\b\W*+)*+",
+    r"(?>(?:(?:please|pls|thanks|thank you|again|now|it|this|that|the|pr|pull request)\b\W*+)*)",
     re.IGNORECASE,
 )
 _NUMBERED_TEST = re.compile(
