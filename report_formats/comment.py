@@ -8,7 +8,7 @@ from report_formats.abridge import abridge, clip
 from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
 from report_formats.model import Report
 from report_formats.outline import BEFORE, outline, withheld_outline
-from report_formats.screenshots import UNHOSTED, Hosting
+from report_formats.screenshots import UNHOSTED, PictureAddresses
 
 MAX_CHARACTERS = 65_536
 MAX_BYTES = 262_144
@@ -27,7 +27,7 @@ def render(
     limit: int | None = MAX_CHARACTERS,
     withhold: bool = False,
     page_url: str | None = None,
-    hosting: Hosting = UNHOSTED,
+    hosting: PictureAddresses = UNHOSTED,
 ) -> str:
     """Markdown of at most `limit` characters. The verdict and the byline are always kept.
 

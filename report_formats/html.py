@@ -11,7 +11,7 @@ from report_formats import theme
 from report_formats.document import Line, Link, Listing, code, link, plain, words
 from report_formats.model import Report
 from report_formats.outline import outline
-from report_formats.screenshots import Hosting
+from report_formats.screenshots import PictureAddresses
 
 # Some lexers slow down sharply on long, odd input.
 _LONGEST_HIGHLIGHTED = 20_000
@@ -26,7 +26,7 @@ def render(
     return theme.render(
         "page",
         has_pictures=True,
-        document=outline(report, Hosting.beside(report)),
+        document=outline(report, PictureAddresses.beside(report)),
         title=words(issue.title),
         reference=[link(reference, issue.url)] if issue.number else [],
         verdict=report.verdict,

@@ -18,7 +18,7 @@ from report_formats.document import (
 )
 from report_formats.model import Report
 from report_formats.placing import TYPE_NAMES
-from report_formats.screenshots import UNHOSTED, Hosting
+from report_formats.screenshots import UNHOSTED, PictureAddresses
 
 BEFORE = "Before the decision"
 _WITHHELD: Line = [
@@ -29,7 +29,7 @@ _WITHHELD: Line = [
 ]
 
 
-def outline(report: Report, hosting: Hosting = UNHOSTED) -> Document:
+def outline(report: Report, hosting: PictureAddresses = UNHOSTED) -> Document:
     opening, ruling, before = _opening(report), report.ruling, None
     if ruling and rulings.only_agrees(report):
         opening += rulings.decision(ruling)

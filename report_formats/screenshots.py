@@ -35,7 +35,7 @@ _ON_DISK: Line = [
 
 
 @dataclass(frozen=True)
-class Hosting:
+class PictureAddresses:
     """Where a document's reader gets the pictures and the trace."""
 
     addresses: Mapping[str, str] = field(default_factory=dict)  # By their paths in the report.
@@ -51,10 +51,10 @@ class Hosting:
         return found if isinstance(found, Link) else None
 
 
-UNHOSTED = Hosting()
+UNHOSTED = PictureAddresses()
 
 
-def part(report: Report, hosting: Hosting, *, is_open: bool) -> Part | None:
+def part(report: Report, hosting: PictureAddresses, *, is_open: bool) -> Part | None:
     if not (test := report.reproduction):
         return None
     blocks = pictures(test.screenshots, hosting)
@@ -65,7 +65,7 @@ def part(report: Report, hosting: Hosting, *, is_open: bool) -> Part | None:
     return Part("Screenshots", [gist], blocks, is_open=is_open and bool(hosting.addresses))
 
 
-def pictures(shots: Sequence[Screenshot], hosting: Hosting) -> list[Block]:
+def pictures(shots: Sequence[Screenshot], hosting: PictureAddresses) -> list[Block]:
     figures = [
         Figure(found, words(shot.caption))
         for number, shot in enumerate(shots, start=1)

@@ -22,7 +22,7 @@ from report_formats.document import (
     words,
 )
 from report_formats.model import ChangeResult, Report, TestedChange
-from report_formats.screenshots import UNHOSTED, Hosting, pictures
+from report_formats.screenshots import UNHOSTED, PictureAddresses, pictures
 
 _HEADINGS: dict[ChangeResult, str] = {
     "fixes": "FIXES IT",
@@ -43,7 +43,7 @@ class IssueAnswer:
     url: str
     tested: TestedChange
     withheld: bool = False  # The result alone may be shown.
-    hosting: Hosting = UNHOSTED
+    hosting: PictureAddresses = UNHOSTED
 
 
 def opening(report: Report) -> list[Block]:
@@ -54,7 +54,7 @@ def opening(report: Report) -> list[Block]:
     return _findings(tested, [Strong(f"{what}: {_HEADINGS[tested.result]}.")])
 
 
-def part(report: Report, hosting: Hosting) -> Part | None:
+def part(report: Report, hosting: PictureAddresses) -> Part | None:
     if not (tested := report.tested_change) or not tested.base:
         return None
     shown = pictures(tested.screenshots, hosting)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from bot.support import folders
 from report_formats import comment, html, json
 from report_formats.model import Report
-from report_formats.screenshots import Hosting
+from report_formats.screenshots import PictureAddresses
 
 TEST_FOLDER = "test"
 # Each file that the last run wrote, with its digest. Only these are ever deleted.
@@ -37,7 +37,7 @@ def write(report: Report, files: Mapping[str, str | bytes], folder: Path) -> Non
     copies = {name: f"{TEST_FOLDER}/{name}" for name in tests}
     reports = {
         "report.json": json.render(report),
-        "report.md": comment.render(report, limit=None, hosting=Hosting.beside(report)),
+        "report.md": comment.render(report, limit=None, hosting=PictureAddresses.beside(report)),
         "report.html": html.render(report, tests=copies),
     }
     extras = {**files, **{copies[name]: text for name, text in tests.items()}}

@@ -14,7 +14,7 @@ from bot.config.scrub import REDACTED, Scrubber
 from bot.github.marker import is_marked
 from report_formats import comment, html, index, json, terminal
 from report_formats.model import Report
-from report_formats.screenshots import Hosting
+from report_formats.screenshots import PictureAddresses
 from tests.support.pages import Page
 from tests.support.pictures import FAILURE, FIXED, pictured_report
 from tests.support.reports import SITE, bare_report, full_report
@@ -210,7 +210,7 @@ def test_only_web_addresses_become_links(url):
 @example("` | ![a](https://example.com/a.png) <img src=a> @someone")
 def test_a_caption_loads_no_picture_and_stays_in_its_cell(caption):
     report = pictured_report(caption)
-    body = Page.of_markdown(comment.render(report, hosting=Hosting.beside(report)))
+    body = Page.of_markdown(comment.render(report, hosting=PictureAddresses.beside(report)))
     assert body.pictures == Page(html.render(report)).pictures == [FAILURE, FIXED]
     assert "With the throwaway fix" in body.text(inside="td")
     assert "@someone" not in body.text(outside="code")

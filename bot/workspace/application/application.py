@@ -106,13 +106,15 @@ class Application:
         bare = self._bare_rig(installed)
         trials = StartTrials(bare, bare.checkout.learnt)
         settings = read_suite(bare, bare.suite.config) if bare.suite else None
+        missing = [root for root in roots if root not in installed]
         if self.config:
             programs = ways.configured(self.config)
             trials.add_first_working([[ways.with_packages(self._tree, p) for p in programs]])
         else:
-            self._detect(trials, [*installed], settings or SuiteSettings())
+            missing += self._detect(trials, [*installed], settings or SuiteSettings())
         if not (rig := trials.rig).programs:
             raise trials.error()
+        rig = replace(rig, missing=tuple(map(str, missing)))
         setup = [line for _, project in installed.values() for line in project.setup]
         if rig.suite and not settings:
             rig = replace(rig, suite=None, playwright=browser.download_playwright(rig.checkout))
@@ -138,7 +140,8 @@ class Application:
 
     def _detect(
         self, trials: StartTrials, roots: list[ProjectRoot], settings: SuiteSettings
-    ) -> None:
+    ) -> Iterator[ProjectRoot]:
+        """Add a program for each project, and give those for which none starts."""
         theirs = settings.programs(self.suite.config) if self.suite else []
         idle = [root for root in roots if not self._ways[root] and not theirs]
         assets = tuple(filter(None, (ways.asset_build(self._tree, root) for root in idle)))
@@ -146,7 +149,9 @@ class Application:
             own = [[replace(way, build=(*assets, *way.build))] for way in self._ways[root]]
             own += [[way] for way in self._ways[root][:1] if assets]  # They may need the network.
             is_suites = theirs and self.suite and root == self.suite.root
-            trials.add_first_working([*self._around(theirs, own, root)] if is_suites else own)
+            each = [*self._around(theirs, own, root)] if is_suites else own
+            if each and not trials.add_first_working(each):
+                yield root
 
     def _around(
         self, theirs: list[AppProgram], own: list[list[AppProgram]], root: ProjectRoot

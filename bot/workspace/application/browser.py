@@ -52,7 +52,10 @@ def provide_chromium(checkout: Checkout, setting: str | None) -> str | None:
     if any(program.is_relative_to(folder) for folder in _SYSTEM):
         checkout.tools += [Mount(folder, str(folder)) for folder in _SETTINGS if folder.is_dir()]
         return str(program)
-    checkout.tools.append(Mount(program.parent, _MOUNTED_AT))
+    # Any folder but the browser's own may hold anything.
+    is_own_folder = (program.parent / "resources.pak").exists()
+    alone = Mount(program, f"{_MOUNTED_AT}/{program.name}")
+    checkout.tools.append(Mount(program.parent, _MOUNTED_AT) if is_own_folder else alone)
     return f"{_MOUNTED_AT}/{program.name}"
 
 

@@ -36,6 +36,7 @@ class AppRig:
     suite: OwnSuite | None = None
     suite_project: str | None = None  # Its Playwright project that uses Chromium.
     setup: tuple[str, ...] = ()  # What a maintainer types before the test's command.
+    missing: tuple[str, ...] = ()  # Those of its projects that could not be installed or started.
     sees_server: bool = True  # Whether the lines that its servers run can be recorded.
 
     @property

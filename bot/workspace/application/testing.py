@@ -92,7 +92,7 @@ def run_test(rig: AppRig, request: TestRequest) -> TestRun:
         done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home), mounts=[key.mount])
         records = key.check(done)
         cases, problem = records.read(lambda text: read_records(text, tree, request))
-        found = finished(command, done, (_completed(cases, records.text, scratch), problem))
+        found = finished(command, done, (_completed(rig, cases, records.text, scratch), problem))
         output = _NOISE.sub("", done.output)
         output = output.replace(posixpath.basename(entry), posixpath.basename(request.path))
         return replace(
@@ -107,9 +107,15 @@ def run_test(rig: AppRig, request: TestRequest) -> TestRun:
         # A development server writes down the types of what it serves.
         changed=tuple(p for p in result.changed if p not in by_itself and not p.endswith(".d.ts")),
         setup=rig.setup,
-        notes=tuple(
-            f"`{each.start}`, from `{each.source}`, was started afresh for each run."
-            for each in rig.programs
+        notes=(
+            *(
+                f"`{p.start}`, from `{p.source}`, was started afresh for each run."
+                for p in rig.programs
+            ),
+            *(
+                f"The application ran without {root}, which could not be started."
+                for root in rig.missing
+            ),
         ),
     )
 
@@ -134,7 +140,7 @@ def _by_content(tree: Tree, files: Mapping[str, str]) -> dict[str, str]:
 
 
 def _completed(
-    cases: tuple[CaseResult, ...], records: str, scratch: Scratch
+    rig: AppRig, cases: tuple[CaseResult, ...], records: str, scratch: Scratch
 ) -> tuple[CaseResult, ...]:
     """With what was kept of each test, under the id that Playwright gave it."""
     results = (json.loads(line) for line in records.split("\n") if cases and line)
@@ -142,9 +148,10 @@ def _completed(
 
     def completed(case: CaseResult) -> CaseResult:
         stem = f"{OUT}/{ids.get(case.name)}"
+        is_whole = not rig.missing and scratch.read(f"{stem}.unloaded") is None
         return replace(
             case,
-            failure=case.failure and _marked(case.failure),
+            failure=case.failure and _marked(case.failure, is_whole=is_whole),
             screenshot=as_picture(scratch.read_bytes(f"{stem}.png")),
             trace=read_trace(scratch, f"{stem}.zip") if case.failure else None,
             app_log=(scratch.read(f"{stem}.log") or "")[-_LOG_CHARACTERS:],
@@ -153,7 +160,10 @@ def _completed(
     return (*map(completed, cases[:_MAX_CAPTURED]), *cases[_MAX_CAPTURED:])
 
 
-def _marked(failure: Failure) -> Failure:
+def _marked(failure: Failure, *, is_whole: bool) -> Failure:
+    """Without its server, or a script or style from another host, any page may look broken."""
+    if not is_whole:
+        return replace(failure, origin="setting")
     return replace(failure, origin="selector") if _NOT_FOUND.search(failure.message) else failure
 
 

@@ -102,7 +102,11 @@ def visit(rig: AppRig, sign_in: SignIn | None) -> Iterator[PageVisit]:
         raise StartError("This worker has no Chromium.", browser.INSTALL_ADVICE)
     if not rig.playwright.reads_pages:
         rig = replace(rig, playwright=browser.download_playwright(rig.checkout))
-    code = sign_in_code(sign_in) if sign_in else "throw new Error('None is configured: make an account.');"
+    code = (
+        sign_in_code(sign_in)
+        if sign_in
+        else "throw new Error('None is configured: make an account.');"
+    )
     with rig.prepared(sign_in=code) as scratch, ThreadPoolExecutor(1) as pool:
         if not rig.is_built:
             rig.build(scratch)

@@ -13,6 +13,7 @@ function withChromium(options = {}) {
     executablePath: plan.chromium,
     channel: undefined,
     headless: true,
+    chromiumSandbox: false, // It needs user namespaces, which the sandbox around it refuses.
     ignoreDefaultArgs: ["--headless=old"], // Some releases of Playwright ask for what is gone.
     args: [...(options.args ?? []), "--headless=new", "--disable-gpu"],
   };

@@ -31,6 +31,13 @@ async function adopt(page) {
   for (const each of [page, page.mainFrame(), page.locator("html")]) watchScripts(each, report);
   page.on("pageerror", (error) => pageErrors.push(`[page] ${error.stack ?? error}`));
   page.on("console", (m) => m.type() === "error" && pageErrors.push(`[console] ${m.text()}`));
+  page.on("requestfailed", (request) => {
+    const isCode = ["script", "stylesheet"].includes(request.resourceType());
+    const isElsewhere = /NAME_NOT_RESOLVED|INTERNET_DISCONNECTED|UNREACHABLE/;
+    if (isCode && isElsewhere.test(request.failure()?.errorText)) {
+      writeFileSync(`${OUT}/${testId}.unloaded`, request.url());
+    }
+  });
   page.on("response", (response) => {
     if (response.request().isNavigationRequest()) documents.push(response.text().catch(() => ""));
   });

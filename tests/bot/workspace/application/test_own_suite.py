@@ -26,6 +26,8 @@ FILES = {
         const { readFile } = require("node:fs");
         require("node:http").createServer((request, response) => {
           if (request.url === "/") return response.end('<p></p><script src="page.js"></script>');
+          const link = '<p>Menu</p><link rel="stylesheet" href="http://styles.invalid/a.css">';
+          if (request.url === "/styled") return response.end(link);
           console.log(`asked for ${request.url}`);
           readFile(`public${request.url}`, (error, data) => {
             response.writeHead(error ? 404 : 200).end(data);
@@ -64,6 +66,10 @@ test("has two links", async ({ page }) => {
 test("plants before it has a page", async ({ context }) => {
   await context.addInitScript(() => { window.onload = null; });
 });
+test("is styled", async ({ page }) => {
+  await page.goto("/styled");
+  expect(await page.locator("p").isHidden()).toBe(true);
+});
 test.describe("later", () => {
   test.beforeEach(() => expect(1).toBe(2));
   test("never starts", () => {});
@@ -85,16 +91,17 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     assert (run.changed, run.setup[-1]) == ((), "npm run build")
     assert "export PLAYWRIGHT_TEST_BASE_URL=http://localhost:4100" in run.setup
     assert run.problem.startswith("the test's script has `window.onload = null`")
-    greets, menu, links, _, later = run.cases
+    greets, menu, links, _, styled, later = run.cases
     assert greets.failure.kind == "AssertionError"
     assert greets.failure.frames[-1].path == path
     assert 2 in greets.lines["src/page.ts"]
     assert 5 not in greets.lines["src/page.ts"]
-    assert 4 in greets.lines["server.js"]
+    assert 6 in greets.lines["server.js"]
     assert "asked for /page.js" in greets.app_log
     assert greets.screenshot.startswith(b"\x89PNG")
     assert (menu.lines, menu.failure.origin, menu.screenshot) == ({}, "selector", None)
     assert links.failure.origin == "selector"
+    assert styled.failure.origin == "setting"
     assert later.outcome == "error"
 
 
