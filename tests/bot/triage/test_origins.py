@@ -36,7 +36,7 @@ class FlakyBench:
         self._rate = float(tree.read("rate"))
         self._luck = random.Random(tree.commit)
         self._scripted = list(scripted)
-        self.installation = None
+        self.installation = self.overlay = None
 
     def for_path(self, path):
         return self
