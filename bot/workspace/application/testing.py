@@ -44,6 +44,9 @@ _NOT_FOUND = re.compile(
     r"|(?s:\btoHaveCount\(.*^Received: +0$)|(?<!not)\.to(Have|Contain)Text\((?s:.*)to 0 elements"
     r"|Call log:\n +- waiting for (locator|getBy\w+)\(.*\s*\Z"
 )
+# These calls take a selector that matches nothing for an answer, and give one of these values.
+_QUIET_QUERY = re.compile(r"\.(isVisible|count|all(TextContents|InnerTexts)?|querySelector\w*)\(")
+_NOTHING = re.compile(r"(?m)^Received(?: array| length)?: +(false|0|null|undefined|\[\])$")
 
 
 class _SetUpFailure(BaseModel):
@@ -92,7 +95,8 @@ def run_test(rig: AppRig, request: TestRequest) -> TestRun:
         done = rig.launch(scratch, script, seconds=_SECONDS, cwd=inside(home), mounts=[key.mount])
         records = key.check(done)
         cases, problem = records.read(lambda text: read_records(text, tree, request))
-        found = finished(command, done, (_completed(rig, cases, records.text, scratch), problem))
+        cases = _completed(rig, cases, records.text, scratch, request.files.get(request.path, ""))
+        found = finished(command, done, (cases, problem))
         output = _NOISE.sub("", done.output)
         output = output.replace(posixpath.basename(entry), posixpath.basename(request.path))
         return replace(
@@ -140,7 +144,7 @@ def _by_content(tree: Tree, files: Mapping[str, str]) -> dict[str, str]:
 
 
 def _completed(
-    rig: AppRig, cases: tuple[CaseResult, ...], records: str, scratch: Scratch
+    rig: AppRig, cases: tuple[CaseResult, ...], records: str, scratch: Scratch, test: str
 ) -> tuple[CaseResult, ...]:
     """With what was kept of each test, under the id that Playwright gave it."""
     results = (json.loads(line) for line in records.split("\n") if cases and line)
@@ -151,7 +155,7 @@ def _completed(
         is_whole = not rig.missing and scratch.read(f"{stem}.unloaded") is None
         return replace(
             case,
-            failure=case.failure and _marked(case.failure, is_whole=is_whole),
+            failure=case.failure and _marked(case.failure, test, is_whole=is_whole),
             screenshot=as_picture(scratch.read_bytes(f"{stem}.png")),
             trace=read_trace(scratch, f"{stem}.zip") if case.failure else None,
             app_log=(scratch.read(f"{stem}.log") or "")[-_LOG_CHARACTERS:],
@@ -160,11 +164,13 @@ def _completed(
     return (*map(completed, cases[:_MAX_CAPTURED]), *cases[_MAX_CAPTURED:])
 
 
-def _marked(failure: Failure, *, is_whole: bool) -> Failure:
+def _marked(failure: Failure, test: str, *, is_whole: bool) -> Failure:
     """Without its server, or a script or style from another host, any page may look broken."""
     if not is_whole:
         return replace(failure, origin="setting")
-    return replace(failure, origin="selector") if _NOT_FOUND.search(failure.message) else failure
+    is_quiet = _QUIET_QUERY.search(test) and _NOTHING.search(failure.message)
+    is_missing = is_quiet or _NOT_FOUND.search(failure.message)
+    return replace(failure, origin="selector") if is_missing else failure
 
 
 def _obstacle(rig: AppRig, run: TestRun, scratch: Scratch) -> str | None:

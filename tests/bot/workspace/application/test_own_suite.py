@@ -70,6 +70,9 @@ test("is styled", async ({ page }) => {
   await page.goto("/styled");
   expect(await page.locator("p").isHidden()).toBe(true);
 });
+test("shows a footer", async ({ page }) => {
+  expect(await page.locator("footer").isVisible()).toBe(true);
+});
 test.describe("later", () => {
   test.beforeEach(() => expect(1).toBe(2));
   test("never starts", () => {});
@@ -91,8 +94,8 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     assert (run.changed, run.setup[-1]) == ((), "npm run build")
     assert "export PLAYWRIGHT_TEST_BASE_URL=http://localhost:4100" in run.setup
     assert run.problem.startswith("the test's script has `window.onload = null`")
-    greets, menu, links, _, styled, later = run.cases
-    assert greets.failure.kind == "AssertionError"
+    greets, menu, links, _, styled, footer, later = run.cases
+    assert (greets.failure.kind, greets.failure.origin) == ("AssertionError", None)
     assert greets.failure.frames[-1].path == path
     assert 2 in greets.lines["src/page.ts"]
     assert 5 not in greets.lines["src/page.ts"]
@@ -100,7 +103,7 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     assert "asked for /page.js" in greets.app_log
     assert greets.screenshot.startswith(b"\x89PNG")
     assert (menu.lines, menu.failure.origin, menu.screenshot) == ({}, "selector", None)
-    assert links.failure.origin == "selector"
+    assert (links.failure.origin, footer.failure.origin) == ("selector", "selector")
     assert styled.failure.origin == "setting"
     assert later.outcome == "error"
 
