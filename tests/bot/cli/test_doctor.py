@@ -74,6 +74,28 @@ def test_a_project_that_works_although_one_test_file_does_not(doctor):
     ]
 
 
+def test_an_application_is_started_signed_in_to_and_photographed(doctor, tmp_path):
+    files = {
+        "requirements.txt": "",
+        "shop.py": "",
+        "index.html": "<script>if (localStorage.user !== 'demo:0123') location = '/login'</script>",
+        "login/index.html": """
+            <form action="/" onsubmit="localStorage.user = `${u.value}:${p.value}`">
+            <label>User name <input name=u></label> <input name=p placeholder=Password>
+            <button>Go</button></form>
+        """,
+        ".github/verdict.yml": """
+            app:
+              start: python -m http.server 8000
+              sign_in: {path: /login, fill: {User name: demo, Password: 0123}}
+        """,
+    }
+    status, lines = doctor(files)
+    (page,) = [line for line in lines if "First page" in line]
+    assert (status, "/login" in page, page.endswith("after signing in)")) == (0, False, True)
+    assert (tmp_path / "data/doctor/application.png").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize(
     ("files", "start", "remedy"),
     [
