@@ -5,9 +5,20 @@ from dataclasses import replace
 
 from report_formats import markdown, tested_change
 from report_formats.abridge import abridge, clip
-from report_formats.document import Block, Code, Document, Line, Link, Part, Strong, joined, link
+from report_formats.document import (
+    Block,
+    Code,
+    Document,
+    Line,
+    Link,
+    Paragraph,
+    Part,
+    Strong,
+    joined,
+    link,
+)
 from report_formats.model import Report
-from report_formats.outline import BEFORE, outline, withheld_outline
+from report_formats.outline import BEFORE, WITHHELD, outline, withheld_outline
 from report_formats.screenshots import UNHOSTED, PictureAddresses
 
 MAX_CHARACTERS = 65_536
@@ -55,6 +66,12 @@ def overruled(report: Report, earlier: str) -> str:
     if earlier.startswith(head):
         return earlier
     return f"{head}\n\n<details>\n<summary>{BEFORE}</summary>\n\n{earlier}\n\n</details>"
+
+
+def heading_only(posted: str) -> str:
+    """A posted comment with its details withheld, for when its report is no longer stored."""
+    heading = posted.partition("\n")[0]
+    return f"{heading}\n\n{markdown.blocks([Paragraph(WITHHELD)])}"
 
 
 def _without_guesses(report: Report) -> Report:

@@ -21,7 +21,7 @@ from report_formats.placing import TYPE_NAMES
 from report_formats.screenshots import UNHOSTED, PictureAddresses
 
 BEFORE = "Before the decision"
-_WITHHELD: Line = [
+WITHHELD: Line = [
     "The details are withheld, because this issue may concern security. "
     "A maintainer can publish them by commenting ",
     Code("/triage"),
@@ -66,7 +66,7 @@ def withheld_outline(report: Report) -> Document:
     """The verdict alone, for a suspected vulnerability."""
     ruling = report.ruling  # One on another issue would point to the same fault there.
     decision = rulings.decision(ruling) if ruling and not ruling.issue else []
-    opening = [*decision, Paragraph(_WITHHELD), *_superseded(report)]
+    opening = [*decision, Paragraph(WITHHELD), *_superseded(report)]
     return Document(_heading(report), [], opening, [], _byline(report))
 
 

@@ -13,8 +13,8 @@ from bot.github.read.merged_pull import linked_issues
 from bot.github.read.thread import Thread, find_repository
 from bot.queue.jobs import JobQueue
 from bot.service.amending import amend
-from bot.service.publishing import retract
 from bot.service.recheck import recheck_visibility
+from bot.service.retracting import retract
 from bot.service.tracker import update_index
 from bot.service.withholding import is_marked_vulnerable, withhold_stored
 from bot.store.removals import purge, was_uninstalled

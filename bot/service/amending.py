@@ -11,7 +11,8 @@ from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.labels import set_verdict_label
 from bot.service.access import IssueAccess, read_situation
 from bot.service.policy import Situation
-from bot.service.publishing import comment_text, unasking
+from bot.service.publishing import comment_text
+from bot.service.retracting import unasking
 from bot.service.rulings import ruled
 from bot.service.scoring import note_stance
 from bot.store.issues import IssueIndex

@@ -1,19 +1,16 @@
 """The one way in which a report reaches an issue."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from bot.config.options import Labels
-from bot.github.api.errors import RefusedError
 from bot.github.api.models import Issue
 from bot.github.read.thread import Thread
 from bot.github.write.comment import CommentParts, write_own_comment
 from bot.github.write.draft_pull import DraftPull, may_have_pull
 from bot.github.write.labels import set_verdict_label
 from bot.github.write.proposal import Proposal
-from bot.github.write.pull_answer import retract_pull_answers
 from bot.github.write.update import post_update
 from bot.service import policy
 from bot.service.access import IssueAccess, as_if_opened, read_situation
@@ -22,11 +19,11 @@ from bot.service.hosting import hosting_of
 from bot.service.links import page_url
 from bot.service.policy import Silence, Situation, Trigger
 from bot.service.ratings import publish_ratings
+from bot.service.retracting import unasking
 from bot.service.rulings import with_ruling
-from bot.service.withholding import guarded, is_labelled_since
-from bot.store.reports import Reports, StoredRepository
+from bot.service.withholding import guarded
 from report_formats.comment import render
-from report_formats.model import Report, Verdict
+from report_formats.model import Report
 from report_formats.screenshots import UNHOSTED
 
 log = logging.getLogger(__name__)
@@ -145,43 +142,3 @@ async def _tell_of_change(
     )
     value = f"{verdict}@{commit}"
     await post_update(thread.client, thread.path, login, topic="verdict", value=value, text=text)
-
-
-async def retract(access: IssueAccess, *, shadow: bool = False) -> None:
-    """Cut a posted comment down to its verdict, if the stored report is withheld. Safe to repeat.
-
-    It says nothing new, so only shadow mode forbids it. `shadow` is where the report is kept.
-    """
-    # Within the turn, so that what a maintainer has just had published is not undone.
-    async with access.thread() as thread, access.turn():
-        reports, found, number = Reports(access.engine), thread.repository, thread.issue.number
-        stored = await asyncio.to_thread(reports.get, found.id, number, shadow=shadow)
-        if found.private or not (stored and stored.report.suspected_vulnerability):
-            return
-        # A label is a later word than the command that had the report published.
-        if is_later := await is_labelled_since(thread, stored.report):
-            home = StoredRepository(found.id, None, found.full_name, found.private)
-            await asyncio.to_thread(
-                reports.save, home, number, stored.report, shadow=shadow, withheld=True
-            )
-        elif not stored.withheld:
-            return
-        now, login = await read_situation(access, thread), await access.login()
-        if now.shadow or (now.disclosed and not is_later) or not now.has_report:
-            return
-        report = unasking(stored.report).model_copy(update={"verdict": now.verdict})
-        text = render(report, withhold=True).rstrip()
-        await write_own_comment(
-            thread, login, lambda old: replace(old, report=old.report and text, disclosed=False)
-        )
-        if now.verdict is Verdict.INCONCLUSIVE and not now.mistake:
-            await set_verdict_label(thread, login, report, now.config.labels, now.verdict)
-        try:
-            await retract_pull_answers(thread, login, access.pull_client)
-        except RefusedError as error:
-            log.warning("An answer on a pull request may still show the test's output. %s", error)
-
-
-def unasking(report: Report) -> Report:
-    """A withheld comment asks nothing, so its label must not."""
-    return report.model_copy(update={"questions": []})

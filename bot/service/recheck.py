@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from contextlib import aclosing
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import Engine
 
@@ -44,7 +45,7 @@ async def recheck_marks(client: Client, engine: Engine, home: StoredRepository) 
     async with aclosing(client.each(Issue, f"{path}&since={since:%Y-%m-%dT%H:%M:%SZ}")) as changed:
         async for issue in changed:
             until = max(until, issue.updated_at or until)
-            await asyncio.to_thread(_withhold_if_marked, engine, home, issue)
+            await asyncio.to_thread(_withhold_if_marked, engine, home, issue, since)
     await asyncio.to_thread(reports.note_checked, home.repository_id, until)
 
 
@@ -67,11 +68,17 @@ async def recheck_existence(client: Client, engine: Engine, home: StoredReposito
         await asyncio.to_thread(_have_reread, engine, home, number)
 
 
-def _withhold_if_marked(engine: Engine, home: StoredRepository, issue: Issue) -> None:
+def _withhold_if_marked(
+    engine: Engine, home: StoredRepository, issue: Issue, since: datetime
+) -> None:
+    if not is_marked_vulnerable(issue):
+        return
     reports, where = Reports(engine), (home.repository_id, issue.number)
-    stored = (reports.get(*where, shadow=shadow) for shadow in (False, True))
-    is_unaware = any(it and not it.report.suspected_vulnerability for it in stored)
-    if is_unaware and is_marked_vulnerable(issue):
+    posted, in_shadow = (reports.get(*where, shadow=shadow) for shadow in (False, True))
+    is_unaware = any(it and not it.report.suspected_vulnerability for it in (posted, in_shadow))
+    # A maintainer may have published it before the label came, or only the comment may be left.
+    may_show = not (home.private or (posted and posted.withheld))
+    if is_unaware or (may_show and issue.updated_at != since):
         _have_reread(engine, home, issue.number)  # First, since nothing would prompt it later.
         withhold_stored(engine, home, issue)
 

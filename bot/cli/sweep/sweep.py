@@ -30,7 +30,7 @@ from bot.github.references import parse_repository
 from bot.queue.jobs import JobQueue
 from bot.service.access import TokenAccess
 from bot.service.policy import Silence
-from bot.service.publishing import retract
+from bot.service.retracting import retract
 from bot.service.withholding import is_marked_vulnerable, withhold_stored
 from bot.store.database import cause_of, connected
 from bot.store.reports import Reports, StoredRepository

@@ -111,6 +111,25 @@ async def test_a_label_whose_webhook_was_lost_is_found(bot, app, repository, occ
     assert ("secret trick" in bot.said(issue).report, bot.reports.counts()) == (False, {})
 
 
+@pytest.mark.parametrize("report_is", ["published by a maintainer", "no longer stored"])
+async def test_start_up_finds_a_label_on_a_report_that_is(bot, app, repository, report_is):
+    await bot.open(repository)
+    bot.finds, issue = SECRET | {"suspected_vulnerability": True}, await bot.open(repository)
+    await bot.comment(issue, "maintainer", "/triage")
+    await bot.work()
+    assert "secret trick" in bot.said(issue).report
+    if report_is == "no longer stored":
+        bot.reports.forget(repository.id, issue.number)
+    issue.label("security")
+    for _ in range(2):  # The second round has nothing new to ask for.
+        await PageChecks(bot.workload.engine).run(app)
+    (delivery,) = Inbox(bot.workload.engine).claim(9, 60)
+    await bot.workload.index(delivery.id, json.loads(delivery.request))
+    said = bot.said(issue)
+    assert said.report.startswith("### REPRODUCED\n\nThe details are withheld")
+    assert ("secret trick" in said.report, said.verdict) == (False, "reproduced")
+
+
 async def test_any_event_shows_a_change_to_private_and_going_public_withholds(bot, app, repository):
     issue = await bot.open(repository)
     await bot.work()
