@@ -11,7 +11,7 @@ from bot.app import notices
 from bot.app.context import IssueContext
 from bot.app.posting import Posting
 from bot.app.preparation import WorkOrder
-from bot.app.remembering import Remembering, earlier_usd
+from bot.app.remembering import Remembering, classified_once, earlier_usd
 from bot.github.read.thread import origin_of
 from bot.github.write.proposal import Proposal
 from bot.service import policy
@@ -88,6 +88,7 @@ class Investigating:
                 stop=self._stop,
                 on_verdict=on_verdict,
                 remember=partial(Remembering, self._work),
+                remember_type=partial(classified_once, self._work),
             )
         except CancelledError:
             if self._early and order.leaves_standing(self._early.proposal.report):

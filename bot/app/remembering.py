@@ -3,12 +3,14 @@
 import json
 import logging
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy.exc import OperationalError
 
+from bot.enrich import Classification
 from bot.investigators.protocol import Brief, Checkpoint, Investigation, Investigator
 from bot.store.model_work import ModelWork
 
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 _Kept = TypeVar("_Kept")
 _INVESTIGATION = TypeAdapter(Investigation)
 _CHECKPOINT = TypeAdapter(Checkpoint)
+_CLASSIFICATION = TypeAdapter(Classification)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class Remembering:
         found = self.model.investigate(replace(brief, resume_from=checkpoint, save=save))
         self.work.save(base, _pack(_INVESTIGATION, found))
         return found
+
+
+def classified_once(work: ModelWork, classify: Callable[[], Classification]) -> Classification:
+    """A job may be tried every few minutes for as long as a fault of the machine lasts."""
+    if kept := work.classification():
+        return _unpack(_CLASSIFICATION, kept)
+    kind = classify()
+    if kind.consultation:
+        work.save_classification(_pack(_CLASSIFICATION, kind))
+    return kind
 
 
 def earlier_usd(work: ModelWork, base: str) -> float:

@@ -1,5 +1,6 @@
 """From an issue to its finished report: classify it, triage it, rate it and relate it."""
 
+import operator
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -66,10 +67,11 @@ def assess(
     stop: threading.Event,
     on_verdict: Callable[[Assessment], None] | None = None,
     remember: Callable[[Investigator], Investigator] = lambda model: model,
+    remember_type: Callable[[Callable[[], Classification]], Classification] = operator.call,
     can_wait: bool = True,
 ) -> Assessment:
     """Blocks while the triage lasts. `on_verdict` gets the result so far before a bisection."""
-    kind = _classify(assignment, settings, engine)
+    kind = remember_type(lambda: _classify(assignment, settings, engine))
     retest = assignment.retest or assignment.after_merge or kind.reason == _SHOWN_BEFORE
     scrubber = Scrubber.for_settings(settings, secrets=filter(None, [origin.token]))
 

@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Column, Double, Engine, LargeBinary, Table, T
 from bot.store.schema import Now, insert, metadata, upsert
 
 _UNFINISHED = " unfinished"  # Follows the commit, in the row of a conversation that is under way.
+_TYPE = "type"  # In the commit's place, in the row of the issue's classification.
 
 model_work = Table(
     "model_work",
@@ -25,7 +26,14 @@ class ModelWork:
 
     def by_base(self) -> dict[str, bytes]:
         """The findings that were handed in."""
-        return {base: kept for base, kept in self._rows().items() if not base.endswith(_UNFINISHED)}
+        rows = self._rows().items()
+        return {key: kept for key, kept in rows if key != _TYPE and not key.endswith(_UNFINISHED)}
+
+    def classification(self) -> bytes | None:
+        return self._rows().get(_TYPE)
+
+    def save_classification(self, classification: bytes) -> None:
+        self.save(_TYPE, classification)
 
     def unfinished(self) -> dict[str, bytes]:
         """By base, the conversations that have led to no findings yet."""

@@ -14,6 +14,7 @@ from bot.verify.candidate import Candidate, Check, Symptom
 from handlers.routing import route
 from report_formats.model import Cost, Verdict
 from tests.support.repos import Repo
+from tests.support.scripted_model import ScriptedModel, call
 from tests.support.stepwise import AREAS, IN_AN_AREA, NEEDS_INFO, NOTHING_TO_SAY, BrokenRunError
 
 
@@ -332,3 +333,12 @@ async def test_reports_follow_their_issue_and_repository(bot, github, repository
 
     await bot.deliver("installation", payload | {"action": "deleted"})
     assert bot.reports.repositories() == bot.reports.entries(repository.id) == []
+
+
+async def test_a_job_that_is_tried_again_pays_for_its_classification_once(bot, repository):
+    with ScriptedModel([call("classify", issue_type="bug", type_reason="It is off.")]) as model:
+        bot.deploy_with(model="scripted", model_base_url=model.url)
+        await bot.open(repository, title="Totals in euros", body="They look odd.")
+        await bot.work(repeat=2)
+    assert (len(bot.runs), len(model.requests)) == (2, 1)
+    assert bot.reports.get(repository.id, 1).report.type_reason == "The model's view: It is off."
