@@ -132,6 +132,12 @@ def test_the_nearest_test_goes_by_name_folder_and_import(shop, source, test):
     assert nearest_tests(shop, source)[0] == test
 
 
+def test_a_django_projects_tests_are_near_and_its_test_settings_are_not(tmp_path):
+    paths = ("core/forms.py", "core/tests/tests_forms.py", "api/tests.py", "site/settings/test.py")
+    tree = tree_of(tmp_path, dict.fromkeys(paths, ""))
+    assert nearest_tests(tree, "core/forms.py") == ["core/tests/tests_forms.py", "api/tests.py"]
+
+
 def test_tests_in_another_language_are_not_near(shop):
     assert nearest_tests(shop, "cart.go") == []
 

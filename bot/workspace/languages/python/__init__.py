@@ -20,8 +20,8 @@ LANGUAGE = LanguageSupport(
     programs=PROGRAMS,
     suffixes=(".py", ".pyx"),
     grammars=dict.fromkeys((".py", ".pyi"), PythonGrammar()),
-    test_files=r"(^|/)((unit)?test_[^/]*|tests?)\.py$",
-    test_helpers=r"(^|/)conftest\.py$",
+    test_files=r"(^|/)((unit)?tests?_[^/]*|(?<!settings/)tests?)\.py$",
+    test_helpers=r"(^|/)(conftest|settings/tests?)\.py$",
     test_names=patterns(
         r"(?<![\w./-])(?P<path>[\w./-]{1,200}+)(?:::\w{1,100}+(?=::))?::(?P<name>\w{1,200})",
         r"(?<!\w)(?P<name>test\w{1,200}+) \((?P<path>[\w.]{1,200}+)\)",
