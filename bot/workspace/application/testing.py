@@ -150,22 +150,23 @@ def _completed(
     results = (json.loads(line) for line in records.split("\n") if cases and line)
     ids = {each.get("name"): each.get("id") for each in results}
 
-    def completed(case: CaseResult) -> CaseResult:
+    def completed(number: int, case: CaseResult) -> CaseResult:
         stem = f"{OUT}/{ids.get(case.name)}"
         is_whole = not rig.missing and scratch.read(f"{stem}.unloaded") is None
+        is_kept = number < _MAX_CAPTURED
         return replace(
             case,
             failure=case.failure and _marked(case.failure, test, is_whole=is_whole),
-            screenshot=as_picture(scratch.read_bytes(f"{stem}.png")),
-            trace=read_trace(scratch, f"{stem}.zip") if case.failure else None,
+            screenshot=as_picture(scratch.read_bytes(f"{stem}.png")) if is_kept else None,
+            trace=read_trace(scratch, f"{stem}.zip") if case.failure and is_kept else None,
             app_log=(scratch.read(f"{stem}.log") or "")[-_LOG_CHARACTERS:],
         )
 
-    return (*map(completed, cases[:_MAX_CAPTURED]), *cases[_MAX_CAPTURED:])
+    return tuple(completed(number, case) for number, case in enumerate(cases))
 
 
 def _marked(failure: Failure, test: str, *, is_whole: bool) -> Failure:
-    """Without its server, or a script or style from another host, any page may look broken."""
+    """Without its server, or one of its scripts or styles, any page may look broken."""
     if not is_whole:
         return replace(failure, origin="setting")
     is_quiet = _QUIET_QUERY.search(test) and _NOTHING.search(failure.message)

@@ -27,18 +27,21 @@ async function takeCounts(page) {
   if (pages.delete(page)) counts.push(...(await page.coverage.stopJSCoverage().catch(() => [])));
 }
 
+function noteUnloaded(request) {
+  const isCode = ["script", "stylesheet"].includes(request.resourceType());
+  if (isCode) writeFileSync(`${OUT}/${testId}.unloaded`, request.url());
+}
+
 async function adopt(page) {
   for (const each of [page, page.mainFrame(), page.locator("html")]) watchScripts(each, report);
   page.on("pageerror", (error) => pageErrors.push(`[page] ${error.stack ?? error}`));
   page.on("console", (m) => m.type() === "error" && pageErrors.push(`[console] ${m.text()}`));
   page.on("requestfailed", (request) => {
-    const isCode = ["script", "stylesheet"].includes(request.resourceType());
     const isElsewhere = /NAME_NOT_RESOLVED|INTERNET_DISCONNECTED|UNREACHABLE/;
-    if (isCode && isElsewhere.test(request.failure()?.errorText)) {
-      writeFileSync(`${OUT}/${testId}.unloaded`, request.url());
-    }
+    if (isElsewhere.test(request.failure()?.errorText)) noteUnloaded(request);
   });
   page.on("response", (response) => {
+    if (response.status() >= 400) noteUnloaded(response.request());
     if (response.request().isNavigationRequest()) documents.push(response.text().catch(() => ""));
   });
   around(page, "close", (close, options) => takeCounts(page).then(() => close(options)));

@@ -28,6 +28,7 @@ FILES = {
           if (request.url === "/") return response.end('<p></p><script src="page.js"></script>');
           const link = '<p>Menu</p><link rel="stylesheet" href="http://styles.invalid/a.css">';
           if (request.url === "/styled") return response.end(link);
+          if (request.url === "/bare") return response.end(link.replace(/http.*lid/, ""));
           console.log(`asked for ${request.url}`);
           readFile(`public${request.url}`, (error, data) => {
             response.writeHead(error ? 404 : 200).end(data);
@@ -70,6 +71,10 @@ test("is styled", async ({ page }) => {
   await page.goto("/styled");
   expect(await page.locator("p").isHidden()).toBe(true);
 });
+test("has its own style", async ({ page }) => {
+  await page.goto("/bare");
+  expect(await page.locator("p").isHidden()).toBe(true);
+});
 test("shows a footer", async ({ page }) => {
   expect(await page.locator("footer").isVisible()).toBe(true);
 });
@@ -94,17 +99,17 @@ def test_a_test_joins_the_suite_and_is_traced_to_the_sources_of_both_sides(bench
     assert (run.changed, run.setup[-1]) == ((), "npm run build")
     assert "export PLAYWRIGHT_TEST_BASE_URL=http://localhost:4100" in run.setup
     assert run.problem.startswith("the test's script has `window.onload = null`")
-    greets, menu, links, _, styled, footer, later = run.cases
+    greets, menu, links, _, styled, bare, footer, later = run.cases
     assert (greets.failure.kind, greets.failure.origin) == ("AssertionError", None)
     assert greets.failure.frames[-1].path == path
     assert 2 in greets.lines["src/page.ts"]
     assert 5 not in greets.lines["src/page.ts"]
-    assert 6 in greets.lines["server.js"]
+    assert 7 in greets.lines["server.js"]
     assert "asked for /page.js" in greets.app_log
     assert greets.screenshot.startswith(b"\x89PNG")
     assert (menu.lines, menu.failure.origin, menu.screenshot) == ({}, "selector", None)
     assert (links.failure.origin, footer.failure.origin) == ("selector", "selector")
-    assert styled.failure.origin == "setting"
+    assert (styled.failure.origin, bare.failure.origin) == ("setting", "setting")
     assert later.outcome == "error"
 
 
