@@ -109,11 +109,22 @@ def _serves(tree: Tree, package: Package) -> bool:
     )
 
 
+def _django(tree: Tree, manager: str) -> Iterator[AppProgram]:
+    """Django can't serve collected static files, so with `--nostatic` the project's code does."""
+    start = "python manage.py runserver --noreload --{} 8000".format
+    migrate = ("python manage.py migrate --noinput",)
+    way = AppProgram(start("nostatic"), posixpath.dirname(manager), manager, migrate=migrate)
+    if any(posixpath.basename(path) == "staticfiles.json" for path in tree.paths):
+        yield way
+    else:
+        yield replace(way, start=start("insecure"))
+        if tree.search("ManifestStaticFilesStorage"):  # Without DEBUG, pages need that manifest.
+            yield replace(way, migrate=(*migrate, "python manage.py collectstatic --noinput"))
+
+
 def _frameworks(tree: Tree, root: ProjectRoot) -> Iterator[AppProgram]:
     if manager := django_manager(tree, root):
-        start = "python manage.py runserver --noreload --insecure 8000"
-        migrate = ("python manage.py migrate --noinput",)
-        yield AppProgram(start, posixpath.dirname(manager), manager, migrate=migrate)
+        yield from _django(tree, manager)
     for app in app_objects(tree, root)[:2]:
         target = shlex.quote(f"{app.module}:{app.name}")
         if app.framework == "starlette":

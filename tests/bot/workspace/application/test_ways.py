@@ -15,6 +15,7 @@ def package(scripts, **more):
 
 
 PYTHON = {"requirements.txt": "", "shop/views.py": ""}
+MIGRATE, SERVE = "python manage.py migrate --noinput", "python manage.py runserver --noreload"
 LINES = {
     "a site": (
         package({"dev": "vite", "build": "vite build"}, devDependencies={"vite": "7"})
@@ -31,9 +32,17 @@ LINES = {
     ),
     "Django": (
         PYTHON | {"manage.py": "import django"},
+        [f"{MIGRATE} && {SERVE} --insecure 8000"],
+    ),
+    "Django with its collected static files": (
+        PYTHON | {"manage.py": "import django", "static/staticfiles.json": "{}"},
+        [f"{MIGRATE} && {SERVE} --nostatic 8000"],
+    ),
+    "Django with a manifest of static files": (
+        PYTHON | {"manage.py": "import django", "site.py": "'a.ManifestStaticFilesStorage'"},
         [
-            "python manage.py migrate --noinput && "
-            "python manage.py runserver --noreload --insecure 8000"
+            f"{MIGRATE} && {SERVE} --insecure 8000",
+            f"{MIGRATE} && python manage.py collectstatic --noinput && {SERVE} --nostatic 8000",
         ],
     ),
     "FastAPI": (
