@@ -92,7 +92,8 @@ class Bench:
 
     def for_path(self, path: str) -> "Bench":
         """The bench of the project that a file belongs to, or else this one."""
-        return self.switched_to(owner([self.root, *self.projects], path) or self.root)
+        root = self.app.project_of(path) or owner([self.root, *self.projects], path)
+        return self.switched_to(root or self.root)
 
     def place_test(self, stem: str, near: str | None = None) -> str:
         bench = self.for_path(near) if near else self

@@ -62,6 +62,11 @@ class Application:
         name = stem.replace("_", "-")
         return (self.suite.place if self.suite else suite.place_alone)(self._tree, name)
 
+    def project_of(self, test: str) -> ProjectRoot | None:
+        """A browser test that stands alone needs the application's project, in any language."""
+        is_alone = test.endswith(suite.ALONE_ENDING) and not self.suite
+        return next(iter(self._roots()), None) if is_alone else None
+
     def rig(self, install: Installer) -> AppRig:
         """Raises `StartError`, or `InstallError`."""
         with self._lock:

@@ -19,6 +19,7 @@ from bot.workspace.tree import Tree
 
 MODULE = "@playwright/test"
 CONFIG = "playwright.config.mjs"
+ALONE_ENDING = ".e2e.mjs"  # Of a test that joins no suite.
 _CONFIG_FILE = re.compile(r"(^|/)playwright\.config\.[cm]?[jt]s$")
 _IN_A_BROWSER = re.compile(
     r"""\b(from|require\()\s*["']@?playwright/test["']|\btest\(.*async \(\{\s*page\b"""
@@ -104,7 +105,7 @@ def _oddness(test: str) -> tuple[bool, int]:
 def place_alone(tree: Tree, stem: str) -> str:
     top = "tests" if "tests" not in tree else "testing"
     folders = (f"{top}/{name}" for name in numbered("browser", "-"))
-    return f"{next(each for each in folders if each not in tree.folders)}/{stem}.e2e.mjs"
+    return f"{next(each for each in folders if each not in tree.folders)}/{stem}{ALONE_ENDING}"
 
 
 def files_beside(test: str, programs: Sequence[AppProgram], version: str) -> dict[str, str]:

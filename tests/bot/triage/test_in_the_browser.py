@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 
 FILES = {
     "requirements.txt": "",
+    "package.json": '{"devDependencies": {"no-such-linter-exists": "0.0.0-never"}}',
     "Procfile": "release: python make_data.py\nweb: python server.py\n",
     "make_data.py": """
         import sqlite3
@@ -145,6 +146,7 @@ def test_the_bug_is_reproduced_from_fresh_data_with_the_code_of_both_sides_reach
 
     assert outcome.report.verdict is Verdict.REPRODUCED
     assert outcome.report.root_cause.confidence == "high"
+    assert outcome.report.environment.runtime.startswith("Python")  # Not that of `package.json`.
     reach = next(text for text in results(model) if text.startswith("Run 3")).split("\n")[1]
     assert all(path in reach for path in ("book.js", "server.py", "index.html"))
 
