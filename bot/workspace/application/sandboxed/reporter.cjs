@@ -10,13 +10,22 @@ const { OUT, plan } = require("./plan.cjs");
 const { close, emitLoadFailure, emitResult } = claimResults(readFileSync(0, "utf8"));
 
 const EXPECTATION = /\bexpect\(\w*\)\./;
+const CLASS = /^(\w*Error): /;
 
-/** Playwright hands over an error as text, with its class at the start of the message. */
-function rebuilt({ message, value, stack }) {
+/** In older versions, a message of the test's own replaces the line that names `expect`. */
+function isOfExpect(message, steps) {
+  const isIt = (step) => step.category === "expect" && message && step.error?.message === message;
+  return steps.some((step) => isIt(step) || isOfExpect(message, step.steps));
+}
+
+/** Playwright hands over an error as text, with its class at the start of the message or stack. */
+function rebuilt({ message, value, stack }, steps = []) {
   const text = plain(message ?? value ?? "");
-  const [, name = "Error", rest] = /^(?:(\w*Error): )?(.*)/s.exec(text);
+  const name = CLASS.exec(text)?.[1] ?? CLASS.exec(stack ?? "")?.[1] ?? "Error";
+  const rest = text.replace(CLASS, "");
   const kind = /^Test timeout of/.test(rest) ? "TimeoutError" : name;
-  return { name: EXPECTATION.test(rest) ? "AssertionError" : kind, message: rest, stack };
+  const isAssertion = EXPECTATION.test(rest) || isOfExpect(message, steps);
+  return { name: isAssertion ? "AssertionError" : kind, message: rest, stack };
 }
 
 function outcomeOf(test, result) {
@@ -35,7 +44,8 @@ module.exports = class {
       writeFileSync(`${OUT}/set-up.json`, JSON.stringify(found));
     }
     if (test.location.file !== plan.test) return;
-    emitResult(test.id, test.title, outcomeOf(test, result), rebuilt(result.errors[0] ?? {}));
+    const failure = rebuilt(result.errors[0] ?? {}, result.steps);
+    emitResult(test.id, test.title, outcomeOf(test, result), failure);
     const trace = result.attachments.find(({ name }) => name === "trace");
     if (trace?.path) copyFileSync(trace.path, `${OUT}/${test.id}.zip`);
   }

@@ -122,6 +122,20 @@ def test_a_fix_is_built_before_the_application_starts(bench):
     assert (run.problem, run.tally) == (None, "1 passed")
 
 
+def test_an_old_playwrights_assertion_with_its_own_message_is_still_one(make_bench):
+    bench = make_bench(FILES | {"package.json": FILES["package.json"].replace("^1.50", "1.32.3")})
+    text = """
+        import { expect, test } from "@playwright/test";
+        test("asserts", () => expect({ left: 6 }, "pixels cut off").toEqual({ left: 0 }));
+        test("breaks", () => { expect(1).toBe(1); JSON.parse("{"); });
+    """
+    path = bench.app.place_test("issue_7")
+
+    run = bench.run_tests(TestRequest(path, {path: text}, needs_lines=False))
+
+    assert [case.failure.kind for case in run.cases] == ["AssertionError", "SyntaxError"]
+
+
 def test_a_test_that_forges_its_result_voids_the_run(bench):
     text = """
         import { test } from "@playwright/test";
