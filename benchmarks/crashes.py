@@ -44,6 +44,7 @@ from tests.support.repos import Repo
 _BACKLOG = 10
 _DISK = "size=700M"
 _WHEELS = ("flit_core>=3.9,<4", "pytest", "exceptiongroup", "tomli", "typing_extensions")
+_WHEELS += ("setuptools<80",)  # Verdict adds it to an environment.
 _UNSHARED = "CRASHES_UNSHARED"
 
 
