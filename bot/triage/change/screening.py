@@ -11,6 +11,7 @@ from bot.workspace import layout
 from bot.workspace.bench import Bench
 from bot.workspace.languages.registry import registered
 from bot.workspace.patching import Omission, Overlay
+from bot.workspace.results import TestRun
 from bot.workspace.tree import Tree, folders_from
 
 _RECORDERS = re.compile(r"(^|/)(\.verdict-|verdict_)[^/]*$|^\.github/verdict\.yml$")
@@ -87,6 +88,15 @@ def left_out(bench: Bench, overlay: Overlay, omitted: Mapping[str, Omission]) ->
         if why is not Omission.RUNNER
         or (path in bench.tree and (path in bench.checkout.build_reads or not has_more))
     ]
+
+
+def raising_helpers(
+    candidate: Candidate, run: TestRun | None, omitted: Mapping[str, Omission]
+) -> list[str]:
+    """The left-out files in which a failure of the run began. A fix may have to mend those too."""
+    failures = [case.failure for case in run.cases if case.failure] if run else []
+    innermost = {frame.path for failure in failures for frame in failure.frames[-1:]}
+    return [path for path in omitted if path in innermost and path != candidate.path]
 
 
 def _is_product(path: str) -> bool:

@@ -148,6 +148,11 @@ def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tri
             f"the test fails, but the change to {screening.named(idle)} may not have taken effect"
         )
         effect = Effect("unknown", reason, effect.run)
+    if effect.result == "fails_differently" and (
+        helpers := screening.raising_helpers(candidate, effect.run, omitted)
+    ):
+        reason = f"the test now fails in {screening.named(helpers)}, whose change was left out"
+        effect = Effect("unknown", reason, effect.run)
     if not overlay.texts:
         return _Tried(effect, notes)
     stages.begin("Running the nearest existing tests")

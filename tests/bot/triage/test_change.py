@@ -1,5 +1,7 @@
 """A stored test on a change, with real diffs, installs and the real sandbox."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.cli.changes import GivenChange
@@ -95,6 +97,17 @@ def test_another_wrong_value_and_the_tests_that_it_breaks(repo, tried):
     tested = tried(diff_of(repo, change | {"pyproject.toml": described}))
     assert (tested.result, "['TEA']" in tested.summary) == ("fails_differently", True)
     assert tested.nearby.endswith("1 failed. The change breaks `test_add`.")
+
+
+def test_a_new_error_in_a_helper_whose_change_was_left_out_proves_nothing(repo, tried):
+    helper = "def first(items):\n    return items[0]\n"
+    repo.commit({"tests/helping.py": helper})
+    test = basket.TEST.replace("import pytest", "from helping import first")
+    test = test.replace("original.items == []", "first(original.items) is None")
+    mended = {"tests/helping.py": helper.replace("items[0]", "next(iter(items), None)")}
+    tested = tried(diff_of(repo, FIX | mended), replace(CANDIDATE, files={TEST_PATH: test}))
+    assert tested.result == "unknown"
+    assert "now fails in `tests/helping.py`, whose change was left out" in tested.summary
 
 
 def test_a_dependency_is_not_installed_and_so_proves_nothing(repo, tried):
