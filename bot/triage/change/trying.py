@@ -118,7 +118,7 @@ def _bench(space: Workspace, issue: IssueSnapshot, candidate: Candidate, pool: E
     projects = find_projects(space.base, space.options)
     root = owner(projects, candidate.path) or projects[0]
     conditions = read_conditions(read(issue), detect(space.base, root).optional_features())
-    return Installations(space, space.options, root, conditions, pool).base
+    return Installations(space, space.options, root, conditions, pool).base.for_path(candidate.path)
 
 
 def _try(base: Bench, candidate: Candidate, diff: bytes, stages: Stages) -> _Tried:
